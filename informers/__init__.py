@@ -1,0 +1,61 @@
+"""A local, indexed copy of Kubernetes objects: for waits, lookups and event handlers."""
+
+from informers._base.config import InformerConfig, ListSemantic, VersionMatch
+from informers._base.errors import (
+    ApiError,
+    BacklogError,
+    ConditionFailedError,
+    ConfigError,
+    InformerError,
+    NotSyncedError,
+    SelectorError,
+    StoppedError,
+    TransportError,
+    UnknownResourceError,
+    WaitTimeoutError,
+)
+from informers._base.version import __version__
+from informers._factory import InformerFactory, ResourceList
+from informers._handlers.event import Event
+from informers._handlers.registration import Registration
+from informers._handlers.stream import EventStream
+from informers._informer import Informer
+from informers._objects.resource import Resource
+from informers._reflector.health import InformerStatus
+from informers._waits.future import ConditionFuture
+from informers._wire.collection import EventType
+from informers._wire.resource_type import ResourceType
+
+__all__ = [
+    "ApiError",
+    "BacklogError",
+    "ConditionFailedError",
+    "ConditionFuture",
+    "ConfigError",
+    "Event",
+    "EventStream",
+    "EventType",
+    "Informer",
+    "InformerConfig",
+    "InformerError",
+    "InformerFactory",
+    "InformerStatus",
+    "ListSemantic",
+    "NotSyncedError",
+    "Registration",
+    "Resource",
+    "ResourceList",
+    "ResourceType",
+    "SelectorError",
+    "StoppedError",
+    "TransportError",
+    "UnknownResourceError",
+    "VersionMatch",
+    "WaitTimeoutError",
+    "__version__",
+]
+
+# Tracebacks and pickles then name the public module, which leaves the private ones free to move.
+for _name in __all__:
+    if isinstance(_public := globals()[_name], type):
+        _public.__module__ = __name__

@@ -1,0 +1,3 @@
+from informers._cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,102 @@
+"""Every exception that the library raises."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from informers._base.text import printable
+
+
+class InformerError(Exception):
+    """The base of every error here."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default would call __init__ with args alone, and lose the keyword arguments.
+        return _rebuild, (type(self), self.args, self.__dict__)
+
+
+def _rebuild(cls: type[InformerError], args: tuple[Any, ...], state: dict[str, Any]) -> InformerError:
+    error = cls.__new__(cls)
+    error.args = args
+    error.__dict__.update(state)
+    return error
+
+
+class ConfigError(InformerError, ValueError):
+    """An argument, a kubeconfig or a credential cannot be used."""
+
+
+class SelectorError(InformerError, ValueError):
+    """A label or field selector is malformed."""
+
+
+class UnknownResourceError(InformerError):
+    """A resource name fits no kind on the server, or more than one."""
+
+
+class StoppedError(InformerError):
+    """The informer or its factory was closed."""
+
+
+class NotSyncedError(InformerError, TimeoutError):
+    """The first list did not arrive in time. `__cause__` is what went wrong, if anything did."""
+
+
+class BacklogError(InformerError):
+    """A wait's condition fell so far behind the changes that they could not all be kept."""
+
+
+class _UnmetError(InformerError):
+    def __init__(self, message: str, *, objects: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.objects = list(objects)
+
+
+class WaitTimeoutError(_UnmetError, TimeoutError):
+    """A wait ran out of time. `objects` is its selection as last seen."""
+
+
+class ConditionFailedError(_UnmetError):
+    """A wait can no longer succeed. `objects` is its selection as last seen."""
+
+
+class TransportError(InformerError):
+    """No usable reply came: the connection or TLS failed, or what arrived is not the Kubernetes API."""
+
+    def __init__(self, message: str, *, tls: bool = False) -> None:
+        super().__init__(message)
+        self.tls = tls
+
+
+class ApiError(InformerError):
+    """The server refused a request. `message` is the server's own text."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int,
+        reason: str = "",
+        verb: str = "",
+        resource: str = "",
+        namespace: str | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        place = f" in {namespace}" if namespace else ""
+        verdict = f"{status} {printable(reason)}".strip()
+        super().__init__(f"Cannot {verb} {resource}{place}: {verdict}: {printable(message)}")
+        self.message = message
+        self.status = status
+        self.reason = reason
+        self.verb = verb
+        self.resource = resource
+        self.namespace = namespace
+        self.retry_after = retry_after
+
+
+def needs_a_person(error: InformerError) -> bool:
+    """Whether trying again is futile until somebody changes credentials, rights or arguments."""
+    if isinstance(error, ApiError):
+        return error.status in (400, 401, 403, 404, 405, 407, 422)
+    return error.tls if isinstance(error, TransportError) else isinstance(error, ConfigError)

@@ -1,0 +1,154 @@
+"""The threads that a factory shares among its informers."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from informers._base.log import log
+from informers._base.time import Deadline
+
+# How long closing waits for threads, all together. The promise is to return within a second.
+CLOSING_TIME = 0.5
+# A worker that has been on one task this long counts as blocked.
+_BLOCKED_AFTER = 0.01
+# A thread with nothing to do for this long ends.
+_LINGER = 5.0
+
+
+def daemon(target: Callable[[], object], name: str) -> threading.Thread:
+    """An unstarted thread that cannot keep the interpreter from exiting."""
+    return threading.Thread(target=target, name=f"informers-{name}", daemon=True)
+
+
+def join(thread: threading.Thread | None, deadline: Deadline) -> None:
+    if thread is not None and thread is not threading.current_thread() and thread.is_alive():
+        thread.join(deadline.remaining)
+
+
+def _run(task: Callable[[], object]) -> None:
+    try:
+        task()
+    except BaseException:
+        log.exception("A background task failed")
+
+
+class Timers:
+    """Runs the library's own short functions later, all on one thread."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._due: list[tuple[float, int, Callable[[], object]]] = []
+        self._order = itertools.count()
+        self._thread: threading.Thread | None = None
+        self._closed = False
+
+    def after(self, delay: float, task: Callable[[], object]) -> None:
+        with self._changed:
+            if self._closed:
+                return
+            heapq.heappush(self._due, (time.monotonic() + delay, next(self._order), task))
+            if self._thread is None:
+                self._thread = daemon(self._work, "timers")
+                self._thread.start()
+            self._changed.notify()
+
+    def close(self, deadline: Deadline) -> None:
+        with self._changed:
+            self._closed = True
+            self._due.clear()
+            self._changed.notify()
+            thread = self._thread
+        join(thread, deadline)
+
+    def _work(self) -> None:
+        while task := self._next():
+            _run(task)
+
+    def _next(self) -> Callable[[], object] | None:
+        with self._changed:
+            while not self._closed:
+                if self._due:
+                    delay = self._due[0][0] - time.monotonic()
+                    if delay <= 0:
+                        return heapq.heappop(self._due)[2]
+                    self._changed.wait(delay)
+                elif not self._changed.wait(_LINGER) and not self._due:
+                    self._thread = None
+                    break
+            return None
+
+
+class GrowingPool:
+    """Runs tasks on one thread while they are quick, and adds threads when all of them are blocked.
+
+    A ThreadPoolExecutor would either start a thread for every task of a burst or, at its limit, let
+    blocked tasks starve the rest.
+    """
+
+    def __init__(self, timers: Timers) -> None:
+        self._timers = timers
+        self._changed = threading.Condition()
+        self._tasks: deque[Callable[[], object]] = deque()
+        self._workers: set[threading.Thread] = set()
+        self._busy = 0
+        self._last_start = 0.0
+        self._checking = False
+        self._closed = False
+
+    def submit(self, task: Callable[[], object]) -> None:
+        with self._changed:
+            self._tasks.append(task)
+            if not self._workers:
+                self._add_worker()
+            self._changed.notify()
+            self._check_soon()
+
+    def close(self, deadline: Deadline) -> None:
+        """Let the workers end once the tasks that were submitted are done."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+            workers = list(self._workers)
+        for worker in workers:
+            join(worker, deadline)
+
+    def _check_soon(self) -> None:
+        if not self._checking and len(self._tasks) > len(self._workers) - self._busy:
+            self._checking = True
+            self._timers.after(_BLOCKED_AFTER, self._grow_if_blocked)
+
+    def _grow_if_blocked(self) -> None:
+        with self._changed:
+            self._checking = False
+            if self._busy == len(self._workers) and time.monotonic() - self._last_start >= _BLOCKED_AFTER:
+                # Doubling gets past many blocked tasks in a few rounds.
+                for _ in range(min(len(self._tasks), len(self._workers))):
+                    self._add_worker()
+            self._check_soon()
+
+    def _add_worker(self) -> None:
+        worker = daemon(self._work, "conditions")
+        worker.start()
+        self._workers.add(worker)
+
+    def _work(self) -> None:
+        while task := self._next():
+            _run(task)
+            del task  # an idle worker must not keep a finished wait and its objects alive
+            with self._changed:
+                self._busy -= 1
+
+    def _next(self) -> Callable[[], object] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._tasks or self._closed, _LINGER)
+            if not self._tasks:
+                self._workers.remove(threading.current_thread())
+                return None
+            self._busy += 1
+            self._last_start = time.monotonic()
+            return self._tasks.popleft()

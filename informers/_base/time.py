@@ -1,0 +1,71 @@
+"""Durations, deadlines and backoff."""
+
+from __future__ import annotations
+
+import enum
+import math
+import threading
+import time
+from datetime import timedelta
+from typing import Final, TypeAlias
+
+import tenacity
+
+from informers._base.errors import ConfigError
+
+Duration: TypeAlias = float | timedelta
+
+
+class _Default(enum.Enum):
+    SYNC_TIMEOUT = enum.auto()
+
+    def __repr__(self) -> str:
+        return "config.sync_timeout"
+
+
+SYNC_TIMEOUT: Final = _Default.SYNC_TIMEOUT
+"""A default of its own, as None means no limit wherever a timeout is given."""
+SyncTimeout: TypeAlias = Duration | _Default | None
+
+# Locks and sockets overflow on far longer timeouts, and nobody can tell the difference.
+_LONGEST = min(threading.TIMEOUT_MAX, 365 * 86400.0)
+
+
+def seconds(value: Duration, name: str, *, zero_ok: bool = False) -> float:
+    """Check a duration given as the argument `name`."""
+    number = value.total_seconds() if isinstance(value, timedelta) else value
+    if isinstance(number, bool) or not isinstance(number, int | float) or math.isnan(number):
+        raise ConfigError(f"{name} must be a number of seconds or a timedelta, not {value!r}.")
+    if number < 0 or (number == 0 and not zero_ok):
+        rule = "cannot be negative" if zero_ok else "must be more than zero"
+        raise ConfigError(f"{name} {rule}, but is {number:g} s.")
+    return float(min(number, _LONGEST))
+
+
+class Deadline:
+    """The moment at which a call gives up. A timeout of None never does."""
+
+    def __init__(self, timeout: Duration | None) -> None:
+        self.timeout = _LONGEST if timeout is None else seconds(timeout, "timeout", zero_ok=True)
+        self._end = math.inf if timeout is None else time.monotonic() + self.timeout
+
+    @property
+    def remaining(self) -> float:
+        return min(max(self._end - time.monotonic(), 0.0), _LONGEST)
+
+    @property
+    def passed(self) -> bool:
+        return time.monotonic() >= self._end
+
+
+class Backoff:
+    """Delays that double from about 0.2 s up to `longest`. Half of each is random, to spread a herd."""
+
+    def __init__(self, longest: float = 30.0) -> None:
+        fixed = tenacity.wait_exponential(multiplier=0.125, max=longest / 2)
+        self.strategy = fixed + tenacity.wait_random_exponential(multiplier=0.125, max=longest / 2)
+
+    def after(self, failures: int) -> float:
+        state = tenacity.RetryCallState(tenacity.Retrying(), None, (), {})
+        state.attempt_number = failures
+        return self.strategy(state)

@@ -1,0 +1,120 @@
+"""What proves who we are, and when to fetch it again."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from informers._base.errors import ConfigError
+from informers._connection.interrupt import Interrupter
+
+# A server that rejects everything must not make every informer's every retry run a login program.
+_RENEWAL_PAUSE = 5.0
+# Those who queued up behind a failing login get its error instead of running it again.
+_FAILURE_MEMORY = 1.0
+
+
+@dataclass(frozen=True, repr=False)
+class Proof:
+    """Headers and a client certificate for one request."""
+
+    headers: tuple[tuple[str, str], ...] = ()
+    certificate: bytes | None = None
+    key: bytes | None = None
+    lifetime: float = field(default=0.0, compare=False)
+    """For how many seconds it may be used without asking its source again."""
+
+
+class ProofSource(Protocol):
+    def fetch(self, interrupter: Interrupter, *, rejected: bool) -> Proof:
+        """`rejected` says that the server answered the last proof with 401."""
+
+
+def clean_headers(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+    """Refuse what HTTP cannot carry, before a library quotes it in an error."""
+    cleaned = tuple((name, value.strip()) for name, value in headers)
+    for name, value in cleaned:
+        if re.search(r"[\x00-\x1f\x7f]", value):
+            raise ConfigError(f"The value for the {name} header has a line break or control character in it.")
+    return cleaned
+
+
+class RotatingFile:
+    """A file that is read for every request. While it is missing or empty, its last content stands."""
+
+    def __init__(self, path: str | Path, what: str) -> None:
+        self._path = Path(path).absolute()
+        self._what = what
+        self._content = b""
+
+    def __call__(self) -> bytes:
+        problem = "it is empty"
+        try:
+            self._content = self._path.read_bytes().strip() or self._content
+        except OSError as error:
+            problem = error.strerror or type(error).__name__
+        if not self._content:
+            raise ConfigError(f"Cannot read the {self._what} {self._path}: {problem}.")
+        return self._content
+
+
+def bearer(token: bytes) -> tuple[str, str]:
+    return "Authorization", "Bearer " + token.decode("utf-8-sig", "replace").strip()
+
+
+def official_headers(configuration: Any) -> list[tuple[str, str]]:
+    """The credentials in a `kubernetes` Configuration. Asking for them runs its refresh hook."""
+    try:
+        headers = [(entry["key"], entry["value"]) for entry in configuration.auth_settings().values()]
+        if not headers:
+            # Releases disagree on the name of the key, and some ignore the one that their loader sets.
+            names = [name for name in ("BearerToken", "authorization") if name in configuration.api_key]
+            headers = [("Authorization", configuration.get_api_key_with_prefix(name)) for name in names[:1]]
+    except Exception as error:
+        # Only the type: the text of somebody else's exception may quote the token.
+        raise ConfigError(f"Refreshing the client's credentials raised {type(error).__name__}.") from None
+    return [(name, value) for name, value in headers if value]
+
+
+class Credentials:
+    """One proof for all of a factory's requests, fetched by one thread at a time."""
+
+    def __init__(self, source: ProofSource) -> None:
+        self._source = source
+        self._lock = threading.Lock()
+        self._proof = Proof()
+        self._expires = 0.0
+        self._failure: str | None = None
+        self._next_renewal = 0.0
+
+    def current(self, interrupter: Interrupter) -> Proof:
+        with interrupter.holding(self._lock):
+            # Wall time, which goes on while a laptop sleeps, as a token's age does.
+            if time.time() >= self._expires:
+                self._fetch(interrupter, rejected=False)
+            return self._outcome()
+
+    def instead_of(self, rejected: Proof, interrupter: Interrupter) -> Proof:
+        """Another proof if there is one to be had, or else the same."""
+        with interrupter.holding(self._lock):
+            if self._proof == rejected and time.monotonic() >= self._next_renewal:
+                self._fetch(interrupter, rejected=True)
+                self._next_renewal = time.monotonic() + _RENEWAL_PAUSE
+            return self._outcome()
+
+    def _fetch(self, interrupter: Interrupter, *, rejected: bool) -> None:
+        try:
+            self._proof, self._failure = self._source.fetch(interrupter, rejected=rejected), None
+            self._expires = time.time() + self._proof.lifetime if self._proof.lifetime else 0.0
+        except ConfigError as error:
+            self._failure, self._expires = str(error), time.time() + _FAILURE_MEMORY
+
+    def _outcome(self) -> Proof:
+        if self._failure is not None:
+            raise ConfigError(self._failure)
+        return self._proof

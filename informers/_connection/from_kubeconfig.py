@@ -1,0 +1,193 @@
+"""The endpoint and credentials of a kubeconfig context."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import contextlib
+import copy
+import dataclasses
+import ssl
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from informers._base.errors import ConfigError
+from informers._connection.credentials import Proof, RotatingFile, bearer, clean_headers, official_headers
+from informers._connection.endpoint import Endpoint, proxy_from_environment, proxy_url, server_url
+from informers._connection.exec_plugin import ExecPlugin
+from informers._connection.interrupt import Interrupter
+from informers._connection.kubeconfig import Choice, User, choose
+
+
+def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
+    cluster = choice.cluster
+    authority = _authority(choice)
+    if authority and cluster.insecure_skip_tls_verify:
+        raise ConfigError(
+            f"The cluster of context {choice.context!r} has both a certificate-authority and "
+            "insecure-skip-tls-verify. Remove one."
+        )
+    # Without a scheme, plain HTTP is only meant where there is nothing to protect or verify.
+    plain = not (authority or cluster.insecure_skip_tls_verify) and choice.user == User()
+    url = server_url(
+        cluster.server,
+        f"The server of context {choice.context!r}",
+        default_scheme="http" if plain else "https",
+    )
+    return Endpoint(
+        url=url,
+        proofs=_KubeconfigUser(paths, choice),
+        authority=authority,
+        verify=not cluster.insecure_skip_tls_verify,
+        server_name=cluster.tls_server_name or None,
+        proxy=proxy_url(cluster.proxy_url) if cluster.proxy_url else proxy_from_environment(url),
+        compress=not cluster.disable_compression,
+    )
+
+
+def _authority(choice: Choice) -> Callable[[], bytes] | None:
+    data, path = choice.cluster.certificate_authority_data, choice.cluster.certificate_authority
+    return _pem("certificate-authority", data, path, choice.cluster_folder)
+
+
+def _pem(what: str, data: str, path: str, folder: Path) -> Callable[[], bytes] | None:
+    """Inline data stays in memory. The official loader's temporary files get cleaned away under a service."""
+    if data:
+        try:
+            content = base64.b64decode("".join(data.split()), validate=True)
+        except (binascii.Error, ValueError):
+            raise ConfigError(f"The kubeconfig's {what}-data is not base64.") from None
+        return lambda: content
+    if not path:
+        return None
+    file = RotatingFile(folder / path, what)
+    file()
+    return file
+
+
+class _KubeconfigUser:
+    """After a 401 the files are read again, as somebody may have logged in meanwhile."""
+
+    def __init__(self, paths: Sequence[Path], choice: Choice) -> None:
+        self._paths = paths
+        self._login = _Login(choice)
+
+    def fetch(self, interrupter: Interrupter, *, rejected: bool) -> Proof:
+        if rejected:
+            before = self._login.choice
+            with contextlib.suppress(ConfigError):
+                now = choose(self._paths, before.context)
+                # If the context now names another server, its credentials are not for this one.
+                if now and now != before and now.cluster.server == before.cluster.server:
+                    self._login = _Login(now)
+        return self._login.fetch(interrupter, rejected=rejected)
+
+
+class _Login:
+    def __init__(self, choice: Choice) -> None:
+        self.choice = choice
+        user, folder = choice.user, choice.user_folder
+        self._certificate = _pem(
+            "client-certificate", user.client_certificate_data, user.client_certificate, folder
+        )
+        self._key = _pem("client-key", user.client_key_data, user.client_key, folder)
+        if self._certificate and not self._key:
+            raise ConfigError(
+                f"The user of context {choice.context!r} has a client-certificate but no client-key."
+            )
+        self._token_file = RotatingFile(folder / user.token_file, "tokenFile") if user.token_file else None
+        self._impersonation = _impersonation(user)
+        # The official loader writes the tokens that it refreshes into this.
+        self._provider = _auth_provider(user)
+        self._official: Any = None
+        has_own = user.token or user.token_file or user.username or self._certificate
+        self._plugin = (
+            ExecPlugin(user.exec, folder, _cluster_info(choice)) if user.exec and not has_own else None
+        )
+        if not self._plugin and not self._provider:
+            self.fetch(Interrupter(), rejected=False)  # so that a mistake is raised at the call that loads
+
+    def fetch(self, interrupter: Interrupter, *, rejected: bool) -> Proof:
+        if self._plugin:
+            proof = self._plugin.run(interrupter)
+        elif self._certificate and self._key:
+            proof = Proof(self._authorization(rejected), self._certificate(), self._key())
+        else:
+            proof = Proof(self._authorization(rejected))
+        return dataclasses.replace(proof, headers=clean_headers(proof.headers + self._impersonation))
+
+    def _authorization(self, rejected: bool) -> tuple[tuple[str, str], ...]:
+        if self._token_file:
+            try:
+                return (bearer(self._token_file()),)
+            except ConfigError:
+                if not self.choice.user.token:
+                    raise
+        if self._official is None or rejected:
+            self._official = self._load_officially()
+        headers = official_headers(self._official)
+        if self._provider and not headers:
+            raise ConfigError("The kubeconfig's auth-provider gave no token. Log in again.")
+        return tuple(headers)
+
+    def _load_officially(self) -> Any:
+        """Tokens, passwords and auth providers are the official loader's work."""
+        from kubernetes.client import Configuration
+        from kubernetes.config.kube_config import KubeConfigLoader
+
+        user = self.choice.user
+        entry: dict[str, Any] = {"auth-provider": self._provider} if self._provider else {}
+        entry |= {"token": user.token.strip()} if user.token else {}
+        entry |= {"username": user.username, "password": user.password} if user.username else {}
+        document = {
+            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+            "clusters": [{"name": "it", "cluster": {}}],
+            "users": [{"name": "it", "user": entry}],
+        }
+        configuration = Configuration()
+        try:
+            KubeConfigLoader(document, active_context="it").load_and_set(configuration)
+        except Exception as error:
+            # Only the type: the loader's texts quote the entries that they are about.
+            cause = type(error).__name__
+            raise ConfigError(f"The kubeconfig's auth-provider failed with {cause}. Log in again.") from None
+        return configuration
+
+
+def _auth_provider(user: User) -> dict[str, Any]:
+    provider = copy.deepcopy(user.auth_provider)
+    if provider and provider.get("name") not in ("oidc", "gcp"):
+        raise ConfigError(f"The auth-provider {provider.get('name')!r} is not supported. Use an exec plugin.")
+    if provider.get("name") == "oidc" and isinstance(provider.get("config"), dict):
+        # Given no CA for the identity provider, the official loader would not verify it at all.
+        provider["config"].setdefault("idp-certificate-authority", ssl.get_default_verify_paths().cafile)
+    return provider
+
+
+def _impersonation(user: User) -> tuple[tuple[str, str], ...]:
+    headers = [("Impersonate-Uid", user.as_uid)] if user.as_uid else []
+    headers += [("Impersonate-Group", group) for group in user.as_groups]
+    for key, values in user.as_user_extra.items():
+        headers += [(f"Impersonate-Extra-{quote(key, safe='')}", value) for value in values]
+    if headers and not user.as_user:
+        raise ConfigError("The kubeconfig has as-groups, as-uid or as-user-extra but no 'as' to go with it.")
+    return (("Impersonate-User", user.as_user), *headers) if user.as_user else ()
+
+
+def _cluster_info(choice: Choice) -> dict[str, Any]:
+    cluster, authority = choice.cluster, _authority(choice)
+    own_settings = (
+        e.get("extension") for e in cluster.extensions if e.get("name") == "client.authentication.k8s.io/exec"
+    )
+    info = {
+        "server": cluster.server,
+        "tls-server-name": cluster.tls_server_name,
+        "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
+        "certificate-authority-data": authority and base64.b64encode(authority()).decode(),
+        "proxy-url": cluster.proxy_url,
+        "disable-compression": cluster.disable_compression,
+        "config": next(own_settings, None),
+    }
+    return {key: value for key, value in info.items() if value}

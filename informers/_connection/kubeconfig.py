@@ -1,0 +1,166 @@
+"""Reading and merging kubeconfig files as kubectl does.
+
+The official merger lets the last file choose the context where kubectl lets the first, refuses empty
+files, and quotes whole entries, tokens included, in its errors.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+
+from informers._base.errors import ConfigError
+from informers._base.text import did_you_mean, printable
+
+
+class _Section(msgspec.Struct, rename="kebab"):
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+class Cluster(_Section):
+    server: str = ""
+    certificate_authority: str = ""
+    certificate_authority_data: str = ""
+    insecure_skip_tls_verify: bool = False
+    tls_server_name: str = ""
+    proxy_url: str = ""
+    disable_compression: bool = False
+    extensions: list[dict[str, Any]] = []
+
+
+class Variable(_Section):
+    name: str
+    value: str = ""
+
+
+class Exec(_Section, rename="camel"):
+    command: str
+    api_version: str
+    args: list[str] = []
+    env: list[Variable] = []
+    install_hint: str = ""
+    provide_cluster_info: bool = False
+    interactive_mode: str = "IfAvailable"
+
+
+class User(_Section):
+    token: str = ""
+    token_file: str = msgspec.field(default="", name="tokenFile")
+    username: str = ""
+    password: str = ""
+    client_certificate: str = ""
+    client_certificate_data: str = ""
+    client_key: str = ""
+    client_key_data: str = ""
+    auth_provider: dict[str, Any] = {}
+    exec: Exec | None = None
+    as_user: str = msgspec.field(default="", name="as")
+    as_uid: str = ""
+    as_groups: list[str] = []
+    as_user_extra: dict[str, list[str]] = {}
+
+
+class _Context(_Section):
+    cluster: str = ""
+    user: str = ""
+
+
+class _Entry(_Section):
+    name: str = ""
+    cluster: Cluster = msgspec.field(default_factory=Cluster)
+    user: User = msgspec.field(default_factory=User)
+    context: _Context = msgspec.field(default_factory=_Context)
+
+
+class _File(_Section):
+    clusters: list[_Entry] = []
+    users: list[_Entry] = []
+    contexts: list[_Entry] = []
+    current_context: str = ""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One context, with the folders that its relative paths start from."""
+
+    context: str
+    cluster: Cluster
+    cluster_folder: Path
+    user: User
+    user_folder: Path
+
+
+def choose(paths: Sequence[Path], context: str | None) -> Choice | None:
+    """None if the files that exist say nothing at all. Where they disagree, the first wins."""
+    files = [(path, _read(path)) for path in paths if path.exists()]
+    if all(file == _File() for _, file in files):
+        return None
+    where = ", ".join(str(path) for path, _ in files)
+
+    def find(section: str, name: str) -> tuple[_Entry, Path]:
+        for path, file in files:
+            entries = [entry for entry in getattr(file, f"{section}s") if entry.name == name]
+            if len(entries) > 1:
+                raise ConfigError(f"{path} has {len(entries)} {section}s named {name!r}. Keep one.")
+            if entries:
+                return entries[0], path.parent
+        known = [entry.name for _, file in files for entry in getattr(file, f"{section}s")]
+        advice = did_you_mean(name, known) or f" It has: {printable(', '.join(known), 300) or 'none'}."
+        raise ConfigError(f"There is no {section} {name!r} in {where}.{advice}")
+
+    context = context or next((file.current_context for _, file in files if file.current_context), None)
+    if context is None:
+        raise ConfigError(f"No current-context is set in {where}. Set one, or pass context=.")
+    names = find("context", context)[0].context
+    cluster, cluster_folder = find("cluster", names.cluster)
+    if not cluster.cluster.server:
+        raise ConfigError(f"The cluster {names.cluster!r} in {where} has no server.")
+    has_user = any(entry.name == names.user for _, file in files for entry in file.users)
+    # Contexts for `kubectl proxy` often name a user that is defined nowhere.
+    anonymous = not has_user and (not names.user or cluster.cluster.server.startswith("http://"))
+    user, user_folder = (_Entry(), cluster_folder) if anonymous else find("user", names.user)
+    return Choice(context, cluster.cluster, cluster_folder, user.user, user_folder)
+
+
+class _Loader(yaml.SafeLoader):
+    """Leaves a name or an expiry that looks like a date as the string that it is to kubectl."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+
+
+def _read(path: Path) -> _File:
+    try:
+        return msgspec.convert(_without_nulls(_parse(path.read_bytes())) or {}, _File)
+    except OSError as error:
+        problem = error.strerror or type(error).__name__
+    except yaml.MarkedYAMLError as error:
+        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        # Quoted text of any length is from the file, and may be a secret.
+        problem = f"bad YAML{line}: " + re.sub(r"""(['"])[^'"]{14,}\1""", "...", error.problem or "")
+    except (yaml.YAMLError, RecursionError):
+        problem = "it is not YAML text in UTF-8 or UTF-16"
+    except msgspec.ValidationError as error:
+        problem = str(error)
+    raise ConfigError(f"Cannot use the kubeconfig {path}: {printable(problem)}.")
+
+
+def _parse(content: bytes) -> Any:
+    try:
+        return json.loads(content)  # YAML would refuse JSON that is indented with tabs
+    except ValueError:
+        return next(yaml.load_all(content, _Loader), None)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

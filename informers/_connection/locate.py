@@ -1,0 +1,69 @@
+"""Choosing the cluster: the user's client, a kubeconfig, or the pod's service account."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from informers._base.errors import ConfigError
+from informers._connection.credentials import Proof, RotatingFile, bearer, clean_headers
+from informers._connection.endpoint import Endpoint, proxy_from_environment, server_url
+from informers._connection.from_client import client_endpoint
+from informers._connection.from_kubeconfig import kubeconfig_endpoint
+from informers._connection.interrupt import Interrupter
+from informers._connection.kubeconfig import choose
+
+
+def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> Endpoint:
+    if api_client is not None:
+        if kubeconfig is not None or context is not None:
+            raise ConfigError("Pass api_client, or kubeconfig and context, but not both.")
+        return client_endpoint(api_client)
+    if not isinstance(kubeconfig, str | os.PathLike | None) or "\n" in str(kubeconfig):
+        raise ConfigError("kubeconfig must be the path of a file, not its content.")
+    listed = (
+        (os.environ.get("KUBECONFIG") or "~/.kube/config") if kubeconfig is None else os.fspath(kubeconfig)
+    )
+    paths = [Path(os.path.expanduser(path)).absolute() for path in listed.split(os.pathsep) if path]
+    if choice := choose(paths, context):
+        return kubeconfig_endpoint(paths, choice)
+    looked = ", ".join(f"{path} ({'empty' if path.exists() else 'no such file'})" for path in paths)
+    if kubeconfig is not None or context is not None:
+        raise ConfigError(f"Found no kubeconfig in {looked or 'an empty path'}.")
+    if not os.environ.get("KUBERNETES_SERVICE_HOST"):
+        raise ConfigError(
+            f"Found no kubeconfig in {looked}, and this is not a pod (KUBERNETES_SERVICE_HOST is not set). "
+            "Set KUBECONFIG, or pass kubeconfig= or api_client=."
+        )
+    return _in_cluster_endpoint()
+
+
+def _in_cluster_endpoint() -> Endpoint:
+    from kubernetes.client import Configuration
+    from kubernetes.config import ConfigException, incluster_config
+
+    token_path = incluster_config.SERVICE_TOKEN_FILENAME
+    configuration = Configuration()
+    try:
+        incluster_config.load_incluster_config(configuration, try_refresh_token=False)
+    except (ConfigException, OSError) as error:
+        raise ConfigError(
+            f"Cannot use this pod's service account in {os.path.dirname(token_path)}: {error} "
+            "Is automountServiceAccountToken off?"
+        ) from None
+    url = server_url(configuration.host, "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT")
+    return Endpoint(
+        url=url,
+        proofs=_ServiceAccount(RotatingFile(token_path, "service account token")),
+        authority=RotatingFile(configuration.ssl_ca_cert, "service account CA"),
+        proxy=proxy_from_environment(url),
+    )
+
+
+class _ServiceAccount:
+    def __init__(self, token: RotatingFile) -> None:
+        self._token = token
+
+    def fetch(self, interrupter: Interrupter, *, rejected: bool) -> Proof:
+        return Proof(clean_headers([bearer(self._token())]))

@@ -1,0 +1,55 @@
+"""TLS contexts from certificates held in memory."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import ssl
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from informers._base.errors import ConfigError
+from informers._connection.endpoint import Endpoint
+
+
+def tls_context(
+    endpoint: Endpoint, authority: bytes | None, certificate: bytes | None, key: bytes | None
+) -> ssl.SSLContext:
+    # Not create_default_context: from Python 3.13 its strict mode refuses the CAs of older clusters.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # like Go, trust an intermediate that is given
+    context.check_hostname = endpoint.verify and endpoint.check_hostname
+    if not endpoint.verify:
+        context.verify_mode = ssl.CERT_NONE
+    elif authority is None:
+        context.load_default_certs()
+    else:
+        try:
+            is_pem = b"-----BEGIN" in authority
+            context.load_verify_locations(cadata=authority.decode("ascii", "ignore") if is_pem else authority)
+        except (ssl.SSLError, ValueError):
+            raise ConfigError("The certificate authority is not a PEM certificate.") from None
+    if certificate:
+        with _readable_by_path(certificate + b"\n" + (key or b"")) as path:
+            try:
+                context.load_cert_chain(path, password="")  # with no password OpenSSL would prompt
+            except ssl.SSLError as error:
+                problem = error.reason or "they are not PEM, or the key is encrypted"
+                raise ConfigError(f"The client certificate and key cannot be used: {problem}.") from None
+    return context
+
+
+@contextlib.contextmanager
+def _readable_by_path(content: bytes) -> Iterator[str]:
+    """ssl loads keys from files only. On Linux that takes no disk, which a pod may not have to write to."""
+    if sys.platform == "linux" and hasattr(os, "memfd_create") and os.path.isdir("/proc/self/fd"):
+        with open(os.memfd_create("key"), "wb", buffering=0) as file:
+            file.write(content)
+            yield f"/proc/self/fd/{file.fileno()}"
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "key.pem")
+            path.write_bytes(content)
+            yield str(path)

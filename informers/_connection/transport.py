@@ -1,0 +1,248 @@
+"""GET requests with credentials and timeouts, which another thread can end."""
+
+from __future__ import annotations
+
+import contextlib
+import http.client
+import ssl
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from urllib.parse import unquote, urlencode, urljoin
+
+import urllib3
+
+from informers._base.errors import ConfigError, StoppedError, TransportError
+from informers._base.text import printable
+from informers._base.version import __version__
+from informers._connection.credentials import Credentials, Proof
+from informers._connection.endpoint import Endpoint, origin_of
+from informers._connection.interrupt import Interrupted, Interrupter
+from informers._connection.pools import Attempt, current_attempt, open_pool
+from informers._connection.tls import tls_context
+
+_CONNECT_TIMEOUT = 10.0
+# Load balancers forget idle connections without a word, and a request on such a one would hang.
+_REUSE_WITHIN = 30.0
+_MAX_REDIRECTS = 5
+_BLOCK = 256 * 1024
+_FAILURES = (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError)
+
+
+class Silence(TransportError):
+    """The connection stood, and nothing came in time."""
+
+
+class Reply:
+    def __init__(self, response: urllib3.BaseHTTPResponse, attempt: Attempt, transport: Transport) -> None:
+        self.status = response.status
+        self.reason = response.reason or ""
+        self.headers = response.headers
+        self._response = response
+        self._attempt = attempt
+        self._transport = transport
+
+    def blocks(self) -> Iterator[bytes]:
+        """The body, as it arrives."""
+        with self._transport.explaining_failures(self._attempt.interrupter):
+            while block := self._response.read1(_BLOCK, decode_content=True):
+                yield block
+        # Shutting down a body that has no framing looks like its end.
+        self._attempt.interrupter.check()
+
+    def read(self, limit: int) -> bytearray:
+        """The body, or its start if that is already more than `limit` bytes."""
+        body = bytearray()
+        for block in self.blocks():
+            body += block
+            if len(body) > limit:
+                break
+        return body
+
+    def set_timeout(self, timeout: float) -> None:
+        with contextlib.suppress(OSError):  # already closed, if the body was empty
+            self._attempt.socket.settimeout(timeout)
+
+    def close(self) -> None:
+        self._attempt.interrupter.detach()
+        self._response.close()
+        self._response.release_conn()
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.origin = origin_of(endpoint.url)
+        self._endpoint = endpoint
+        self._credentials = Credentials(endpoint.proofs)
+        self._lock = threading.RLock()
+        self._active: set[Interrupter] = set()
+        self._closed = False
+        self._pool: urllib3.HTTPConnectionPool | None = None
+        self._last_used = 0.0
+        self._tls: ssl.SSLContext | None = None
+        self._tls_material: tuple[bytes | None, ...] | None = None
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[Interrupter]:
+        """For requests on a caller's own thread, which `close` ends with StoppedError."""
+        interrupter = Interrupter()
+        with self._lock:
+            self._active.add(interrupter)
+            if self._closed:
+                interrupter.interrupt()
+        try:
+            yield interrupter
+        except Interrupted:
+            raise StoppedError("The factory was closed.") from None
+        finally:
+            with self._lock:
+                self._active.remove(interrupter)
+
+    @contextlib.contextmanager
+    def get(
+        self, path: str, query: Mapping[str, str], *, accept: str, timeout: float, interrupter: Interrupter
+    ) -> Iterator[Reply]:
+        """`timeout` is for each silence, not for the whole reply."""
+        interrupter.check()
+        target = f"{self._endpoint.url.path}{path}" + (f"?{urlencode(query)}" if query else "")
+        proof = self._credentials.current(interrupter)
+        renewed = False
+        for _ in range(_MAX_REDIRECTS + 2):
+            with contextlib.closing(self._send(target, accept, proof, timeout, interrupter)) as reply:
+                if reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers:
+                    target = self._redirected(target, reply.headers["Location"])
+                    continue
+                if reply.status == 401 and not renewed:
+                    rejected, proof, renewed = proof, self._credentials.instead_of(proof, interrupter), True
+                    if proof != rejected:
+                        continue
+                yield reply
+                return
+        raise TransportError(f"{self.origin} redirects in a circle.")
+
+    def drop_idle_connections(self) -> None:
+        with self._lock:
+            pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.close()  # one that is in use closes when its request ends
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for interrupter in self._active:
+                interrupter.interrupt()
+        self.drop_idle_connections()
+
+    @contextlib.contextmanager
+    def explaining_failures(self, interrupter: Interrupter) -> Iterator[None]:
+        try:
+            yield
+        except _FAILURES as error:
+            interrupter.check()
+            self.drop_idle_connections()  # whatever broke this connection probably took them too
+            proxy = self._endpoint.proxy
+            route = f"{self.origin} through {origin_of(proxy)}" if proxy else self.origin
+            # Not chained: urllib3's errors quote the URL, whose path may be a secret.
+            raise _explain(error, route) from None
+
+    def _send(
+        self, target: str, accept: str, proof: Proof, timeout: float, interrupter: Interrupter
+    ) -> Reply:
+        endpoint = self._endpoint
+        if endpoint.proxy and endpoint.proxy.scheme in ("http", "https") and endpoint.url.scheme == "http":
+            target = self.origin + target
+        while True:
+            attempt = Attempt(interrupter)
+            pool = self._pool_for(proof)
+            token = current_attempt.set(attempt)
+            try:
+                with self.explaining_failures(interrupter):
+                    response = pool.urlopen(
+                        "GET",
+                        target,
+                        headers=self._headers(accept, proof),
+                        timeout=urllib3.Timeout(connect=min(timeout, _CONNECT_TIMEOUT), read=timeout),
+                        retries=False,
+                        redirect=False,
+                        assert_same_host=False,
+                        preload_content=False,
+                    )
+                return Reply(response, attempt, self)
+            except BaseException as error:
+                interrupter.detach()
+                # A kept connection may have been closed just now. The next one is new.
+                if not (attempt.reused and type(error) is TransportError):
+                    raise
+            finally:
+                current_attempt.reset(token)
+
+    def _headers(self, accept: str, proof: Proof) -> urllib3.HTTPHeaderDict:
+        headers = urllib3.HTTPHeaderDict()
+        for name, value in proof.headers:
+            headers.add(name, value.encode().decode("latin-1"))  # Go reads header bytes as UTF-8
+        if self._endpoint.url.auth and "Authorization" not in headers:
+            headers.update(urllib3.make_headers(basic_auth=unquote(self._endpoint.url.auth)))
+        headers.setdefault("User-Agent", f"informers/{__version__}")
+        headers["Accept"] = accept
+        headers["Accept-Encoding"] = "gzip" if self._endpoint.compress else "identity"
+        return headers
+
+    def _pool_for(self, proof: Proof) -> urllib3.HTTPConnectionPool:
+        with self._lock:
+            if self._closed:
+                raise Interrupted
+            if self._endpoint.url.scheme == "https":
+                self._follow_certificates(proof)
+            if time.monotonic() - self._last_used > _REUSE_WITHIN:
+                self.drop_idle_connections()
+            self._last_used = time.monotonic()
+            if self._pool is None:
+                self._pool = open_pool(self._endpoint, self._tls)
+            return self._pool
+
+    def _follow_certificates(self, proof: Proof) -> None:
+        authority = self._endpoint.authority
+        material = (authority() if authority else None, proof.certificate, proof.key)
+        if material == self._tls_material:
+            return
+        try:
+            self._tls = tls_context(self._endpoint, *material)
+        except ConfigError:
+            if self._tls is None:
+                raise
+            return  # halfway through a rotation, the new certificate does not fit the old key
+        self._tls_material = material
+        self.drop_idle_connections()
+
+    def _redirected(self, target: str, location: str) -> str:
+        try:
+            url = urllib3.util.parse_url(urljoin(self.origin + target, location))
+        except ValueError:
+            raise TransportError(f"{self.origin} redirects to something that is not a URL.") from None
+        if origin_of(url) != self.origin:
+            raise TransportError(
+                f"{self.origin} redirects to {printable(origin_of(url))}, and credentials are not sent to "
+                "other hosts. If that is a login page, log in; if it is the cluster, use its URL."
+            )
+        return url.request_uri
+
+
+def _explain(error: BaseException, route: str) -> TransportError:
+    if isinstance(error, urllib3.exceptions.ReadTimeoutError):
+        return Silence(f"{route} did not answer in time.")
+    if isinstance(error, urllib3.exceptions.DecodeError):
+        return TransportError(f"{route} sent a reply that cannot be decompressed.")
+    cause = error
+    while inner := next((a for a in (*cause.args, cause.__cause__) if isinstance(a, Exception)), None):
+        cause = inner
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        advice = "Check certificate-authority and tls-server-name."
+        return TransportError(
+            f"The certificate of {route} is not trusted: {cause.verify_message}. {advice}", tls=True
+        )
+    detail = printable(getattr(cause, "strerror", None) or str(cause), 200)
+    if isinstance(cause, ssl.SSLError) and "EOF" not in detail:
+        return TransportError(f"TLS with {route} failed: {detail}.", tls=True)
+    if isinstance(cause, http.client.IncompleteRead | ValueError) and not isinstance(cause, OSError):
+        detail = "the reply was cut short"
+    return TransportError(f"The connection to {route} failed: {detail}.")

@@ -1,0 +1,1 @@
+"""Events for handlers and iterators, each with a bounded queue of its own."""

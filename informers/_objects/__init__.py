@@ -1,0 +1,1 @@
+"""Kubernetes objects: kept encoded, read through read-only views."""

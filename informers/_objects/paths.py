@@ -1,0 +1,91 @@
+"""Dotted paths into objects, for indexes and field selectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from informers._base.text import did_you_mean
+from informers._objects.resource import Resource
+from informers._objects.schema import UNKNOWN, Form, Shape, fold
+from informers._objects.views import find_key
+
+
+class PathError(Exception):
+    """The callers know whether the path was a selector's or an index's, and say so."""
+
+
+class Path:
+    """`spec.nodeName`, `spec.containers.image` (every one), `spec.containers.0.image` (the first),
+    `metadata.labels.app.kubernetes.io/name` (a key with dots in it)."""
+
+    def __init__(self, text: str, root: Shape = UNKNOWN) -> None:
+        steps = text.removeprefix(".").split(".")
+        if not all(steps) or any(c.isspace() or c in "[]{}" for c in text):
+            raise PathError(f"{text!r} is not a dotted path like spec.nodeName or spec.containers.0.image.")
+        self._steps: list[str] = []
+        self._exact_from = len(steps)
+        self.repeats = False
+        """Whether the path is known to lead through a list."""
+        self.form = self._follow(steps, root)
+
+    def values(self, resource: Resource) -> list[Any]:
+        """The plain JSON values at the path, none if it is absent."""
+        root = resource._open()
+        key = find_key(root._fields, self._steps[0])
+        return list(self._walk(root._value(key), 1)) if key else []
+
+    def _follow(self, steps: list[str], shape: Shape) -> Form:
+        """Spell the steps as the wire does, as far as the schema knows them."""
+        while steps or shape.form is Form.LIST:
+            if shape.form is Form.LIST:
+                shape = shape.item
+                if steps and steps[0].isdecimal():
+                    self._steps.append(steps.pop(0))
+                else:
+                    self.repeats = True
+            elif shape.form is Form.MAP:
+                self._exact_from = len(self._steps)
+                self._steps += steps
+                return shape.item.form if shape.item.form is Form.TEXT else Form.UNKNOWN
+            elif field := shape.fields.get(fold(steps[0])):
+                self._steps.append(field.wire_name)
+                steps, shape = steps[1:], field.shape
+            elif shape.form is Form.UNKNOWN:
+                self._steps += steps
+                return Form.UNKNOWN
+            else:
+                known = (field.wire_name for field in shape.fields.values())
+                owner = ".".join(self._steps) or "This kind"
+                raise PathError(f"{owner} has no field {steps[0]!r}.{did_you_mean(steps[0], known)}")
+        if shape.form in (Form.RECORD, Form.MAP):
+            raise PathError(f"{'.'.join(self._steps)} is not a single value. Name a field inside it.")
+        return shape.form
+
+    def _walk(self, value: Any, at: int) -> Iterator[Any]:
+        steps = self._steps
+        if isinstance(value, list):
+            if at < len(steps) and steps[at].isdecimal():
+                value, at = value[int(steps[at]) :][:1], at + 1
+            for item in value:
+                yield from self._walk(item, at)
+        elif at == len(steps):
+            if value is not None:
+                yield value
+        elif isinstance(value, dict):
+            for end in range(len(steps), at, -1):
+                key: str | None = ".".join(steps[at:end])
+                if key not in value:
+                    key = find_key(value, steps[at]) if end == at + 1 and at < self._exact_from else None
+                if key:
+                    yield from self._walk(value[key], end)
+                    return
+
+
+def as_text(values: Sequence[Any]) -> list[str]:
+    """Scalars as the server writes them in field selectors."""
+    return [
+        str(value).lower() if isinstance(value, bool) else str(value)
+        for value in values
+        if not isinstance(value, dict)
+    ]

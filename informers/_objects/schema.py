@@ -1,0 +1,127 @@
+"""What the official models say about the fields of built-in kinds."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import re
+from typing import Any, NamedTuple
+
+# Spelt out because custom resources use *.k8s.io too, and reuse kind names such as Service.
+BUILT_IN_GROUPS = frozenset(
+    {"", "apps", "autoscaling", "batch", "policy"}
+    | {
+        f"{name}.k8s.io"
+        for name in (
+            "admissionregistration",
+            "apiextensions",
+            "apiregistration",
+            "certificates",
+            "coordination",
+            "discovery",
+            "events",
+            "flowcontrol.apiserver",
+            "internal.apiserver",
+            "networking",
+            "node",
+            "rbac.authorization",
+            "resource",
+            "scheduling",
+            "storage",
+            "storagemigration",
+        )
+    }
+)
+
+_LIST_TYPE = re.compile(r"list\[(.+)]", re.IGNORECASE)
+_MAP_TYPE = re.compile(r"dict[\[(]str, (.+)[])]", re.IGNORECASE)
+_NOT_IN_A_NAME = str.maketrans("", "", "_-$")
+
+
+def fold(name: str) -> str:
+    """The spelling that `pod_ip` and `podIP` have in common."""
+    return name.translate(_NOT_IN_A_NAME).lower()
+
+
+class Form(enum.Enum):
+    UNKNOWN = enum.auto()
+    RECORD = enum.auto()
+    MAP = enum.auto()
+    LIST = enum.auto()
+    TEXT = enum.auto()
+    TIME = enum.auto()
+    BOOLEAN = enum.auto()
+    NUMBER = enum.auto()
+
+
+class Field(NamedTuple):
+    attribute: str
+    wire_name: str
+    shape: Shape
+
+
+class Shape:
+    """What is known about the values at one place in an object."""
+
+    def __init__(self, form: Form, item: Shape | None = None, model: Any = None) -> None:
+        self.form = form
+        self.item: Shape = item or self
+        self.model = model
+
+    @functools.cached_property
+    def fields(self) -> dict[str, Field]:
+        """By folded name. Lazy, as models refer to themselves."""
+        if self.model is None:
+            return {}
+        return {
+            fold(wire_name): Field(attribute, wire_name, shape_of(self.model.openapi_types[attribute]))
+            for attribute, wire_name in self.model.attribute_map.items()
+        }
+
+
+UNKNOWN = Shape(Form.UNKNOWN)
+_SCALARS = {
+    "str": Form.TEXT,
+    "bytes": Form.TEXT,
+    "datetime": Form.TIME,
+    "bool": Form.BOOLEAN,
+    "int": Form.NUMBER,
+    "float": Form.NUMBER,
+}
+
+
+def _model_named(name: str) -> Any:
+    from kubernetes.client import models  # slow to import, and a plain sync never needs it
+
+    return getattr(models, name, None)
+
+
+@functools.cache
+def shape_of(type_name: str) -> Shape:
+    """The shape for a type as `openapi_types` spells it."""
+    if type_name in _SCALARS:
+        return Shape(_SCALARS[type_name])
+    if match := _LIST_TYPE.fullmatch(type_name):
+        return Shape(Form.LIST, shape_of(match[1]))
+    if match := _MAP_TYPE.fullmatch(type_name):
+        return Shape(Form.MAP, shape_of(match[1]))
+    model = _model_named(type_name)
+    return Shape(Form.RECORD, model=model) if model else UNKNOWN
+
+
+@functools.cache
+def _custom_resource() -> Shape:
+    shape = Shape(Form.UNKNOWN)
+    shape.fields["metadata"] = Field("metadata", "metadata", shape_of("V1ObjectMeta"))
+    return shape
+
+
+def shape_of_kind(api_version: str, kind: str) -> Shape:
+    group, _, version = api_version.rpartition("/")
+    if group in BUILT_IN_GROUPS:
+        # A kind that two groups have is prefixed with its group: CoreV1Event, EventsV1Event.
+        for prefix in ((group.partition(".")[0] or "core").capitalize(), ""):
+            shape = shape_of(f"{prefix}{version.capitalize()}{kind}")
+            if shape.model:
+                return shape
+    return _custom_resource()

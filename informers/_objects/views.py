@@ -1,0 +1,204 @@
+"""Read-only views of decoded JSON, by model attribute and by wire name."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import Any, NoReturn
+
+from informers._base.text import did_you_mean
+from informers._objects.schema import UNKNOWN, Form, Shape, fold, shape_of
+
+_MAPPING_METHODS = frozenset({"get", "items", "keys", "values"})
+
+
+def refuse_change(*_: object, **__: object) -> NoReturn:
+    raise TypeError("Cached objects are shared and read-only. Change a copy from to_dict().")
+
+
+class FrozenList(list[Any]):
+    """A real list, so that it compares and serializes like one."""
+
+    __slots__ = ()
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = refuse_change
+    append = clear = extend = insert = pop = remove = reverse = sort = refuse_change
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+class FrozenMap(dict[str, Any]):
+    """A real dict, so that it compares and serializes like one."""
+
+    __slots__ = ()
+    __setitem__ = __delitem__ = __ior__ = refuse_change
+    clear = pop = popitem = setdefault = update = refuse_change
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class SecretMap(FrozenMap):
+    """A map inside a Secret. Annotations count too: kubectl copies the data into one."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return repr(dict.fromkeys(self, "<hidden>"))
+
+
+class _MethodOrAbsentField:
+    """`spec.items` where there is no such field: callable like the method, false like the absent field."""
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._method(*arguments)
+
+    def __bool__(self) -> bool:
+        return False
+
+
+class Record:
+    """A JSON object with named fields."""
+
+    # Attributes that have been read are kept in __dict__, where Python finds them without our help.
+    __slots__ = ("__dict__", "_fields", "_secret", "_shape")
+    _fields: dict[str, Any]
+    _secret: bool
+    _shape: Shape
+
+    def __init__(self, fields: dict[str, Any], shape: Shape, secret: bool) -> None:
+        object.__setattr__(self, "_fields", fields)
+        object.__setattr__(self, "_shape", shape)
+        object.__setattr__(self, "_secret", secret)
+
+    __setattr__ = __delattr__ = __setitem__ = __delitem__ = refuse_change
+
+    def _value(self, wire_name: str) -> Any:
+        return self._fields.get(wire_name)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if field := self._shape.fields.get(fold(name)):
+            value = view(self._value(field.wire_name), field.shape, self._secret, times=True)
+        elif wire_name := find_key(self._fields, name):
+            value = view(self._value(wire_name), UNKNOWN, self._secret)
+        else:
+            return self._absent(name)
+        self.__dict__[name] = value
+        return value
+
+    def _absent(self, name: str) -> Any:
+        if name in _MAPPING_METHODS:
+            return _MethodOrAbsentField(getattr(_WireMapping(self), name))
+        if self._shape.model:
+            known = (field.attribute for field in self._shape.fields.values())
+            raise AttributeError(
+                f"{self._shape.model.__name__} has no field {name!r}.{did_you_mean(name, known)}"
+            )
+        if name.startswith("_"):
+            raise AttributeError(name)  # debuggers and notebooks probe for hooks such as _repr_html_
+        return None
+
+    def __getitem__(self, wire_name: str) -> Any:
+        if not isinstance(wire_name, str):
+            raise TypeError(f"Fields are read by name, not by {type(wire_name).__name__}.")
+        field = self._shape.fields.get(fold(wire_name))
+        if field and field.wire_name != wire_name:
+            raise KeyError(f"{wire_name} is spelt {field.wire_name} on the wire")
+        return view(self._value(wire_name), field.shape if field else UNKNOWN, self._secret)
+
+    def __contains__(self, wire_name: object) -> bool:
+        return wire_name in self._fields
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __dir__(self) -> list[str]:
+        known = [field.attribute for field in self._shape.fields.values()]
+        return [*(known if self._shape.model else self._fields), "to_dict"]
+
+    def __eq__(self, other: object) -> bool:
+        return self._fields == (other._fields if isinstance(other, Record) else other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._fields))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        model = self._shape.model
+        return _unpickle_record, (self._fields, model.__name__ if model else "object", self._secret)
+
+    def __repr__(self) -> str:
+        return repr(SecretMap(self._fields) if self._secret else self._fields)
+
+    def to_dict(self) -> dict[str, Any]:
+        """A mutable copy in wire form."""
+        return copy.deepcopy(self._fields)
+
+
+def _unpickle_record(fields: dict[str, Any], type_name: str, secret: bool) -> Record:
+    return Record(fields, shape_of(type_name), secret)
+
+
+class _WireMapping:
+    """The methods of a dict, for a record that has no fields by those names."""
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    def get(self, wire_name: str, default: Any = None) -> Any:
+        if wire_name not in self._record:
+            return default
+        return self._record[wire_name]
+
+    def keys(self) -> Any:
+        return dict.fromkeys(self._record).keys()
+
+    def items(self) -> Any:
+        return {name: self._record[name] for name in self._record}.items()
+
+    def values(self) -> Any:
+        return [self._record[name] for name in self._record]
+
+
+def find_key(fields: dict[str, Any], name: str) -> str | None:
+    """The key that `name` stands for, ignoring case and underscores unless one is spelt exactly so."""
+    if name in fields:
+        return name
+    folded = fold(name)
+    return next((key for key in fields if fold(key) == folded), None)
+
+
+def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
+    """`value` as users see it. With `times`, timestamps are datetimes, as in the official models."""
+    form = shape.form
+    if isinstance(value, str):
+        return _timestamp(value) if times and form is Form.TIME else value
+    if form is Form.MAP and (value is None or isinstance(value, dict)):
+        items = {key: view(item, shape.item, secret, times=times) for key, item in (value or {}).items()}
+        return SecretMap(items) if secret else FrozenMap(items)
+    if isinstance(value, dict):
+        return Record(value, shape, secret)
+    if isinstance(value, list) or (value is None and form is Form.LIST):
+        return FrozenList([view(item, shape.item, secret, times=times) for item in value or ()])
+    return value
+
+
+def _timestamp(text: str) -> datetime | str:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return text

@@ -1,0 +1,1 @@
+"""Following a collection: the rules, the thread that carries them out, and how it is going."""

@@ -1,0 +1,223 @@
+"""The thread that does what the rules say, and passes on what arrives."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import random
+import threading
+import time
+from collections.abc import Iterator
+from typing import Protocol
+
+from informers._base.config import InformerConfig
+from informers._base.errors import InformerError, TransportError
+from informers._base.log import log
+from informers._base.threads import daemon, join
+from informers._base.time import Backoff, Deadline
+from informers._connection.interrupt import Interrupted, Interrupter
+from informers._connection.transport import Silence, Transport
+from informers._objects.identity import is_older
+from informers._objects.resource import Resource
+from informers._reflector import rules
+from informers._reflector.health import Health
+from informers._reflector.rules import Ending
+from informers._wire.collection import Bookmark, Collection, Listing, WatchEvent
+from informers._wire.replies import requested_delay
+
+# How long a small read may stay unanswered at its first try.
+FIRST_PATIENCE = 10.0
+
+
+class Sink(Protocol):
+    """Where a driver puts what it learns."""
+
+    @property
+    def version(self) -> str | None: ...
+
+    def held(self, key: str) -> Resource | None: ...
+
+    def replace(self, listing: Listing[Resource], *, rewound: bool) -> None: ...
+
+    def apply(self, event: WatchEvent) -> bool:
+        """False if the event is out of order and was not applied."""
+
+    def advance(self, version: str) -> None: ...
+
+    def stalled(self, error: InformerError) -> None: ...
+
+
+def patience(failures: int, config: InformerConfig) -> float:
+    """Short at first, to get off a dead connection; then longer, in case the server is just slow."""
+    return min(FIRST_PATIENCE * (1 << min(failures, 10)), config.idle_timeout)
+
+
+class Driver:
+    def __init__(
+        self, transport: Transport, collection: Collection, config: InformerConfig, sink: Sink, health: Health
+    ) -> None:
+        self._transport = transport
+        self._collection = collection
+        self._config = config
+        self._sink = sink
+        self._health = health
+        self._thread = daemon(self._run, f"watch-{collection.kind.type}")
+        self._lock = threading.RLock()
+        self._interrupter = Interrupter()
+        self._stopped = False
+        self._went_back = False
+        self._may_hurry = False
+        self._watch_heard_at: float | None = None
+        self._replaced_as = Ending.SILENT
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            self._interrupter.interrupt()
+
+    def join(self, deadline: Deadline) -> None:
+        join(self._thread, deadline)
+
+    def replace_watch(self, *, if_silent_for: float, reason: Ending) -> None:
+        with self._lock:
+            heard_at = self._watch_heard_at
+            if heard_at is not None and time.monotonic() - heard_at >= if_silent_for:
+                self._replaced_as = reason
+                self._interrupter.interrupt()
+
+    def server_answers(self) -> None:
+        """Somebody else's list worked, so there is no reason to sit out the delay before ours."""
+        with self._lock:
+            if self._may_hurry:
+                self._interrupter.interrupt()
+
+    def server_went_back(self) -> None:
+        with self._lock:
+            self._went_back = True
+            if self._watch_heard_at is not None or self._may_hurry:
+                self._interrupter.interrupt()
+
+    def _run(self) -> None:
+        reflector = rules.Reflector(self._config.list_semantic, Backoff().after)
+        while not self._stopped:
+            with contextlib.suppress(Interrupted):
+                action = reflector.plan.action
+                outcome = self._perform(action)
+                plan = reflector.advance(outcome)
+                if isinstance(outcome, rules.Failed | rules.Watched) and outcome.error and not self._stopped:
+                    self._pause_after(outcome.error, plan, was_watch=isinstance(action, rules.Watch))
+
+    def _pause_after(self, error: InformerError, plan: rules.Plan, *, was_watch: bool) -> None:
+        self._health.failed(error, routine=not plan.delay)
+        self._sink.stalled(error)
+        with self._lock:
+            interrupter = self._next_interrupter()
+            self._may_hurry = not was_watch and not requested_delay(error)
+        interrupter.sleep(plan.delay)
+
+    def _next_interrupter(self) -> Interrupter:
+        with self._lock:
+            if self._stopped:
+                raise Interrupted
+            self._interrupter, self._may_hurry = Interrupter(), False
+            return self._interrupter
+
+    def _perform(self, action: rules.Action) -> rules.Outcome:
+        with self._lock:
+            interrupter = self._next_interrupter()
+            if self._went_back:
+                self._went_back = False
+                return rules.WentBack()
+            self._watch_heard_at = time.monotonic() if isinstance(action, rules.Watch) else None
+        try:
+            if isinstance(action, rules.Watch):
+                return self._watch(action, interrupter)
+            if isinstance(action, rules.List):
+                return self._list(action, interrupter)
+            timeout = patience(action.failures, self._config)
+            version = self._collection.current_version(interrupter, timeout=timeout)
+            self._health.heard()
+            return rules.Read(version)
+        except InformerError as error:
+            return rules.Failed(error)
+        except Exception as error:
+            # The thread must outlive even our own bugs, or the cache would go stale without a sign.
+            log.debug("%s: unexpected error", self._health.subject, exc_info=True)
+            failure = InformerError(f"Unexpected {type(error).__name__} in the informer. Please report it.")
+            failure.__cause__ = error
+            return rules.Failed(failure)
+
+    def _list(self, action: rules.List, interrupter: Interrupter) -> rules.Outcome:
+        listing = self._collection.list_objects(
+            interrupter,
+            page_size=self._config.page_size,
+            timeout=self._config.idle_timeout,
+            version=action.not_older_than,
+            held=self._sink.held,
+        )
+        if listing.version in ("", "0"):
+            # A watch from no version starts from now, and would miss what was deleted in between.
+            raise TransportError(
+                f"The list of {self._collection.kind.type} has no resourceVersion to watch from."
+            )
+        self._health.heard()
+        if not is_older(listing.version, action.not_older_than or ""):
+            self._health.listed()
+            self._sink.replace(listing, rewound=action.rewound)
+        return rules.Read(listing.version)
+
+    def _watch(self, action: rules.Watch, interrupter: Interrupter) -> rules.Watched:
+        config = self._config
+        term = math.ceil(config.watch_timeout * random.uniform(0.9, 1.0))
+        started, events_before = time.monotonic(), self._health.events
+        error: InformerError | None = None
+        try:
+            with self._collection.watch(
+                interrupter,
+                action.version,
+                duration=term,
+                header_timeout=config.first_watch_timeout if action.first else config.idle_timeout,
+                idle_timeout=config.idle_timeout,
+            ) as arrivals:
+                self._health.connected()
+                ending = self._follow(arrivals, started + term)
+        except (Interrupted, Silence) as interruption:
+            ending = self._replaced_as if isinstance(interruption, Interrupted) else Ending.SILENT
+            self._transport.drop_idle_connections()
+        except InformerError as failure:
+            ending, error = Ending.EARLY, failure
+        finally:
+            steady = self._health.is_steady
+            self._health.disconnected()
+            with self._lock:
+                self._watch_heard_at, self._replaced_as = None, Ending.SILENT
+        # An ERROR event may be long in coming, and a lagging watch stays open: time shows nothing there.
+        stayed_open = steady and ending is not Ending.LAGGING and type(error) in (type(None), TransportError)
+        fruitful = stayed_open or self._health.events > events_before
+        if fruitful:
+            self._health.recovered()
+        if ending is Ending.DISORDERED:
+            error = TransportError(f"The watch of {self._collection.kind.type} sent events out of order.")
+        elif ending is Ending.EARLY and not fruitful and not error:
+            error = TransportError(
+                f"The watch of {self._collection.kind.type} was accepted and closed at once."
+            )
+        return rules.Watched(self._sink.version or action.version, ending, fruitful, error)
+
+    def _follow(self, arrivals: Iterator[WatchEvent | Bookmark | None], term_ends: float) -> Ending:
+        for arrival in arrivals:
+            self._watch_heard_at = time.monotonic()
+            self._health.heard()
+            if isinstance(arrival, Bookmark):
+                self._sink.advance(arrival.version)
+            elif arrival is not None:
+                before = self._sink.version
+                if not self._sink.apply(arrival):
+                    return Ending.DISORDERED
+                if self._sink.version != before:
+                    self._health.received()
+        # The server starts its clock after ours, so a watch that ran its term never ends before this.
+        return Ending.TERM if time.monotonic() >= term_ends - 0.1 else Ending.EARLY

@@ -1,0 +1,148 @@
+"""An informer's status, and its few lines of log."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from informers._base.errors import InformerError
+from informers._base.log import log
+
+# A watch that stays open this long works. One that is accepted and then dropped ends well before.
+STEADY_AFTER = 0.5
+_WARNINGS_AT_ONCE = 3
+_WARNING_EVERY = 120.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class InformerStatus:
+    """An informer at one moment. The counters cover all handles that share it."""
+
+    synced: bool
+    """Whether the first list has arrived."""
+    connected: bool
+    """Whether a watch is open."""
+    resource_version: str | None
+    last_contact: datetime | None
+    last_error: InformerError | None
+    """What keeps the cache from following the server. None again once it does."""
+    last_callback_error: BaseException | None
+    """The latest exception from a handler or an index function."""
+    lists: int
+    watches: int
+    events: int
+    errors: int
+    callback_errors: int
+
+
+class Throttle:
+    """Lets a few warnings through at once, and then one now and again."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._credit = float(_WARNINGS_AT_ONCE)
+        self._checked = clock()
+
+    def allows(self) -> bool:
+        now = self._clock()
+        self._credit = min(self._credit + (now - self._checked) / _WARNING_EVERY, _WARNINGS_AT_ONCE)
+        self._checked = now
+        allowed = self._credit >= 1
+        self._credit -= allowed
+        return allowed
+
+
+class Health:
+    """Written by the driver's thread, except for callback errors; read by anyone."""
+
+    def __init__(self, subject: str) -> None:
+        self.subject = subject
+        self.events = 0
+        self._lists = self._watches = self._errors = self._callback_errors = 0
+        self._last_contact: float | None = None
+        self._connected_at: float | None = None
+        self._error: InformerError | None = None
+        self._failures_in_outage = 0
+        self._warned = False
+        self._throttle = Throttle()
+        self._callback_error: BaseException | None = None
+        self._callback_lock = threading.Lock()
+
+    @property
+    def error(self) -> InformerError | None:
+        return None if self.is_steady else self._error
+
+    @property
+    def is_steady(self) -> bool:
+        connected_at = self._connected_at
+        return connected_at is not None and time.monotonic() - connected_at >= STEADY_AFTER
+
+    def status(self, version: str | None) -> InformerStatus:
+        contact = self._last_contact
+        return InformerStatus(
+            synced=version is not None,
+            connected=self._connected_at is not None,
+            resource_version=version,
+            last_contact=datetime.fromtimestamp(contact, UTC) if contact else None,
+            last_error=self.error,
+            last_callback_error=self._callback_error,
+            lists=self._lists,
+            watches=self._watches,
+            events=self.events,
+            errors=self._errors,
+            callback_errors=self._callback_errors,
+        )
+
+    def heard(self) -> None:
+        self._last_contact = time.time()
+
+    def listed(self) -> None:
+        self._lists += 1
+        if self._lists == 1:
+            self.recovered()
+
+    def connected(self) -> None:
+        self._watches += 1
+        self.heard()
+        self._connected_at = time.monotonic()
+
+    def received(self) -> None:
+        self.events += 1
+        self.recovered()
+
+    def disconnected(self) -> None:
+        self._connected_at = None
+
+    def failed(self, error: InformerError, *, routine: bool) -> None:
+        """A `routine` failure is the first of its run and is retried at once, so it deserves no warning."""
+        self._errors += 1
+        self._failures_in_outage += 1
+        self._error = error
+        if not routine and self._throttle.allows():
+            self._warned = True
+            log.warning("%s: %s (failure %d, still trying)", self.subject, error, self._failures_in_outage)
+        else:
+            log.debug("%s: %s", self.subject, error)
+
+    def recovered(self) -> None:
+        if self._error is not None:
+            if self._warned:
+                log.info("%s: working again after %d failures", self.subject, self._failures_in_outage)
+            self._error, self._failures_in_outage, self._warned = None, 0, False
+
+    def reporter(self, callback: str) -> Callable[[BaseException, object], None]:
+        """A function that reports what `callback` raised for an object."""
+        throttle = Throttle()
+
+        def report(error: BaseException, resource: object) -> None:
+            with self._callback_lock:
+                self._callback_errors += 1
+                self._callback_error = error
+                allowed = throttle.allows()
+            if allowed:
+                log.error("%s: %s raised for %r", self.subject, callback, resource, exc_info=error)
+
+        return report

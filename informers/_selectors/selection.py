@@ -1,0 +1,39 @@
+"""Which objects of one kind a call is about."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from informers._base.text import printable
+from informers._objects.identity import Identity
+from informers._selectors.fields import NO_FIELDS, FieldSelector
+from informers._selectors.labels import NO_LABELS, LabelSelector
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    name: str | None = None
+    namespace: str | None = None
+    uid: str | None = None
+    labels: LabelSelector = NO_LABELS
+    fields: FieldSelector = NO_FIELDS
+
+    def covers(self, identity: Identity) -> bool:
+        """Whether everything but the field selector holds, which takes no decoding."""
+        return (
+            (self.name is None or self.name == identity.name)
+            and (self.namespace is None or self.namespace == identity.namespace)
+            and (self.uid is None or self.uid == identity.uid)
+            and self.labels.matches(identity.labels)
+        )
+
+    def describe(self, noun: str) -> str:
+        """As in "pods in shop matching app=web"."""
+        selectors = ",".join(str(selector) for selector in (self.labels, self.fields) if selector)
+        parts = {"named": self.name, "with uid": self.uid, "in": self.namespace, "matching": selectors}
+        return printable(
+            " ".join([noun, *(f"{word} {value}" for word, value in parts.items() if value)]), 400
+        )
+
+
+EVERYTHING = Selection()

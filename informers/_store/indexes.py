@@ -1,0 +1,104 @@
+"""From values to the keys of the objects that have them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterable
+from typing import Any, TypeAlias
+
+from informers._objects.identity import Identity
+from informers._objects.paths import as_text
+from informers._objects.resource import Resource
+from informers._selectors.labels import Operator
+from informers._selectors.selection import Selection
+
+IndexFunction: TypeAlias = Callable[[Resource], str | Iterable[str] | None]
+
+
+class Index:
+    def __init__(self) -> None:
+        # Most values belong to one object, and a set of one takes 216 bytes.
+        self._keys: dict[Hashable, str | set[str]] = {}
+
+    def __getitem__(self, value: Hashable) -> Collection[str]:
+        keys = self._keys.get(value, ())
+        return (keys,) if isinstance(keys, str) else keys
+
+    def add(self, values: Iterable[Hashable], key: str) -> None:
+        for value in values:
+            keys = self._keys.setdefault(value, key)
+            if isinstance(keys, set):
+                keys.add(key)
+            elif keys != key:
+                self._keys[value] = {keys, key}
+
+    def remove(self, values: Iterable[Hashable], key: str) -> None:
+        for value in values:
+            keys = self._keys[value]
+            if isinstance(keys, set) and len(keys) > 1:
+                keys.remove(key)
+            else:
+                del self._keys[value]
+
+
+class BuiltInIndexes:
+    """By name, by namespace and by each label."""
+
+    def __init__(self) -> None:
+        self.names = Index()
+        self._namespaces = Index()
+        self._labels = Index()
+
+    def update(self, key: str, old: Identity | None, new: Identity | None) -> None:
+        if old and new and old.labels == new.labels:
+            return
+        for identity, edit in ((old, Index.remove), (new, Index.add)):
+            if identity:
+                edit(self.names, (identity.name,), key)
+                edit(self._namespaces, (identity.namespace,), key)
+                edit(self._labels, identity.labels.items() if identity.labels else (), key)
+
+    def candidates(self, selection: Selection) -> Iterable[str] | None:
+        """The fewest keys among which all matches are, or None if no index narrows it."""
+        options: list[list[Collection[str]]] = []
+        if selection.name is not None:
+            options.append([self.names[selection.name]])
+        if selection.namespace is not None:
+            options.append([self._namespaces[selection.namespace]])
+        for requirement in selection.labels.requirements:
+            if requirement.operator is Operator.IN:
+                options.append([self._labels[requirement.key, value] for value in requirement.values])
+        if not options:
+            return None
+        return [key for keys in min(options, key=lambda parts: sum(map(len, parts))) for key in keys]
+
+
+class UserIndex:
+    def __init__(
+        self, function: Callable[[Resource], Any], report: Callable[[BaseException, object], None]
+    ) -> None:
+        self.keys = Index()
+        self._function = function
+        self._report = report
+        # Kept, so that removal does not depend on the function giving the same answer twice.
+        self._values: dict[str, tuple[str, ...]] = {}
+
+    def values_of(self, resource: Resource | None) -> tuple[str, ...]:
+        if resource is None:
+            return ()
+        try:
+            result = self._function(resource)
+            values = [result] if isinstance(result, str | int | float | None) else list(result)
+            if odd := [value for value in values if not isinstance(value, str | int | float | None)]:
+                raise TypeError(f"An index takes strings, not {type(odd[0]).__name__}.")
+            return tuple(set(as_text([value for value in values if value is not None])))
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            self._report(error, resource)
+            return ()
+
+    def put(self, key: str, values: tuple[str, ...]) -> None:
+        self.keys.remove(self._values.pop(key, ()), key)
+        if values:
+            self._values[key] = values
+            self.keys.add(values, key)

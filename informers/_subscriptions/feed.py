@@ -1,0 +1,136 @@
+"""Handing the store's steps to subscribers."""
+
+from __future__ import annotations
+
+import abc
+import copy
+from collections.abc import Callable, Sequence
+
+from informers._base.errors import InformerError, StoppedError
+from informers._base.time import Deadline
+from informers._objects.resource import Resource
+from informers._selectors.selection import Selection
+from informers._store.changes import Cause, Change, Step
+from informers._store.store import Store
+
+
+class Lease:
+    """One handle's share of an informer. Its subscriptions end with it."""
+
+    ended = False
+
+
+class Subscription(abc.ABC):
+    """The feed calls these with the store's lock held: they queue, wake, and return."""
+
+    selection: Selection
+    abandoned = False
+    """Set by a finalizer, which cannot take locks. The feed then drops the subscription."""
+
+    @abc.abstractmethod
+    def deliver(self, step: Step) -> None:
+        """The changes are as seen through the selection: entering it is an add, leaving it a delete."""
+
+    @abc.abstractmethod
+    def refuse(self, error: InformerError | None) -> None:
+        """The first list cannot come until somebody acts. None takes that back."""
+
+    @abc.abstractmethod
+    def stop(self, error: StoppedError) -> None: ...
+
+    def join(self, deadline: Deadline) -> None:  # noqa: B027
+        """Wait for whatever `stop` set in motion. Called without the lock."""
+
+
+class Feed:
+    def __init__(self, store: Store, subject: str, is_hopeless: Callable[[InformerError], bool]) -> None:
+        self.ended = False
+        self._store = store
+        self._subject = subject
+        self._is_hopeless = is_hopeless
+        self._refusal: InformerError | None = None
+        # By the name that they select, so that an event costs nothing for waits on other names.
+        self._subscribers: dict[str | None, dict[Subscription, Lease]] = {}
+        store.listener = self
+
+    def stopped_error(self) -> StoppedError:
+        return StoppedError(f"The informer for {self._subject} was closed.")
+
+    def subscribe(self, subscription: Subscription, lease: Lease) -> None:
+        with self._store.lock:
+            if self.ended or lease.ended:
+                raise self.stopped_error()
+            self._subscribers.setdefault(subscription.selection.name, {})[subscription] = lease
+            if self._store.position is not None:
+                self.send_everything(subscription, Cause.SNAPSHOT)
+            elif self._refusal is not None:
+                subscription.refuse(copy.copy(self._refusal))
+
+    def unsubscribe(self, subscription: Subscription) -> None:
+        with self._store.lock:
+            name = subscription.selection.name
+            group = self._subscribers.get(name, {})
+            if group.pop(subscription, None) and not group:
+                del self._subscribers[name]
+
+    def send_everything(self, subscription: Subscription, cause: Cause) -> None:
+        with self._store.lock:
+            if position := self._store.position:
+                resources = self._store.covered_by(subscription.selection)
+                changes = [Change(resource._identity.key, None, resource) for resource in resources]
+                subscription.deliver(Step(position, cause, changes))
+
+    def send_position(self, subscription: Subscription) -> None:
+        """Subscribers hear nothing of bookmarks and of objects outside their selection, unless they ask."""
+        with self._store.lock:
+            if position := self._store.position:
+                subscription.deliver(Step(position, Cause.WATCH, ()))
+
+    def end(self, lease: Lease | None) -> list[Subscription]:
+        """Stop a lease's subscriptions, or with None all, and return them."""
+        with self._store.lock:
+            (lease or self).ended = True
+            stopped = [sub for sub, its_lease in self._everyone() if lease in (None, its_lease)]
+            for subscription in stopped:
+                self.unsubscribe(subscription)
+                subscription.stop(self.stopped_error())
+            return stopped
+
+    def publish(self, step: Step) -> None:
+        by_name: dict[str | None, list[Change]] = {None: list(step.changes)}
+        if step.cause is not Cause.WATCH:
+            by_name |= {name: [] for name in self._subscribers if name is not None}
+        for change in step.changes:
+            if (name := change.key.rpartition("/")[2]) in self._subscribers:
+                by_name.setdefault(name, []).append(change)
+        for wanted_name, changes in by_name.items():
+            for subscription in list(self._subscribers.get(wanted_name, ())):
+                if subscription.abandoned:
+                    self.unsubscribe(subscription)
+                elif (
+                    seen := _seen_through(subscription.selection, changes)
+                ) or step.cause is not Cause.WATCH:
+                    subscription.deliver(Step(step.position, step.cause, seen))
+
+    def stalled(self, error: InformerError) -> None:
+        self._refusal = error if self._is_hopeless(error) else None
+        for subscription, _ in self._everyone():
+            # A copy each, as raising an exception writes its traceback into it.
+            subscription.refuse(copy.copy(self._refusal))
+
+    def _everyone(self) -> list[tuple[Subscription, Lease]]:
+        return [entry for group in self._subscribers.values() for entry in group.items()]
+
+
+def _seen_through(selection: Selection, changes: Sequence[Change]) -> list[Change]:
+    def if_covered(resource: Resource | None) -> Resource | None:
+        return resource if resource is not None and selection.covers(resource._identity) else None
+
+    seen = []
+    for change in changes:
+        old, new = if_covered(change.old), if_covered(change.new)
+        if old is change.old and new is change.new:
+            seen.append(change)
+        elif old is not None or new is not None:
+            seen.append(Change(change.key, old, new, final=old))
+    return seen

@@ -1,0 +1,1 @@
+"""Waiting on conditions over the shared cache."""

@@ -1,0 +1,74 @@
+"""Deciding when a cache is as new as a consistent read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from informers._objects.identity import Identity
+from informers._objects.resource import Resource
+from informers._selectors.selection import Selection
+from informers._store.changes import Position
+
+
+class Reading:
+    """What the server had at one position. Several waits may share it."""
+
+    def __init__(self, position: Position, identities: Iterable[Identity], *, by_fields: bool) -> None:
+        self.position = position
+        self.by_fields = by_fields
+        """Whether the server applied the wait's field selector."""
+        self._by_name: dict[str, list[Identity]] = {}
+        for identity in identities:
+            self._by_name.setdefault(identity.name, []).append(identity)
+
+    def covered_by(self, selection: Selection) -> dict[str, Identity]:
+        groups = self._by_name.values() if selection.name is None else [self._by_name.get(selection.name, [])]
+        return {
+            identity.key: identity for group in groups for identity in group if selection.covers(identity)
+        }
+
+
+class Gate:
+    """Says which of a wait's states may be judged.
+
+    It opens when the cache reaches the read's position, or holds just what the read found. The second is
+    needed because the position also moves with writes to other kinds, of which the watch may never hear.
+    States that arrive after that, from before that position, are history.
+    """
+
+    def __init__(self, reading: Reading, selection: Selection) -> None:
+        self.is_open = False
+        self._reading = reading
+        self._expected = reading.covered_by(selection)
+        self._differing: set[str] | None = None
+
+    def admits(
+        self,
+        position: Position,
+        changed: Iterable[str],
+        covered: Mapping[str, Resource],
+        selected: Mapping[str, Resource],
+    ) -> bool:
+        """`covered` is the selection before its field selector, and `selected` after."""
+        read_at = self._reading.position
+        if self.is_open:
+            return not position.is_before(read_at)
+        if self._differing is None:
+            self._differing, changed = set(), [*self._expected, *covered]
+        must_be_read = selected if self._reading.by_fields else covered
+        for key in changed:
+            expected, held = self._expected.get(key), covered.get(key)
+            if (
+                (held is not None and held._identity.same_version(expected))
+                if expected
+                else key not in must_be_read
+            ):
+                self._differing.discard(key)
+            else:
+                self._differing.add(key)
+        # Versions from before a restore say nothing about those after it.
+        comparable = position.epoch >= read_at.epoch
+        self.is_open = position.has_reached(read_at) or (comparable and not self._differing)
+        if self.is_open:
+            self._expected = {}
+        return self.is_open

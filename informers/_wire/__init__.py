@@ -1,0 +1,1 @@
+"""The list, watch and discovery protocols."""

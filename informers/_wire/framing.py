@@ -1,0 +1,108 @@
+"""Cutting a watch's bytes into events."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+# Twenty times the largest object that etcd stores by default.
+MAX_EVENT_BYTES = 32 * 1024 * 1024
+# Without a line break, this much is scanned without waiting for one.
+_UNBROKEN_BYTES = 1024 * 1024
+
+_NOT_BLANK = re.compile(rb"\S")
+_TOKEN = re.compile(rb'\n\{|[{}"]')
+_STRING_BODY = re.compile(rb'(?:[^"\\\n]++|\\.)*+')
+
+
+class Frame(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+class EventTooLarge(Exception):
+    pass
+
+
+_decode = msgspec.json.Decoder(Frame).decode
+
+
+class Framer:
+    """API servers send one event a line, which is the fast path. Go's client also takes events that are
+    indented or run together, so gateways may send those, and a scan for the closing brace finds them."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._searched = 0
+        self._scanned = 0
+        self._depth = 0
+        self._in_string = False
+
+    @property
+    def mid_event(self) -> bool:
+        return bool(self._buffer)
+
+    def feed(self, block: bytes) -> Iterator[Frame]:
+        """Raises msgspec.DecodeError for anything that is not an event."""
+        self._buffer += block
+        while self._skip_blanks() and (frame := self._take()):
+            yield frame
+        if len(self._buffer) > MAX_EVENT_BYTES:
+            raise EventTooLarge
+
+    def _skip_blanks(self) -> bool:
+        first = _NOT_BLANK.search(self._buffer)
+        if first and first[0] != b"{":
+            raise msgspec.DecodeError("an event does not start with '{'")
+        del self._buffer[: first.start() if first else None]
+        return first is not None
+
+    def _take(self) -> Frame | None:
+        buffer = self._buffer
+        if not self._scanned:
+            line_end = buffer.find(b"\n", self._searched)
+            self._searched = len(buffer)
+            if line_end >= 0:
+                try:
+                    return self._cut(line_end + 1)
+                except msgspec.DecodeError:
+                    pass
+            elif not buffer[-8:].rstrip().endswith(b"}") and len(buffer) < _UNBROKEN_BYTES:
+                return None
+        end = self._scan()
+        return self._cut(end) if end else None
+
+    def _cut(self, end: int) -> Frame:
+        if end > MAX_EVENT_BYTES:
+            raise EventTooLarge
+        frame = _decode(self._buffer[:end])
+        del self._buffer[:end]
+        self._searched = self._scanned = self._depth = 0
+        return frame
+
+    def _scan(self) -> int | None:
+        """Where the first event ends, if it has. Damage is raised, or it would swallow all that follows."""
+        while self._leave_string() and (token := _TOKEN.search(self._buffer, self._scanned)):
+            if token[0] == b"\n{":
+                raise msgspec.DecodeError("an event begins inside another")
+            self._scanned = token.end()
+            self._in_string = token[0] == b'"'
+            self._depth += (token[0] == b"{") - (token[0] == b"}")
+            if not self._depth:
+                return self._scanned
+        self._scanned = max(self._scanned, len(self._buffer) - 1)
+        return None
+
+    def _leave_string(self) -> bool:
+        if self._in_string and (body := _STRING_BODY.match(self._buffer, self._scanned)):
+            self._scanned = body.end()
+            after = bytes(self._buffer[self._scanned : self._scanned + 2])
+            if after in (b"", b"\\"):
+                return False
+            if not after.startswith(b'"'):
+                raise msgspec.DecodeError("an event breaks off inside a string")
+            self._scanned += 1
+            self._in_string = False
+        return True

@@ -1,0 +1,103 @@
+"""From what a user calls a kind to the kind."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Iterable, MutableMapping
+from typing import Any, TypeAlias
+
+import cachetools
+
+from informers._base.errors import ConfigError, UnknownResourceError
+from informers._base.text import did_you_mean, printable
+from informers._connection.transport import Transport
+from informers._objects.schema import BUILT_IN_GROUPS
+from informers._wire.discovery import Catalogue, discover
+from informers._wire.kinds import BUILT_IN_KINDS, Kind
+from informers._wire.replies import with_retries
+from informers._wire.resource_type import ResourceType
+
+ResourceLike: TypeAlias = str | type[Any] | ResourceType
+
+_MODEL_NAME = re.compile(r"([A-Z][a-z]+)?(V\d+(?:(?:alpha|beta)\d+)?)([A-Z]\w*)")
+_CATALOGUE_LIFETIME = 60.0
+# A CRD reaches discovery a moment after it is created, and tests ask for it at once.
+_PAUSES_BEFORE_LOOKING_AGAIN = (0.0, 0.1, 0.3, 0.6)
+
+
+class Resolver:
+    def __init__(self, transport: Transport, patience: float) -> None:
+        self._transport = transport
+        self._patience = patience
+        self._lock = threading.Lock()
+        self._cache: MutableMapping[None, Catalogue] = cachetools.TTLCache(1, _CATALOGUE_LIFETIME)
+
+    def resolve(self, resource: ResourceLike) -> Kind:
+        if isinstance(resource, ResourceType):
+            return next((kind for kind in BUILT_IN_KINDS if kind.type == resource), Kind(resource, ""))
+        text, fits = _criterion(resource)
+        if kind := _only(text, filter(fits, BUILT_IN_KINDS)):
+            return kind
+        with self._transport.interruptible() as interrupter, interrupter.holding(self._lock):
+            catalogue = self._cache.get(None) or Catalogue()
+            for pause in _PAUSES_BEFORE_LOOKING_AGAIN:
+                if any(map(fits, catalogue.kinds)):
+                    break
+                interrupter.sleep(pause)
+                catalogue = with_retries(
+                    lambda: discover(self._transport, interrupter), interrupter, self._patience
+                )
+                self._cache[None] = catalogue
+        if kind := _only(text, filter(fits, catalogue.kinds)):
+            return kind
+        raise _unknown(text, catalogue)
+
+
+def _criterion(resource: object) -> tuple[str, Callable[[Kind], bool]]:
+    if isinstance(resource, str) and resource.strip():
+        text = resource.strip().lower()
+        return resource, lambda kind: kind.answers_to(text)
+    is_model = isinstance(resource, type) and hasattr(resource, "openapi_types")
+    if is_model and (parts := _MODEL_NAME.fullmatch(getattr(resource, "__name__", ""))):
+        prefix, version, name = (parts[1] or "").lower(), parts[2].lower(), parts[3]
+        return (
+            parts[0],
+            lambda kind: (
+                (kind.name, kind.type.version) == (name, version)
+                and kind.type.group in BUILT_IN_GROUPS
+                and (kind.type.group or "core").startswith(prefix)
+            ),
+        )
+    raise ConfigError(
+        f"resource must be a name like 'pods', a model class like V1Pod or a ResourceType, not "
+        f"{repr(resource) if isinstance(resource, str | type) else type(resource).__name__}."
+    )
+
+
+def _only(text: str, kinds: Iterable[Kind]) -> Kind | None:
+    preferred: dict[str, Kind] = {}
+    for kind in kinds:
+        preferred.setdefault(str(kind.type), kind)
+    if len(preferred) > 1:
+        raise UnknownResourceError(f"{text!r} is ambiguous. Use one of: {', '.join(sorted(preferred))}.")
+    return next(iter(preferred.values()), None)
+
+
+def _unknown(text: str, catalogue: Catalogue) -> UnknownResourceError:
+    name = text.lower().partition(".")[0]
+    if "." in text:
+        known = {
+            f"{kind.type.plural}.{kind.type.version}.{kind.type.group}"
+            for kind in catalogue.kinds
+            if name in kind.names
+        }
+        known = known or {str(kind.type) for kind in catalogue.kinds}
+    else:
+        known = {word for kind in catalogue.kinds for word in (kind.type.plural, kind.name.lower())}
+    message = f"The server has no resource {text!r} that can be listed.{did_you_mean(text.lower(), known)}"
+    if catalogue.unavailable:
+        message += f" These APIs did not answer: {printable(', '.join(catalogue.unavailable), 300)}."
+    return UnknownResourceError(
+        f"{message} To wait for a CRD that is not installed yet, pass a ResourceType."
+    )

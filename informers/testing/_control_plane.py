@@ -1,0 +1,200 @@
+"""A real etcd and kube-apiserver on loopback."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import urllib3
+
+from informers._base.errors import ConfigError, InformerError
+from informers._base.time import Deadline, Duration, seconds
+from informers.testing._server import LocalServer
+
+_HOW_TO_INSTALL = (
+    "Install them with `micromamba create -y -p DIR -c conda-forge kubernetes-server=1.34.3 etcd` "
+    "and set KUBEBUILDER_ASSETS=DIR/bin."
+)
+# Another process can take a free port before the server does.
+_ATTEMPTS = 3
+_POLL_INTERVAL = 0.05
+_GRACE = 10.0
+
+
+class _PortTaken(InformerError):
+    pass
+
+
+class _Process:
+    def __init__(self, log: Path) -> None:
+        self._log = log
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def start(self, command: Sequence[str]) -> None:
+        # etcd reads ETCD_* variables as flags, and refuses those that repeat ours.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("ETCD_")}
+        with self._log.open("wb") as log:
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=subprocess.STDOUT, env=environment
+            )
+
+    def stop(self, *, kill: bool = True) -> None:
+        if process := self._process:
+            try:
+                if not kill:
+                    process.terminate()
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(_GRACE)
+            finally:
+                process.kill()
+                process.wait()
+
+    def check(self) -> None:
+        if self._process and self._process.poll() is not None:
+            raise self.failure(f"exited with {self._process.returncode}")
+
+    def failure(self, what: str) -> InformerError:
+        tail = "\n".join(line[:400] for line in self._log.read_text(errors="replace").splitlines()[-8:])
+        error = _PortTaken if "address already in use" in tail else InformerError
+        return error(f"{self._log.stem} {what}. Its log ends:\n{tail}")
+
+
+class ControlPlane(LocalServer):
+    """A real API server with no controllers and no kubelet. It starts in about five seconds.
+
+    The programs are found in the folder `KUBEBUILDER_ASSETS`, or else on PATH. `flags` go to
+    kube-apiserver after ours, and so override them.
+    """
+
+    def __init__(self, *, flags: Sequence[str] = (), timeout: Duration = 60) -> None:
+        if isinstance(flags, str):
+            raise ConfigError(f"flags must be a list of arguments, like [{flags!r}].")
+        self._timeout = seconds(timeout, "timeout")
+        self._etcd_program, self._server_program = _find_programs()
+        super().__init__()
+        self._flags = list(flags)
+        self._token = secrets.token_urlsafe()
+        self._authority = self._folder / "certs" / "apiserver.crt"
+        self._etcd = _Process(self._folder / "etcd.log")
+        self._server = _Process(self._folder / "kube-apiserver.log")
+        self._cleanup.callback(self._etcd.stop)
+        self._cleanup.callback(self._server.stop)
+        try:
+            self._first_start()
+        except BaseException:
+            self.close()
+            raise
+
+    def restart(self, *, kill: bool = False) -> None:
+        """Stop kube-apiserver, gracefully or by SIGKILL, and start it again on the same port and data."""
+        self._require_running()
+        self._server.stop(kill=kill)
+        self._start_server()
+
+    def _first_start(self) -> None:
+        (self._folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            self._port, client_port, peer_port = _free_ports(3)
+            self.url = f"https://127.0.0.1:{self._port}"
+            self._etcd_url, self._peer_url = (f"http://127.0.0.1:{port}" for port in (client_port, peer_port))
+            try:
+                self._start_etcd()
+                self._start_server()
+                break
+            except _PortTaken:
+                if not attempts_left:
+                    raise
+                self._server.stop()
+                self._etcd.stop()
+                shutil.rmtree(self._folder / "etcd", ignore_errors=True)
+        self._write_kubeconfig({"certificate-authority": str(self._authority)}, {"token": self._token})
+
+    def _start_etcd(self) -> None:
+        usage = subprocess.run([self._etcd_program, "--help"], capture_output=True, text=True, check=False)
+        # Without progress notifications, reads from the watch cache of a quiet kind time out on old etcd.
+        notify = "watch-progress-notify-interval"
+        prefix = "--" if f"--{notify}" in usage.stdout + usage.stderr else "--experimental-"
+        self._etcd.start(
+            [
+                self._etcd_program,
+                f"--data-dir={self._folder / 'etcd'}",
+                f"--listen-client-urls={self._etcd_url}",
+                f"--advertise-client-urls={self._etcd_url}",
+                f"--listen-peer-urls={self._peer_url}",
+                f"--initial-advertise-peer-urls={self._peer_url}",
+                f"--initial-cluster=default={self._peer_url}",
+                "--unsafe-no-fsync",
+                f"{prefix}{notify}=1s",
+            ]
+        )
+
+    def _start_server(self) -> None:
+        # The server makes this key before it reads the service account flags, which spares us making one.
+        key = self._authority.with_suffix(".key")
+        self._server.start(
+            [
+                self._server_program,
+                f"--etcd-servers={self._etcd_url}",
+                f"--cert-dir={self._authority.parent}",
+                f"--secure-port={self._port}",
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",  # it would refuse a loopback address
+                f"--token-auth-file={self._folder / 'tokens.csv'}",
+                "--authorization-mode=RBAC",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                f"--service-account-key-file={key}",
+                f"--service-account-signing-key-file={key}",
+                "--service-cluster-ip-range=10.0.0.0/24",
+                "--disable-admission-plugins=ServiceAccount",  # no controller makes the default accounts
+                "--shutdown-watch-termination-grace-period=2s",  # or open watches delay a stop by a minute
+                "--feature-gates=WatchList=false",  # on old etcd it breaks watches that have no version
+                *self._flags,
+            ]
+        )
+        deadline = Deadline(self._timeout)
+        while not self._is_ready():
+            self._etcd.check()
+            self._server.check()
+            if deadline.passed:
+                raise self._server.failure(f"was not ready after {self._timeout:g} s")
+            time.sleep(_POLL_INTERVAL)
+
+    def _is_ready(self) -> bool:
+        headers = {"Authorization": f"Bearer {self._token}"}
+        options = {"ca_certs": str(self._authority), "retries": False, "timeout": 2, "headers": headers}
+        with (
+            contextlib.suppress(urllib3.exceptions.HTTPError),
+            urllib3.connection_from_url(self.url, **options) as pool,
+        ):
+            # The default namespace is made in the background, and /readyz does not wait for it.
+            return all(
+                pool.request("GET", path).status == 200 for path in ("/readyz", "/api/v1/namespaces/default")
+            )
+        return False
+
+
+def _find_programs() -> tuple[str, str]:
+    folder = os.environ.get("KUBEBUILDER_ASSETS") or None
+    etcd, server = (shutil.which(name, path=folder) for name in ("etcd", "kube-apiserver"))
+    if not etcd or not server:
+        place = (
+            f"in KUBEBUILDER_ASSETS ({folder})" if folder else "on PATH, and KUBEBUILDER_ASSETS is not set"
+        )
+        raise ConfigError(
+            f"ControlPlane needs etcd and kube-apiserver, which are not both {place}. {_HOW_TO_INSTALL}"
+        )
+    return os.path.abspath(etcd), os.path.abspath(server)
+
+
+def _free_ports(count: int) -> list[int]:
+    with contextlib.ExitStack() as held:
+        listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in listeners]
