@@ -1,0 +1,213 @@
+"""Guarantee 4: a wait never settles on a state older than the call."""
+
+import pytest
+
+from informers import ConditionFailedError, ListSemantic, WaitTimeoutError
+from informers._waits import freshness
+from tests.support.observe import anything, eventually, in_background, names
+
+
+def state_is(state):
+    return lambda item: item.data["state"] == state
+
+
+@pytest.fixture
+def call_while_held(proxy):
+    """Starts a wait, and returns once its read is answered. Events stay held until the `with` ends."""
+
+    def call(method, *args, **kwargs):
+        reads = len(proxy.seen("fresh"))
+        running = in_background(method, *args, **kwargs)
+        proxy.wait_for("fresh", reads + 1, done=True)
+        return running
+
+    return call
+
+
+def test_a_wait_for_the_state_before_a_patch_does_not_pass(cluster, maps, proxy, call_while_held):
+    cluster.create("a", state="old")
+    maps.wait_until(anything)
+    with proxy.events_held():
+        cluster.patch("a", state="new")
+        assert maps.wait_until(state_is("old"), name="a", fresh=False)  # the cache is stale indeed
+        call = call_while_held(maps.wait_until, state_is("old"), name="a")
+    again = cluster.patch("a", state="old")
+    assert call.result().metadata.resource_version == again["metadata"]["resourceVersion"]
+
+
+def test_wait_until_gone_does_not_pass_for_an_object_just_created(cluster, maps, proxy):
+    with proxy.events_held():
+        cluster.create("a")
+        maps.wait_until_gone(name="a", fresh=False)
+        call = in_background(lambda: (maps.wait_until_gone(name="a"), maps.status.resource_version)[1])
+        proxy.wait_for("fresh", done=True)
+        with pytest.raises(WaitTimeoutError):
+            maps.wait_until_gone(name="a", timeout=0.3)
+    last = cluster.patch("a", state="still here")
+    cluster.delete("a")
+    assert int(call.result()) > int(last["metadata"]["resourceVersion"])
+
+
+def test_an_object_created_and_deleted_before_the_call_is_history(cluster, maps, proxy, call_while_held):
+    with proxy.events_held():
+        cluster.create("a", state="ghost")
+        cluster.delete("a")
+        call = call_while_held(maps.wait_until, anything, name="a")
+    cluster.create("a", state="real")
+    assert call.result().data["state"] == "real"
+
+
+def test_a_stale_state_cannot_fail_a_wait_either(cluster, maps, proxy, call_while_held):
+    cluster.create("a", state="broken")
+    maps.wait_until(anything)
+    with proxy.events_held():
+        cluster.patch("a", state="fine")
+        uid = cluster.create("b", state="fine")["metadata"]["uid"]
+        mended = call_while_held(maps.wait_until, anything, name="a", fail_if=state_is("broken"))
+        pinned = call_while_held(maps.wait_until, anything, uid=uid)
+        with pytest.raises(ConditionFailedError):
+            maps.wait_until(anything, name="a", fail_if=state_is("broken"), fresh=False)
+    assert mended.result().data["state"] == "fine"
+    assert names(pinned.result()) == ["b"]
+
+
+def test_a_wait_needs_no_event_when_the_cache_equals_the_read(cluster, maps, proxy):
+    cluster.create("a")
+    maps.wait_until(anything)
+    with proxy.events_held():
+        cluster.create_pod("moves-the-version-on")
+        cluster.create("outside-the-selection")
+        assert maps.wait_until(anything, name="a")
+
+
+def test_states_after_the_read_are_not_lost_while_its_reply_is_on_the_way(cluster, maps, proxy, gate):
+    cluster.create("a", state="start")
+
+    def answer_late(exchange):
+        reply = exchange.fetch()
+        gate()
+        exchange.respond(200, reply)
+
+    proxy.on("fresh", answer_late)
+    call = in_background(maps.wait_until, state_is("brief"), name="a")
+    gate.wait_until_reached()
+    cluster.patch("a", state="brief")
+    cluster.patch("a", state="end")
+    maps.wait_until(state_is("end"), fresh=False)
+    gate.open()
+    assert call.result().data["state"] == "brief"
+
+
+def test_a_read_that_began_before_the_call_does_not_count(cluster, maps, proxy, gate):
+    cluster.create("a", state="old")
+    maps.wait_until(anything)
+
+    def answer_late(exchange):
+        reply = exchange.fetch()
+        gate()
+        exchange.respond(200, reply)
+
+    proxy.on("fresh", answer_late)
+    with proxy.events_held():
+        early = maps.inform_on_condition(anything)
+        gate.wait_until_reached()
+        cluster.patch("a", state="new")
+        late = maps.inform_on_condition(anything)
+        gate.open()
+        assert early.result(60)[0].data["state"] == "old"
+    assert late.result(60)[0].data["state"] == "new"
+
+
+def test_waits_called_before_a_read_share_it(cluster, maps, proxy, gate):
+    proxy.on("fresh", lambda exchange: (gate(), exchange.forward()))
+    first = maps.inform_on_condition(anything)
+    gate.wait_until_reached()
+    futures = [maps.inform_on_condition(anything, name=f"name-{index}") for index in range(50)]
+    gate.open()
+    assert [future.result(60) for future in [first, *futures]] == [[]] * 51
+    assert len(proxy.seen("fresh")) == 2
+
+
+def test_the_read_covers_just_the_selection_within_the_scope(cluster, factory, proxy):
+    maps = factory.informer("configmaps", label_selector="team=a")
+    maps.wait_until_gone(name="x", namespace=cluster.namespace, label_selector="app=web")
+    read = proxy.wait_for("fresh")
+    assert f"/namespaces/{cluster.namespace}/configmaps?" in read.target
+    assert read.query == {
+        "labelSelector": "app=web,team=a",
+        "fieldSelector": "metadata.name=x",
+        "limit": "500",
+    }
+
+
+def test_a_stale_first_list_does_not_count(cluster, start, proxy, call_while_held):
+    cluster.create("a", state="old")
+    stale = cluster.call("GET", cluster.path())
+    cluster.patch("a", state="new")
+    proxy.on("list", lambda exchange: exchange.respond(200, stale))
+    with proxy.events_held():
+        maps = start(list_semantic=ListSemantic.ANY)
+        call = call_while_held(maps.wait_until, anything, name="a")
+        assert maps.get("a").data["state"] == "old"
+    assert call.result().data["state"] == "new"
+
+
+@pytest.mark.parametrize("server_does", ["ignore", "refuse"])
+def test_a_name_works_where_the_server_cannot_select_by_it(cluster, maps, proxy, server_does):
+    def without_names(exchange):
+        if server_does == "refuse" and "fieldSelector" in exchange.query:
+            exchange.refuse(400, "BadRequest", "field label not supported: metadata.name")
+        else:
+            exchange.forward(exchange.target.replace("fieldSelector", "ignored"))
+
+    proxy.always("fresh", without_names)
+    cluster.create("a", state="wanted")
+    maps.wait_until(anything, fresh=False)
+    with proxy.events_held():
+        cluster.create("b", state="other")
+        assert maps.wait_until(anything, name="a").data["state"] == "wanted"
+
+
+def test_a_read_that_fails_is_retried_and_named_in_a_timeout(cluster, maps, proxy):
+    cluster.create("a")
+    rule = proxy.always("fresh", lambda exchange: exchange.refuse(500, message="no quorum"))
+    future = maps.inform_on_condition(anything)
+    proxy.wait_for("fresh", 2)
+    with pytest.raises(WaitTimeoutError, match=r"(?s)has not confirmed.*no quorum"):
+        future.wait_armed(timeout=0)
+    rule.remove()
+    assert names(future.result(60)) == ["a"]
+
+
+@pytest.fixture
+def quick_checks(monkeypatch):
+    monkeypatch.setattr(freshness, "CHECK_EVERY", 0.02)
+
+
+def test_a_watch_that_lags_behind_the_read_is_replaced(cluster, maps, proxy, monkeypatch, quick_checks):
+    monkeypatch.setattr(freshness, "LAGGING_AFTER", 0.2)
+    monkeypatch.setattr(freshness, "SILENT_AFTER", 1000)
+    proxy.open_watch().muted = True
+    cluster.create("a")
+    assert maps.wait_until(anything, name="a")
+
+
+def test_a_silent_watch_is_replaced_while_anyone_waits(cluster, maps, proxy, monkeypatch, quick_checks):
+    future = maps.inform_on_condition(len)
+    future.wait_armed()
+    proxy.open_watch().muted = True
+    cluster.create("a")
+    monkeypatch.setattr(freshness, "SILENT_AFTER", 0.2)
+    assert names(future.result(30)) == ["a"]
+    assert eventually(lambda: maps.status.watches >= 2)
+    assert (maps.status.lists, maps.status.errors) == (1, 0)
+
+
+def test_a_list_gets_past_watches_that_never_deliver(cluster, start, proxy, monkeypatch, quick_checks):
+    monkeypatch.setattr(freshness, "LAGGING_AFTER", 0.1)
+    proxy.always("watch", lambda exchange: (exchange.start(), exchange.hang()))
+    maps = start()
+    maps.wait_for_sync()
+    cluster.create("a")
+    assert maps.wait_until(anything, name="a")
+    assert maps.status.events == 0

@@ -1,0 +1,134 @@
+"""get, list and indexes."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from informers import ConfigError, SelectorError
+from tests.support.cluster import unique
+from tests.support.observe import anything, in_background, names
+
+SELECTORS = json.loads((Path(__file__).parents[1] / "data" / "selector-cases.json").read_text())
+
+
+def test_get_takes_every_form_of_a_name(cluster, factory):
+    label = {"test": unique("t")}
+    cluster.create("a", label)
+    maps = factory.informer("configmaps", label_selector=label)
+    found = maps.get("a")
+    assert found.metadata.namespace == cluster.namespace
+    assert found is maps.get(f"{cluster.namespace}/a") is maps.get("a", namespace=cluster.namespace)
+    assert maps.get("b") is maps.get("a", namespace="default") is None
+
+
+def test_cluster_scoped_kinds_have_no_namespace(cluster, direct):
+    namespace = direct.informer("namespaces").wait_until(anything, name=cluster.namespace)
+    assert (namespace.kind, namespace.api_version, namespace.metadata.namespace) == ("Namespace", "v1", None)
+
+
+def test_lists_come_in_the_servers_order(cluster, factory):
+    label, prefix = {"test": unique("t")}, unique("o")
+    maps = factory.informer("configmaps", label_selector=label)
+    for namespace in (prefix, f"{prefix}0", f"{prefix}-b"):
+        cluster.call("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
+        for name in ("a2", "a10", "a.b", "a-b"):
+            cluster.create(name, label, namespace)
+    maps.wait_until(anything, count=12)
+    assert maps.list() == factory.list_once("configmaps", label_selector=label)
+    assert names(maps.list(namespace=prefix)) == ["a-b", "a.b", "a10", "a2"]
+
+
+def test_every_recorded_label_selector_means_the_same_in_the_cache_and_on_the_server(cluster, direct):
+    for item in SELECTORS["objects"]:
+        cluster.create(item["name"], item["labels"])
+    maps = direct.informer("configmaps", namespace=cluster.namespace)
+    assert len(SELECTORS["cases"]) == 132
+    for case in SELECTORS["cases"]:
+        selector = case["selector"]
+        if case.get("error"):
+            with pytest.raises(SelectorError):
+                maps.list(label_selector=selector)
+        else:
+            assert names(maps.list(label_selector=selector)) == case["matches"], selector
+            # This sends our own spelling of the selector.
+            listed = direct.list_once("configmaps", namespace=cluster.namespace, label_selector=selector)
+            assert names(listed) == case["matches"], selector
+
+
+def test_field_selectors_mean_the_same_in_the_cache_and_on_the_server(cluster, direct):
+    cluster.create_pod("a", phase="Running", nodeName="n1", hostNetwork=True)
+    cluster.create_pod("b", nodeName="n2")
+    cluster.create_pod("c")
+    pods = direct.informer("pods", namespace=cluster.namespace)
+    for selector, expected in [
+        ("spec.nodeName=n1", "a"),
+        ("spec.nodeName==", "c"),
+        ("spec.nodeName!=", "ab"),
+        ("spec.hostNetwork=false", "bc"),
+        ("spec.hostNetwork=True", ""),
+        ({"spec.hostNetwork": True}, "a"),
+        ("status.phase!=Running,metadata.name!=c,", "b"),
+        (r"metadata.name!=a\,b\=c", "abc"),
+        ("metadata.name= a", ""),
+        ("=", "abc"),
+    ]:
+        listed = direct.list_once("pods", namespace=cluster.namespace, field_selector=selector)
+        assert names(pods.list(field_selector=selector)) == names(listed) == list(expected), selector
+
+
+def test_the_label_index_follows_changes(cluster, maps):
+    cluster.create("a", {"app": "web"})
+    cluster.create("b", {"app": "web"})
+    cluster.patch("a", {"app": "db"})
+    cluster.delete("b")
+    maps.wait_until(anything, count=1)
+    assert maps.list(label_selector="app=web") == []
+    assert names(maps.list(label_selector="app in (web,db)")) == ["a"]
+
+
+def test_indexes_by_path_and_by_function_follow_changes(cluster, maps):
+    maps.add_index("colour", "data.colour")
+    cluster.create("a", colour="red", tags="x y")
+    cluster.create("b", colour="red", tags="y")
+    cluster.create("c")
+    maps.wait_until(anything, count=3)
+    maps.add_index("tag", lambda item: item.data["tags"].split() if item.data else None)
+    assert [names(maps.by_index("tag", tag)) for tag in "xyz"] == [["a"], ["a", "b"], []]
+    cluster.patch("a", colour="blue", tags="z")
+    cluster.delete("b")
+    maps.wait_until(anything, count=2)
+    assert [names(maps.by_index("colour", colour)) for colour in ("red", "blue")] == [[], ["a"]]
+    assert [names(maps.by_index("tag", tag)) for tag in "xyz"] == [[], [], ["a"]]
+
+
+def test_an_index_function_that_raises_leaves_that_object_out(cluster, maps, caplog):
+    maps.add_index("colour", lambda item: item.data["colour"])
+    cluster.create("a", colour="red")
+    cluster.patch("a", colour=None)
+    cluster.create("b", colour="red")
+    assert names(maps.wait_until(anything, count=2)) == ["a", "b"]
+    assert names(maps.by_index("colour", "red")) == ["b"]
+    assert isinstance(maps.status.last_callback_error, KeyError)
+    assert "index 'colour' raised" in caplog.text
+
+
+def test_a_slow_index_function_keeps_no_reader_waiting(cluster, maps, gate):
+    maps.add_index("slow", gate)
+    cluster.create("a")
+    gate.wait_until_reached()
+    assert in_background(maps.list).result() == []
+    gate.open()
+
+
+def test_index_names_belong_to_the_handle(cluster, start):
+    cluster.create("a", x="1", y="2")
+    first, second = start(), start()
+    first.add_index("value", "data.x")
+    first.add_index("value", "data.x")
+    with pytest.raises(ConfigError, match="no index named 'value'"):
+        second.by_index("value", "1")
+    second.add_index("value", "data.y")
+    assert names(first.by_index("value", "1")) == names(second.by_index("value", 2)) == ["a"]
+    with pytest.raises(ConfigError, match="already has a different index"):
+        first.add_index("value", "data.y")

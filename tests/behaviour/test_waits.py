@@ -1,0 +1,251 @@
+"""wait_until and wait_until_gone, and guarantee 5: waits miss nothing and invent nothing."""
+
+import threading
+from datetime import timedelta
+
+import pytest
+
+from informers import BacklogError, ConditionFailedError, ConfigError, WaitTimeoutError
+from informers._waits import wait
+from tests.support.cluster import unique
+from tests.support.observe import anything, in_background, names
+
+
+def ready(item):
+    return item.data.get("ready") == "yes"
+
+
+class Watching:
+    """A condition that notes what it was shown."""
+
+    def __init__(self, condition=ready):
+        self.condition, self.seen, self.called = condition, [], threading.Event()
+
+    def __call__(self, item):
+        self.seen.append(item)
+        self.called.set()
+        return self.condition(item)
+
+
+def started(maps, condition, **options):
+    """A wait that has judged its first state."""
+    call = in_background(maps.wait_until, condition, **options)
+    assert condition.called.wait(60)
+    return call
+
+
+def test_a_name_gives_the_object_and_a_selector_the_list(cluster, maps):
+    for name in ("b", "a"):
+        cluster.create(name, {"app": "web"}, ready="yes")
+    cluster.create("other")
+    assert maps.wait_until(ready, name="a").metadata.name == "a"
+    assert maps.wait_until(ready, name=f"{cluster.namespace}/b").metadata.name == "b"
+    assert names(maps.wait_until(ready, label_selector="app=web", timeout=timedelta(minutes=1))) == ["a", "b"]
+
+
+def test_a_target_that_does_not_exist_yet_is_waited_for(cluster, maps, proxy):
+    condition = Watching()
+    call = in_background(maps.wait_until, condition, name="late", timeout=None)
+    proxy.wait_for("fresh", done=True)
+    cluster.create("late", ready="yes")
+    assert [call.result()] == condition.seen
+
+
+def test_an_empty_selection_does_not_satisfy_wait_until(maps):
+    condition = Watching(anything)
+    maps.wait_for_sync()
+    with pytest.raises(WaitTimeoutError, match=r"there are no configmaps in test-\w+ matching app=none"):
+        maps.wait_until(condition, label_selector="app=none", timeout=0.05, fresh=False)
+    assert condition.seen == []
+
+
+def test_all_must_pass_at_the_same_moment(cluster, maps):
+    cluster.create("a", ready="yes")
+    cluster.create("b")
+    call = started(maps, Watching())
+    cluster.patch("a", ready="no")
+    cluster.patch("b", ready="yes")
+    cluster.patch("a", ready="yes", round="last")
+    assert call.result()[0].data["round"] == "last"
+
+
+def test_count_is_exact(cluster, maps):
+    for name in "abc":
+        cluster.create(name, ready="yes")
+    call = started(maps, Watching(), count=2)
+    cluster.delete("b")
+    assert names(call.result()) == ["a", "c"]
+
+
+def test_only_items_that_changed_are_checked_again(cluster, maps):
+    for name in "abcd":
+        cluster.create(name, ready="yes" if name != "c" else "no")
+    condition = Watching()
+    call = started(maps, condition)
+    cluster.patch("a", touched="1")
+    cluster.patch("c", ready="yes")
+    call.result()
+    assert names(condition.seen) == [*"abcd", "a", "c"]
+
+
+def test_every_state_is_seen_in_order_however_brief(cluster, maps, proxy):
+    cluster.create("a", step="0")
+    condition = Watching(lambda item: item.data["step"] == "7")
+    call = started(maps, condition, name="a")
+    with proxy.events_held():
+        for step in range(1, 10):
+            cluster.patch("a", step=str(step))
+    assert call.result().data["step"] == "7"
+    assert [item.data["step"] for item in condition.seen] == [str(step) for step in range(8)]
+
+
+def test_objects_join_and_leave_the_selection(cluster, maps):
+    cluster.create("laggard", {"app": "web"})
+    cluster.create("outsider", ready="yes")
+    call = started(maps, Watching(), label_selector="app=web")
+    cluster.patch("outsider", {"app": "web"})
+    cluster.patch("laggard", {"app": "old"})
+    assert names(call.result()) == ["outsider"]
+
+
+def test_a_relist_that_swaps_one_unready_pod_for_another_never_satisfies_all_ready(cluster, start, proxy):
+    cluster.create_pod("a-ready", phase="Running")
+    cluster.create_pod("b-unready")
+    pods = start("pods")
+    call = started(pods, Watching(lambda pod: pod.status.phase == "Running"))
+    lists = []
+    future = pods.inform_on_condition(lambda items: lists.append(names(items)) or "c-unready" in names(items))
+    future.wait_armed()
+    with proxy.events_lost():
+        cluster.delete("b-unready", "pods")
+        cluster.create_pod("c-unready")
+    future.result(60)
+    cluster.set_status("c-unready", phase="Running")
+    assert names(call.result()) == ["a-ready", "c-unready"]
+    assert lists == [["a-ready", "b-unready"], ["a-ready", "c-unready"]]
+
+
+def test_a_relist_that_recreates_a_name_never_shows_it_gone(cluster, maps, proxy):
+    cluster.create("a")
+    sizes = []
+    future = maps.inform_on_condition(
+        lambda items: sizes.append(len(items)) or all(map(ready, items)), name="a"
+    )
+    future.wait_armed()
+    with proxy.events_lost():
+        cluster.delete("a")
+        cluster.create("a", ready="yes")
+    future.result(60)
+    assert sizes == [1, 1]
+
+
+def test_a_name_is_followed_through_recreation(cluster, maps):
+    cluster.create("a")
+    call = started(maps, Watching(), name="a")
+    cluster.delete("a")
+    second = cluster.create("a", ready="yes")
+    assert call.result().metadata.uid == second["metadata"]["uid"]
+
+
+def test_a_uid_pins_one_object(cluster, maps):
+    uid = cluster.create("a")["metadata"]["uid"]
+    call = started(maps, Watching(), name="a", uid=uid)
+    cluster.delete("a")
+    cluster.create("a", ready="yes")
+    with pytest.raises(ConditionFailedError, match=uid):
+        call.result()
+    with pytest.raises(ConditionFailedError, match=uid):
+        maps.wait_until(ready, uid=uid)
+    maps.wait_until_gone(name="a", uid=uid)
+
+
+def test_a_pinned_object_that_leaves_the_labels_may_come_back(cluster, maps):
+    uid = cluster.create("a", {"app": "web"})["metadata"]["uid"]
+    call = started(maps, Watching(), uid=uid, label_selector="app=web")
+    cluster.patch("a", {"app": "away"}, ready="yes")
+    cluster.patch("a", {"app": "web"})
+    assert call.result()[0].metadata.labels == {"app": "web"}
+
+
+def test_wait_until_gone_waits_for_finalizers(cluster, maps):
+    cluster.create("a", finalizers=["example.com/hold"])
+    cluster.delete("a")
+    assert maps.wait_until(anything, name="a").metadata.deletion_timestamp
+    with pytest.raises(WaitTimeoutError, match=r"still 1 configmaps named a"):
+        maps.wait_until_gone(name="a", timeout=0, fresh=False)
+    cluster.call("PATCH", cluster.path(name="a"), {"metadata": {"finalizers": None}})
+    maps.wait_until_gone(name="a")
+    assert maps.get("a") is None
+
+
+@pytest.mark.parametrize(
+    "selector", ["status.phase=Running", "status.pod_ip=10.1.2.3", "status.podIPs.ip=10.1.2.3"]
+)
+def test_field_selectors_work_whether_or_not_the_server_knows_the_field(cluster, start, selector):
+    pods = start("pods")
+    cluster.create_pod("pending")
+    cluster.create_pod("running")
+    cluster.set_status("running", phase="Running", podIP="10.1.2.3", podIPs=[{"ip": "10.1.2.3"}])
+    assert names(pods.wait_until(anything, field_selector=selector)) == ["running"]
+    cluster.delete("running", "pods")
+    pods.wait_until_gone(field_selector=selector)
+    assert names(pods.list()) == ["pending"]
+
+
+def test_fail_if_ends_the_wait_at_once(cluster, maps):
+    cluster.create("a")
+    call = started(maps, Watching(), fail_if=lambda item: item.data.get("ready") == "never")
+    cluster.patch("a", ready="never")
+    with pytest.raises(ConditionFailedError, match="/a") as caught:
+        call.result()
+    assert names(caught.value.objects) == ["a"]
+
+
+def test_a_condition_that_raises_fails_its_own_wait_only(cluster, maps):
+    cluster.create("a", ready="yes")
+    with pytest.raises(ZeroDivisionError):
+        maps.wait_until(lambda _: 1 / 0)
+    assert maps.wait_until(ready)
+
+
+def test_a_timeout_says_who_lags(cluster, maps):
+    for index in range(9):
+        cluster.create(f"m{index}", ready="yes" if index < 2 else "no")
+    maps.wait_until(anything, count=9)
+    with pytest.raises(WaitTimeoutError) as caught:
+        maps.wait_until(ready, count=10, timeout=0.01, fresh=False)
+    laggards = ", ".join(f"{cluster.namespace}/m{index}" for index in range(2, 7))
+    assert str(caught.value) == (
+        f"Timed out after 0.01 s: 2 of 9 configmaps in {cluster.namespace} pass ready, "
+        f"and there must be exactly 10. Not yet: {laggards} and 2 more."
+    )
+    assert len(caught.value.objects) == 9
+
+
+def test_a_name_in_two_namespaces_is_refused(cluster, factory):
+    label, other = {"test": unique("t")}, cluster.new_namespace()
+    cluster.create("twin", label)
+    cluster.create("twin", label, other)
+    maps = factory.informer("configmaps", label_selector=label)
+    for call in (
+        lambda: maps.wait_until(anything, name="twin"),
+        lambda: maps.wait_until_gone(name="twin"),
+        lambda: maps.get("twin"),
+    ):
+        with pytest.raises(ConfigError, match="exists in 2 namespaces"):
+            call()
+    assert maps.wait_until(anything, name="twin", namespace=other).metadata.namespace == other
+
+
+def test_a_wait_that_falls_too_far_behind_fails_rather_than_skip_states(cluster, maps, gate, monkeypatch):
+    monkeypatch.setattr(wait, "MAX_BACKLOG", 3)
+    cluster.create("a")
+    call = in_background(maps.wait_until, gate)
+    gate.wait_until_reached()
+    with maps.events() as events:
+        for step in range(5):
+            cluster.patch("a", step=str(step))
+        next(event for event in events if event.object.data.get("step") == "4")
+    gate.open()
+    with pytest.raises(BacklogError, match="3 changes behind"):
+        call.result()

@@ -1,0 +1,122 @@
+import contextlib
+import os
+import threading
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from informers import ConfigError, InformerConfig, InformerFactory
+from informers.testing import ControlPlane, FakeCluster
+from tests.support.cluster import Cluster, write_kubeconfig
+from tests.support.observe import Gate, eventually, open_sockets
+from tests.support.proxy import Proxy
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_this_machines_clusters(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        for name in list(os.environ):
+            if name == "KUBECONFIG" or name.startswith("KUBERNETES_") or name.lower().endswith("_proxy"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_leaks():
+    threads, sockets = set(threading.enumerate()), open_sockets()
+    yield
+    # Shorter than the time after which the library's idle threads end by themselves.
+    with contextlib.suppress(AssertionError):
+        eventually(lambda: set(threading.enumerate()) <= threads and open_sockets() <= sockets, patience=4)
+    assert not set(threading.enumerate()) - threads, "threads leaked"
+    assert open_sockets() <= sockets, "sockets leaked"
+
+
+@pytest.fixture(scope="session")
+def start_control_plane():
+    def start(cls=ControlPlane, **options):
+        try:
+            return cls(**options)
+        except ConfigError as missing:
+            if os.environ.get("CI", "").lower() == "true":
+                raise
+            pytest.skip(f"{missing} `make test` does both where micromamba, mamba or conda is present.")
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def control_plane(start_control_plane):
+    with start_control_plane() as server:
+        yield server
+
+
+@pytest.fixture(params=["fake", "real"])
+def server(request):
+    if request.param == "real":
+        yield request.getfixturevalue("control_plane")
+    else:
+        with FakeCluster() as fake:
+            yield fake
+
+
+@pytest.fixture
+def cluster(server):
+    with contextlib.closing(Cluster(server)) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def proxy(cluster):
+    with contextlib.closing(Proxy(cluster.url, cluster.ca)) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def kubeconfig(cluster, proxy, tmp_path):
+    """Leads through the proxy."""
+    return write_kubeconfig(tmp_path / "kubeconfig", {"server": proxy.url}, {"token": cluster.token})
+
+
+@pytest.fixture
+def factory(kubeconfig):
+    with InformerFactory(kubeconfig=kubeconfig) as factory:
+        yield factory
+
+
+@pytest.fixture
+def direct(server):
+    """A factory with no proxy in between."""
+    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
+        yield factory
+
+
+@pytest.fixture
+def start(factory, cluster):
+    """Starts an informer in the test's namespace. Keywords are InformerConfig's."""
+
+    def start(resource="configmaps", **config):
+        return factory.informer(resource, namespace=cluster.namespace, config=InformerConfig(**config))
+
+    return start
+
+
+@pytest.fixture
+def maps(start, proxy):
+    """An informer for the test's ConfigMaps that is watching already."""
+    informer = start()
+    proxy.open_watch()
+    return informer
+
+
+@pytest.fixture
+def gate():
+    gate = Gate()
+    yield gate
+    gate.open()

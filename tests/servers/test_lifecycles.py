@@ -1,0 +1,59 @@
+"""Starting and stopping the test servers, and the demo."""
+
+import subprocess
+import sys
+
+import psutil
+import pytest
+import urllib3
+
+from informers import ConfigError, InformerError, InformerFactory, StoppedError
+from informers.testing import ControlPlane, FakeCluster
+
+
+def test_the_fake_wants_its_secret_and_leaves_nothing_behind():
+    with FakeCluster() as fake, urllib3.connection_from_url(fake.url) as pool:
+        assert pool.request("GET", "/api/v1/namespaces").status == 401
+        kubeconfig = fake.kubeconfig
+        with InformerFactory(fake.api_client) as factory:
+            assert fake.url.rpartition("/")[2] not in repr(factory)
+    assert not kubeconfig.exists()
+    with pytest.raises(StoppedError):
+        _ = fake.api_client
+
+
+def test_a_control_plane_listens_on_loopback_only_and_keeps_its_data_over_a_restart(start_control_plane):
+    before = set(psutil.Process().children())
+    with start_control_plane() as plane, InformerFactory(plane.api_client) as factory:
+        uid = factory.list_once("namespaces")[0].metadata.uid
+        plane.restart()
+        assert factory.list_once("namespaces")[0].metadata.uid == uid
+        programs = set(psutil.Process().children()) - before
+        listening = {
+            c.laddr.ip for program in programs for c in program.net_connections() if c.status == "LISTEN"
+        }
+        assert (len(programs), listening) == (2, {"127.0.0.1"})
+    assert not any(program.is_running() for program in programs)
+
+
+def test_a_control_plane_that_cannot_start_shows_its_log(start_control_plane):
+    before = psutil.Process().children()
+    with pytest.raises(InformerError, match=r"(?s)kube-apiserver exited.*unknown flag: --nonsense"):
+        start_control_plane(flags=["--nonsense"])
+    assert psutil.Process().children() == before
+
+
+def test_missing_programs_come_with_instructions(monkeypatch, tmp_path):
+    monkeypatch.setenv("KUBEBUILDER_ASSETS", str(tmp_path))
+    with pytest.raises(ConfigError, match=r"KUBEBUILDER_ASSETS.*micromamba create"):
+        ControlPlane()
+
+
+def test_the_demo_does_the_three_jobs():
+    demo = subprocess.run(
+        [sys.executable, "-m", "informers", "demo"], capture_output=True, text=True, check=True
+    )
+    assert demo.stderr == ""
+    assert "DELETED   web-v1-2" in demo.stdout
+    assert "The wait returned: web-v2-0, web-v2-1, web-v2-2" in demo.stdout
+    assert "from the index: web-v2-0, web-v2-2" in demo.stdout

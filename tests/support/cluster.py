@@ -1,0 +1,129 @@
+"""Writes to a test server over plain HTTP requests, independent of the code under test."""
+
+import json
+import uuid
+
+import urllib3
+import yaml
+
+from informers import InformerFactory
+
+POD_SPEC = {"containers": [{"name": "main", "image": "web:1"}]}
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+
+
+def unique(prefix):
+    return f"{prefix}-{uuid.uuid4().hex[:10]}"
+
+
+class Cluster:
+    def __init__(self, server):
+        self.server = server
+        config = yaml.safe_load(server.kubeconfig.read_text())
+        self.url = server.url
+        self.ca = config["clusters"][0]["cluster"].get("certificate-authority")
+        self.token = config["users"][0]["user"].get("token")
+        self._http = urllib3.connection_from_url(
+            self.url, maxsize=8, **({"ca_certs": self.ca} if self.ca else {})
+        )
+        self._prefix = urllib3.util.parse_url(self.url).path or ""
+        self.namespace = self.new_namespace()
+
+    def close(self):
+        self._http.close()
+
+    def request(self, method, path, body=None, content_type="application/json"):
+        headers = {"Content-Type": content_type} | (
+            {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        )
+        data = None if body is None else json.dumps(body)
+        return self._http.request(method, self._prefix + path, body=data, headers=headers)
+
+    def call(self, method, path, body=None):
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        reply = self.request(method, path, body, content_type)
+        assert reply.status < 300, f"{method} {path}: {reply.status} {reply.data[:500]}"
+        return reply.json()
+
+    def new_namespace(self):
+        return self.call("POST", "/api/v1/namespaces", {"metadata": {"name": unique("test")}})["metadata"][
+            "name"
+        ]
+
+    def path(self, plural="configmaps", name=None, namespace=None, api="/api/v1"):
+        return f"{api}/namespaces/{namespace or self.namespace}/{plural}" + (f"/{name}" if name else "")
+
+    def create(self, name, labels=None, namespace=None, finalizers=(), **data):
+        """A ConfigMap."""
+        metadata = {
+            "name": name,
+            "labels": labels or {},
+            **({"finalizers": finalizers} if finalizers else {}),
+        }
+        return self.call("POST", self.path(namespace=namespace), {"metadata": metadata, "data": data})
+
+    def patch(self, name, labels=None, namespace=None, **data):
+        body = {"metadata": {"labels": labels or {}}, "data": data}
+        return self.call("PATCH", self.path(name=name, namespace=namespace), body)
+
+    def delete(self, name, plural="configmaps", namespace=None):
+        return self.call("DELETE", self.path(plural, name, namespace), {"gracePeriodSeconds": 0})
+
+    def versions(self):
+        """What a cache of this namespace's ConfigMaps must hold."""
+        items = self.call("GET", self.path())["items"]
+        return {item["metadata"]["name"]: item["metadata"]["resourceVersion"] for item in items}
+
+    def create_pod(self, name, labels=None, phase=None, **spec):
+        body = {"metadata": {"name": name, "labels": labels or {}}, "spec": POD_SPEC | spec}
+        created = self.call("POST", self.path("pods"), body)
+        return self.set_status(name, phase=phase) if phase else created
+
+    def set_status(self, name, **status):
+        return self.call("PATCH", self.path("pods", name) + "/status", {"status": status})
+
+    def create_crd(self, group, kind="Widget", scope="Namespaced", versions=("v1",), schema=None, **names):
+        """Returns once the server serves it."""
+        plural = f"{kind.lower()}s"
+        schema = schema or {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+        served = [
+            {
+                "name": name,
+                "served": True,
+                "storage": name == versions[0],
+                "schema": {"openAPIV3Schema": schema},
+            }
+            for name in versions
+        ]
+        spec = {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural, **names},
+            "versions": served,
+        }
+        self.call("POST", CRDS, {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+        with InformerFactory(kubeconfig=self.server.kubeconfig) as factory:
+            crds = factory.informer("crds", field_selector=f"metadata.name={plural}.{group}")
+            crds.wait_until(
+                lambda crd: any(c.type == "Established" and c.status == "True" for c in crd.status.conditions)
+            )
+
+    def create_custom(self, group, name, kind="Widget", namespaced=True, **fields):
+        api, plural = f"/apis/{group}/v1", f"{kind.lower()}s"
+        path = self.path(plural, api=api) if namespaced else f"{api}/{plural}"
+        return self.call(
+            "POST", path, {"apiVersion": f"{group}/v1", "kind": kind, "metadata": {"name": name}, **fields}
+        )
+
+
+def write_kubeconfig(path, cluster, user=None, name="test"):
+    document = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": name,
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": name, "user": user or {}}],
+    }
+    path.write_text(yaml.safe_dump(document))
+    return path

@@ -1,0 +1,132 @@
+"""The reflector's rules as tables. The nth delay in a row is n seconds here."""
+
+import pytest
+
+from informers import ApiError, ListSemantic, TransportError
+from informers._base.time import Backoff
+from informers._reflector.rules import (
+    Ending,
+    Failed,
+    List,
+    Plan,
+    Probe,
+    Read,
+    Reflector,
+    Watch,
+    Watched,
+    WentBack,
+)
+
+BROKEN = TransportError("reset")
+EXPIRED = ApiError("too old", status=410)
+NOT_FOUND = ApiError("no", status=404)
+FORBIDDEN = ApiError("no", status=403)
+TOO_NEW = ApiError("Timeout: Too large resource version: 9, current: 1", status=504)
+BUSY = ApiError("busy", status=429, retry_after=7)
+SYNCED = (Read("10"), Plan(Watch("10", first=True)))
+
+
+def ended(error=None, ending=Ending.EARLY, fruitful=False, at="10"):
+    return Watched(at, ending, fruitful, error)
+
+
+STORIES = {
+    "a watch that ran its term continues where it was": [
+        SYNCED,
+        (ended(None, Ending.TERM, True, "15"), Plan(Watch("15"))),
+    ],
+    "a broken watch resumes after a probe, from its own version": [
+        SYNCED,
+        (ended(BROKEN, fruitful=True, at="15"), Plan(Probe())),
+        (Read("99"), Plan(Watch("15"))),
+    ],
+    "silence is no failure, however often": [
+        SYNCED,
+        *[(ended(None, Ending.SILENT), Plan(Probe())), (Read("10"), Plan(Watch("10")))] * 5,
+    ],
+    "an expired version means one relist, at once": [
+        SYNCED,
+        (ended(EXPIRED), Plan(List())),
+        (Read("50"), Plan(Watch("50"))),
+    ],
+    "lists that work do not reset the delays of watches that do not": [
+        SYNCED,
+        (ended(EXPIRED), Plan(List())),
+        (Read("10"), Plan(Watch("10"))),
+        (ended(EXPIRED), Plan(List(), 2)),
+        (Read("10"), Plan(Watch("10"))),
+        (ended(EXPIRED), Plan(List(), 3)),
+    ],
+    "every third fruitless watch is followed by a list": [
+        SYNCED,
+        (ended(FORBIDDEN), Plan(Probe(), 1)),
+        (Read("10"), Plan(Watch("10"))),
+        (ended(FORBIDDEN), Plan(Probe(), 2)),
+        (Read("10"), Plan(Watch("10"))),
+        (ended(FORBIDDEN), Plan(List(), 3)),
+    ],
+    "an overloaded server is given its time, and no list": [
+        SYNCED,
+        *[(ended(BUSY), Plan(Probe(), 7)), (Read("10"), Plan(Watch("10")))] * 4,
+    ],
+    "progress resets the delays": [
+        (Failed(BROKEN), Plan(List(), 1)),
+        (Failed(BROKEN), Plan(List(), 2)),
+        SYNCED,
+        (ended(BROKEN, fruitful=True), Plan(Probe())),
+        (Failed(BROKEN), Plan(Probe(1), 2)),
+    ],
+    "a server that is behind us is listed again": [
+        SYNCED,
+        (ended(BROKEN), Plan(Probe(), 1)),
+        (Read("9"), Plan(List(rewound=True))),
+        (Failed(BROKEN), Plan(List(rewound=True), 2)),
+        (Read("9"), Plan(Watch("9"))),
+    ],
+    "also when it says so": [SYNCED, (ended(TOO_NEW), Plan(List(rewound=True), 1))],
+    "or when a wait finds out": [SYNCED, (WentBack(), Plan(List(rewound=True)))],
+    "versions compare as numbers": [
+        SYNCED,
+        (ended(BROKEN), Plan(Probe(), 1)),
+        (Read("100"), Plan(Watch("10"))),
+    ],
+    "a kind that went away is listed when it is back": [
+        SYNCED,
+        (ended(None, fruitful=True), Plan(Probe())),
+        (Failed(NOT_FOUND), Plan(List(), 2)),
+    ],
+    "events out of order are settled by a list": [
+        SYNCED,
+        (ended(BROKEN, Ending.DISORDERED, True), Plan(List())),
+    ],
+}
+CHEAP_STORIES = {
+    "a relist never goes back": [
+        SYNCED,
+        (ended(EXPIRED, at="15"), Plan(List("15"))),
+        (Read("12"), Plan(List())),
+    ],
+    "a server that lacks our version is read consistently": [
+        SYNCED,
+        (ended(EXPIRED), Plan(List("10"))),
+        (Failed(TOO_NEW), Plan(List())),
+    ],
+    "the first list stays cheap while it fails": [(Failed(BROKEN), Plan(List("0"), 1))],
+}
+
+
+@pytest.mark.parametrize("story", [*STORIES, *CHEAP_STORIES])
+def test_rules(story):
+    cheap = story in CHEAP_STORIES
+    reflector = Reflector(ListSemantic.ANY if cheap else ListSemantic.MOST_RECENT, float)
+    assert reflector.plan == Plan(List("0" if cheap else None))
+    outcomes, plans = zip(*(STORIES | CHEAP_STORIES)[story], strict=True)
+    assert tuple(map(reflector.advance, outcomes)) == plans
+
+
+@pytest.mark.parametrize(
+    ("failures", "least", "most"), [(1, 0.125, 0.25), (4, 1, 2), (9, 15, 30), (10**6, 15, 30)]
+)
+def test_delays_grow_with_jitter_up_to_thirty_seconds(failures, least, most):
+    delays = {Backoff().after(failures) for _ in range(50)}
+    assert least <= min(delays) < max(delays) <= most
