@@ -1,0 +1,41 @@
+"""The manual's examples run, each page from top to bottom, against a cluster with a small shop in it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def shop(cluster, server, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(server.kubeconfig))
+    cluster.request("POST", "/api/v1/namespaces", {"metadata": {"name": "shop"}})
+    cluster.namespace = "shop"
+    for index, node in enumerate(["worker-1", "worker-2", "worker-1"]):
+        cluster.create_pod(f"web-{index}", {"app": "web"}, nodeName=node)
+        cluster.set_status(f"web-{index}", phase="Running", podIP=f"10.1.0.{index + 1}")
+    cluster.create_pod("db-0", {"app": "db"})
+    yield
+    for name in ("web-0", "web-1", "web-2", "db-0"):
+        cluster.delete(name, "pods")
+
+
+@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if EXAMPLE.search(page.read_text())])
+def test_examples_run(name, shop, request):
+    text, scope = PAGES[name].read_text(), {"__name__": "__main__"}
+    if "ControlPlane()" in text:
+        request.getfixturevalue("control_plane")  # skips where there is none
+    for example in EXAMPLE.finditer(text):
+        lines_before = "\n" * text.count("\n", 0, example.start(1))
+        exec(compile(lines_before + example[1], str(PAGES[name]), "exec"), scope)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for path, anchor in re.findall(r"]\(([\w./-]+)#?([\w-]*)\)", PAGES[name].read_text()):
+        headings = re.findall(r"^#+ (.*)", (PAGES[name].parent / path).read_text(), re.MULTILINE)
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
