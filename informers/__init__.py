@@ -23,8 +23,8 @@ from informers._informer import Informer
 from informers._objects.resource import Resource
 from informers._reflector.health import InformerStatus
 from informers._waits.future import ConditionFuture
-from informers._wire.collection import EventType
 from informers._wire.resource_type import ResourceType
+from informers._wire.watching import EventType
 
 __all__ = [
     "ApiError",

@@ -23,6 +23,7 @@ from informers._shared import SharedInformer
 from informers._subscriptions.feed import Lease
 from informers._waits.first_sync import Source, await_first_lists
 from informers._wire.collection import Collection
+from informers._wire.listing import Lister
 from informers._wire.replies import with_retries
 from informers._wire.resolver import Resolver, ResourceLike
 
@@ -102,16 +103,9 @@ class InformerFactory:
         collection, _ = self._collection(resource, namespace, label_selector, field_selector)
         config = self._config
         with self._transport.interruptible() as interrupter:
+            lister = Lister(collection, interrupter, config.page_size, config.idle_timeout)
             listing = with_retries(
-                lambda: collection.list_objects(
-                    interrupter,
-                    page_size=config.page_size,
-                    timeout=config.idle_timeout,
-                    version=resource_version,
-                    match=match,
-                ),
-                interrupter,
-                config.sync_timeout,
+                lambda: lister.objects(resource_version, match), interrupter, config.sync_timeout
             )
         return ResourceList(listing.items, listing.version)
 

@@ -32,6 +32,8 @@ class InformerConfig:
     page_size: int | None
     """Objects per list request. None lists in one request, which costs both sides the whole list at once."""
     list_semantic: ListSemantic
+    streaming_list: bool
+    """Load through a watch, which spares the server's memory. Where that does not work, pages are used."""
     watch_timeout: float
     """The server ends each watch after this long, less up to a tenth, and the next one resumes."""
     idle_timeout: float
@@ -46,6 +48,7 @@ class InformerConfig:
         *,
         page_size: int | None = 500,
         list_semantic: ListSemantic = ListSemantic.MOST_RECENT,
+        streaming_list: bool = False,
         watch_timeout: Duration = 290,
         idle_timeout: Duration = 75,
         first_watch_timeout: Duration = 10,
@@ -57,9 +60,12 @@ class InformerConfig:
             raise ConfigError(
                 f"list_semantic must be ListSemantic.MOST_RECENT or ListSemantic.ANY, not {list_semantic!r}."
             )
+        if not isinstance(streaming_list, bool):
+            raise ConfigError(f"streaming_list must be True or False, not {streaming_list!r}.")
         vars(self).update(
             page_size=page_size,
             list_semantic=list_semantic,
+            streaming_list=streaming_list,
             watch_timeout=seconds(watch_timeout, "watch_timeout"),
             idle_timeout=seconds(idle_timeout, "idle_timeout"),
             first_watch_timeout=seconds(first_watch_timeout, "first_watch_timeout"),

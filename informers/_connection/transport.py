@@ -14,6 +14,7 @@ import urllib3
 
 from informers._base.errors import ConfigError, StoppedError, TransportError
 from informers._base.text import printable
+from informers._base.time import Deadline
 from informers._base.version import __version__
 from informers._connection.credentials import Credentials, Proof
 from informers._connection.endpoint import Endpoint, origin_of
@@ -50,12 +51,12 @@ class Reply:
         # Shutting down a body that has no framing looks like its end.
         self._attempt.interrupter.check()
 
-    def read(self, limit: int) -> bytearray:
-        """The body, or its start if that is already more than `limit` bytes."""
+    def read(self, limit: int, deadline: Deadline) -> bytearray:
+        """The body, or its start if that is already more than `limit` bytes or the deadline has passed."""
         body = bytearray()
         for block in self.blocks():
             body += block
-            if len(body) > limit:
+            if len(body) > limit or deadline.passed:
                 break
         return body
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from informers._objects.resource import Resource
 from informers._store.changes import Cause, Step
-from informers._wire.collection import EventType
+from informers._wire.watching import EventType
 
 
 @dataclass(frozen=True, slots=True)

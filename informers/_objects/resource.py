@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar, overload
+from typing import Any, TypeAlias, TypeVar, overload
 
 import cachetools
 import msgspec
@@ -196,6 +196,14 @@ class _RecentlyOpened(cachetools.FIFOCache[int, tuple[Resource, int]]):
 _recently_opened = _RecentlyOpened()
 
 
+Held: TypeAlias = Callable[[str], Resource | None]
+"""Finds an object that is already cached, to be reused if it has not changed at all."""
+
+
+def nothing_held(key: str) -> None:
+    return None
+
+
 class Codec:
     """Makes resources of one kind from their JSON, and holds what they have in common."""
 
@@ -213,9 +221,8 @@ class Codec:
     def decode(
         self,
         documents: Sequence[bytes | msgspec.Raw],
-        held: Callable[[str], Resource | None] = lambda key: None,
+        held: Held = nothing_held,
     ) -> list[Resource]:
-        """`held` finds an object that is already cached, to be reused if it has not changed at all."""
         resources: list[Any] = []
         changed: list[tuple[int, Identity, int]] = []
         texts: list[bytes] = []

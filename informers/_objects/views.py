@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, NoReturn
+
+import msgspec
 
 from informers._base.text import did_you_mean
 from informers._objects.schema import UNKNOWN, Form, Shape, fold, shape_of
@@ -146,7 +147,7 @@ class Record:
 
     def to_dict(self) -> dict[str, Any]:
         """A mutable copy in wire form."""
-        return copy.deepcopy(self._fields)
+        return msgspec.json.decode(msgspec.json.encode(self._fields), type=dict[str, Any])
 
 
 def _unpickle_record(fields: dict[str, Any], type_name: str, secret: bool) -> Record:

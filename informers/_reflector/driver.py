@@ -7,7 +7,7 @@ import math
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from informers._base.config import InformerConfig
@@ -17,13 +17,15 @@ from informers._base.threads import daemon, join
 from informers._base.time import Backoff, Deadline
 from informers._connection.interrupt import Interrupted, Interrupter
 from informers._connection.transport import Silence, Transport
-from informers._objects.identity import is_older
+from informers._objects.identity import Identity, is_older
 from informers._objects.resource import Resource
 from informers._reflector import rules
 from informers._reflector.health import Health
 from informers._reflector.rules import Ending
-from informers._wire.collection import Bookmark, Collection, Listing, WatchEvent
+from informers._wire.collection import Collection
+from informers._wire.listing import Lister, Listing
 from informers._wire.replies import requested_delay
+from informers._wire.watching import Bookmark, WatchEvent, streaming_list, watch
 
 # How long a small read may stay unanswered at its first try.
 FIRST_PATIENCE = 10.0
@@ -36,6 +38,8 @@ class Sink(Protocol):
     def version(self) -> str | None: ...
 
     def held(self, key: str) -> Resource | None: ...
+
+    def holds_exactly(self, identities: Sequence[Identity]) -> bool: ...
 
     def replace(self, listing: Listing[Resource], *, rewound: bool) -> None: ...
 
@@ -101,21 +105,24 @@ class Driver:
                 self._interrupter.interrupt()
 
     def _run(self) -> None:
-        reflector = rules.Reflector(self._config.list_semantic, Backoff().after)
+        reflector = rules.Reflector(self._config, Backoff().after)
         while not self._stopped:
             with contextlib.suppress(Interrupted):
                 action = reflector.plan.action
                 outcome = self._perform(action)
                 plan = reflector.advance(outcome)
                 if isinstance(outcome, rules.Failed | rules.Watched) and outcome.error and not self._stopped:
-                    self._pause_after(outcome.error, plan, was_watch=isinstance(action, rules.Watch))
+                    self._pause_after(action, outcome.error, plan)
 
-    def _pause_after(self, error: InformerError, plan: rules.Plan, *, was_watch: bool) -> None:
-        self._health.failed(error, routine=not plan.delay)
-        self._sink.stalled(error)
+    def _pause_after(self, action: rules.Action, error: InformerError, plan: rules.Plan) -> None:
+        if isinstance(action, rules.List) and action.streamed:
+            log.info("%s: listing in pages instead of a stream. %s", self._health.subject, error)
+        else:
+            self._health.failed(error, routine=not plan.delay)
+            self._sink.stalled(error)
         with self._lock:
             interrupter = self._next_interrupter()
-            self._may_hurry = not was_watch and not requested_delay(error)
+            self._may_hurry = not isinstance(action, rules.Watch) and not requested_delay(error)
         interrupter.sleep(plan.delay)
 
     def _next_interrupter(self) -> Interrupter:
@@ -137,8 +144,9 @@ class Driver:
                 return self._watch(action, interrupter)
             if isinstance(action, rules.List):
                 return self._list(action, interrupter)
-            timeout = patience(action.failures, self._config)
-            version = self._collection.current_version(interrupter, timeout=timeout)
+            if isinstance(action, rules.Audit):
+                return self._audit(action, interrupter)
+            version = self._lister(interrupter, patience(action.failures, self._config)).current_version()
             self._health.heard()
             return rules.Read(version)
         except InformerError as error:
@@ -150,14 +158,23 @@ class Driver:
             failure.__cause__ = error
             return rules.Failed(failure)
 
+    def _lister(self, interrupter: Interrupter, timeout: float) -> Lister:
+        return Lister(self._collection, interrupter, self._config.page_size, timeout)
+
+    def _audit(self, action: rules.Audit, interrupter: Interrupter) -> rules.Outcome:
+        then = self._lister(interrupter, self._config.idle_timeout).identities(exactly_at=action.version)
+        if then.version == action.version and not self._sink.holds_exactly(then.items):
+            return rules.WentBack()
+        return rules.Read(then.version)
+
     def _list(self, action: rules.List, interrupter: Interrupter) -> rules.Outcome:
-        listing = self._collection.list_objects(
-            interrupter,
-            page_size=self._config.page_size,
-            timeout=self._config.idle_timeout,
-            version=action.not_older_than,
-            held=self._sink.held,
-        )
+        version, held = action.not_older_than, self._sink.held
+        if action.streamed:
+            # Half, so that pages can still arrive before a reader gives up.
+            time_limit = max(self._config.sync_timeout / 2, 1.0)
+            listing = streaming_list(self._collection, interrupter, version, held, time_limit=time_limit)
+        else:
+            listing = self._lister(interrupter, self._config.idle_timeout).objects(version, held=held)
         if listing.version in ("", "0"):
             # A watch from no version starts from now, and would miss what was deleted in between.
             raise TransportError(
@@ -175,10 +192,11 @@ class Driver:
         started, events_before = time.monotonic(), self._health.events
         error: InformerError | None = None
         try:
-            with self._collection.watch(
+            with watch(
+                self._collection,
                 interrupter,
                 action.version,
-                duration=term,
+                term=term,
                 header_timeout=config.first_watch_timeout if action.first else config.idle_timeout,
                 idle_timeout=config.idle_timeout,
             ) as arrivals:
@@ -212,7 +230,7 @@ class Driver:
             self._watch_heard_at = time.monotonic()
             self._health.heard()
             if isinstance(arrival, Bookmark):
-                self._sink.advance(arrival.version)
+                self._sink.advance(arrival.resource_version)
             elif arrival is not None:
                 before = self._sink.version
                 if not self._sink.apply(arrival):

@@ -3,15 +3,20 @@
 A list gives a version, and a watch continues from it. When a watch ends as planned the next one just
 continues. When it ends in any other way, the server behind the next connection may have been restored
 from a backup, and a watch from a version that it has yet to reach is silent. So a probe comes first.
+If the server was away for a while, a restored one may have passed our version again by other writes,
+and no number would show it. So an audit follows: is what it had at our version what we have?
 
     after   outcome                                   next
     List    a version                                 Watch
     List    the version asked for is gone or ahead    List, consistent
-    Probe   a version at or past ours                 Watch
+    List    streamed, and failed in any way           List in pages
+    Probe   a version at or past ours                 Watch; Audit if the server was away
+    Audit   the same objects                          Watch
+    Audit   the server cannot say                     List
     Watch   ran its term                              Watch
     Watch   410, 404, or events out of order          List
     Watch   ended in any other way                    Probe; List for every third fruitless one
-    any     the server is behind us                   List, consistent, accepting lower versions
+    any     the server is behind us, or differs       List, consistent, accepting lower versions
     any     another error                             the same again; after a Watch, Probe
 
 Delays grow with each failure. Only a watch that delivered something or stayed open resets them: a server
@@ -20,15 +25,17 @@ that lists and then refuses every watch must not be asked in a tight loop.
 
 from __future__ import annotations
 
+import dataclasses
 import enum
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from informers._base.config import ListSemantic
-from informers._base.errors import ApiError, InformerError
+from informers._base.config import InformerConfig, ListSemantic
+from informers._base.errors import ApiError, InformerError, TransportError
+from informers._connection.transport import Silence
 from informers._objects.identity import is_older
-from informers._wire.replies import is_expired, is_too_new, requested_delay
+from informers._wire.replies import Unusable, is_expired, is_too_new, requested_delay
 
 # An event that can never be read, or watches that never work, are got past by a list.
 _FRUITLESS_WATCHES_PER_LIST = 3
@@ -39,6 +46,7 @@ class List:
     not_older_than: str | None = None
     """None asks for a consistent read."""
     rewound: bool = False
+    streamed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +60,12 @@ class Probe:
     failures: int = 0
 
 
-Action: TypeAlias = List | Watch | Probe
+@dataclass(frozen=True, slots=True)
+class Audit:
+    version: str
+
+
+Action: TypeAlias = List | Watch | Probe | Audit
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,14 +88,14 @@ class Ending(enum.Enum):
 
 @dataclass(frozen=True, slots=True)
 class Read:
-    """A list or probe succeeded."""
+    """A list, probe or audit succeeded."""
 
     version: str
 
 
 @dataclass(frozen=True, slots=True)
 class Failed:
-    """A list or probe did not."""
+    """One did not."""
 
     error: InformerError
 
@@ -97,15 +110,17 @@ class Watched:
 
 @dataclass(frozen=True, slots=True)
 class WentBack:
-    """Somebody else's read found the server behind us."""
+    """An audit or a wait's read found that the server's history is no longer ours."""
 
 
 Outcome: TypeAlias = Read | Failed | Watched | WentBack
 
 
 class Reflector:
-    def __init__(self, semantic: ListSemantic, backoff: Callable[[int], float]) -> None:
-        self._cheap_lists = semantic is ListSemantic.ANY
+    def __init__(self, config: InformerConfig, backoff: Callable[[int], float]) -> None:
+        self._cheap_lists = config.list_semantic is ListSemantic.ANY
+        self._streams = config.streaming_list
+        self._server_was_away = False
         self._backoff = backoff
         self._version = "0"
         self._has_watched = False
@@ -134,20 +149,31 @@ class Reflector:
             self._version, self._fruitless_watches = version, 0
         elif behind_us:
             return Plan(List(rewound=True))
+        elif isinstance(action, Probe) and self._server_was_away:
+            return Plan(Audit(self._version))
+        elif isinstance(action, Audit) and version != self._version:
+            return Plan(List())
+        self._server_was_away = False
         first, self._has_watched = not self._has_watched, True
         return Plan(Watch(self._version, first))
 
     def _after_failure(self, error: InformerError) -> Plan:
         action = self.plan.action
+        if isinstance(action, List) and action.streamed:
+            self._streams = not _cannot_stream(error)
+            return Plan(dataclasses.replace(action, streamed=False), requested_delay(error))
         if isinstance(action, List):
             if action.not_older_than and (is_expired(error) or is_too_new(error)):
                 return Plan(List())
             return self._later(action, error)
         if is_too_new(error):
             return self._later(List(rewound=True), error)
-        if _is_not_found(error):
+        if _status(error) == 404:
             return self._later(List(), error)
-        return self._later(Probe(action.failures + 1 if isinstance(action, Probe) else 0), error)
+        if isinstance(action, Probe):
+            self._server_was_away |= isinstance(error, TransportError) or _status(error) >= 500
+            return self._later(Probe(action.failures + 1), error)
+        return self._later(action, error) if _is_overload(error) else Plan(self._relist())
 
     def _after_watch(self, outcome: Watched) -> Plan:
         self._version = outcome.version
@@ -170,23 +196,28 @@ class Reflector:
             return Watch(self._version)
         if is_too_new(outcome.error):
             return List(rewound=True)
-        if _is_not_found(outcome.error) or outcome.ending is Ending.DISORDERED:
+        if _status(outcome.error) == 404 or outcome.ending is Ending.DISORDERED:
             return List()
         if is_expired(outcome.error):
             return self._relist()
         return List() if self._fruitless_watches >= _FRUITLESS_WATCHES_PER_LIST else Probe()
 
     def _relist(self) -> List:
-        return List(self._version if self._cheap_lists else None)
+        return List(self._version if self._cheap_lists else None, streamed=self._streams)
 
     def _later(self, action: Action, error: InformerError | None) -> Plan:
         self._failures += 1
         return Plan(action, max(self._backoff(self._failures), requested_delay(error)))
 
 
-def _is_not_found(error: InformerError | None) -> bool:
-    return isinstance(error, ApiError) and error.status == 404
+def _status(error: InformerError | None) -> int:
+    return error.status if isinstance(error, ApiError) else 0
 
 
 def _is_overload(error: InformerError | None) -> bool:
-    return isinstance(error, ApiError) and error.status in (429, 503)
+    return _status(error) in (429, 503)
+
+
+def _cannot_stream(error: InformerError) -> bool:
+    """As against trouble that pages would have had as well."""
+    return isinstance(error, Unusable | Silence) or _status(error) in (400, 405, 422, 500, 501)

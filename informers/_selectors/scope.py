@@ -17,7 +17,7 @@ from informers._selectors.fields import (
     parse_fields,
 )
 from informers._selectors.labels import LabelSelectorLike, parse_labels
-from informers._selectors.selection import Selection
+from informers._selectors.selection import EVERYTHING, Selection
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
@@ -30,13 +30,8 @@ class Scope:
     namespaced: bool
     held: Selection
 
-    def describe(self, selection: Selection | None = None) -> str:
-        held = self.held
-        if selection is not None:
-            namespace = selection.namespace or held.namespace
-            labels, fields = held.labels & selection.labels, held.fields & selection.fields
-            held = Selection(selection.name, namespace, selection.uid, labels, fields)
-        return held.describe(self.noun)
+    def describe(self, selection: Selection = EVERYTHING) -> str:
+        return selection.within(self.held).describe(self.noun)
 
     def field_matcher(self, selector: FieldSelector) -> FieldMatcher:
         return field_matcher(selector, self.api_version, self.kind)

@@ -27,6 +27,10 @@ class Selection:
             and self.labels.matches(identity.labels)
         )
 
+    def within(self, outer: Selection) -> Selection:
+        labels, fields = outer.labels & self.labels, outer.fields & self.fields
+        return Selection(self.name, self.namespace or outer.namespace, self.uid, labels, fields)
+
     def describe(self, noun: str) -> str:
         """As in "pods in shop matching app=web"."""
         selectors = ",".join(str(selector) for selector in (self.labels, self.fields) if selector)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from informers._base.errors import InformerError
-from informers._objects.identity import is_older
+from informers._objects.identity import Identity, is_older
 from informers._objects.resource import Resource
 from informers._selectors.selection import Selection
 from informers._store.changes import Cause, Change, Position, Step
 from informers._store.indexes import BuiltInIndexes, UserIndex
-from informers._wire.collection import EventType, Listing, WatchEvent
+from informers._wire.listing import Listing
+from informers._wire.watching import EventType, WatchEvent
 
 
 class Listener(Protocol):
@@ -46,6 +47,12 @@ class Store:
     def held(self, key: str) -> Resource | None:
         with self.lock:
             return self._objects.get(key)
+
+    def holds_exactly(self, identities: Sequence[Identity]) -> bool:
+        return len(identities) == len(self._objects) and all(
+            (held := self._objects.get(identity.key)) is not None and held._identity.same_version(identity)
+            for identity in identities
+        )
 
     def named(self, name: str) -> list[Resource]:
         with self.lock:

@@ -20,6 +20,7 @@ from informers._subscriptions.feed import Feed
 from informers._waits.reading import Reading
 from informers._waits.wait import Wait
 from informers._wire.collection import Collection
+from informers._wire.listing import Lister
 from informers._wire.replies import requested_delay
 
 # While anyone waits, a dead connection must not take up the wait's time: the usual limit is 75 s.
@@ -111,9 +112,8 @@ class Freshness:
     def _read(self, selection: Selection, failures: int) -> Reading:
         before = self._store.position
         try:
-            listing = self._collection.narrowed(selection).list_identities(
-                self._interrupter, page_size=self._config.page_size, timeout=patience(failures, self._config)
-            )
+            collection, timeout = self._collection.narrowed(selection), patience(failures, self._config)
+            listing = Lister(collection, self._interrupter, self._config.page_size, timeout).identities()
         except ApiError as error:
             if error.status != 400 or not (selection.fields or selection.name):
                 raise

@@ -13,7 +13,7 @@ import msgspec
 import tenacity
 
 from informers._base.errors import ApiError, TransportError, needs_a_person
-from informers._base.time import Backoff
+from informers._base.time import Backoff, Deadline
 from informers._connection.interrupt import Interrupter
 from informers._connection.transport import Reply
 
@@ -21,11 +21,18 @@ Value = TypeVar("Value")
 
 JSON = "application/json"
 MAX_ERROR_BYTES = 64 * 1024
+ERROR_BODY_TIME = 2.0
 # An unpaged list of 100,000 large pods is about half of this.
 MAX_REPLY_BYTES = 2 * 1024**3
+# The server gives a list one minute. What trickles on for ten is not coming from it.
+MAX_REPLY_TIME = 600.0
 # A gateway that asks for hours would otherwise leave the cache stale for hours.
 _LONGEST_RETRY_AFTER = 300.0
 _ATTEMPTS_FOR_A_CALLER = 5
+
+
+class Unusable(TransportError):
+    """A reply came, and cannot be understood."""
 
 
 class _Details(msgspec.Struct, rename="camel"):
@@ -50,8 +57,9 @@ class Purpose:
     def check(self, reply: Reply) -> None:
         if reply.status != 200:
             body = b""
+            reply.set_timeout(ERROR_BODY_TIME)
             with contextlib.suppress(TransportError):  # the status matters more than a body that broke off
-                body = bytes(reply.read(MAX_ERROR_BYTES)[:MAX_ERROR_BYTES])
+                body = bytes(reply.read(MAX_ERROR_BYTES, Deadline(ERROR_BODY_TIME))[:MAX_ERROR_BYTES])
             raise self.refusal(body, reply)
 
     def refusal(self, body: bytes, reply: Reply | None = None) -> ApiError:
@@ -77,13 +85,16 @@ class Purpose:
         self.check(reply)
         if "html" in reply.headers.get("Content-Type", ""):
             raise self.unusable("it is a web page. Is a login page or another service in the way?")
-        body = reply.read(MAX_REPLY_BYTES)
+        deadline = Deadline(MAX_REPLY_TIME)
+        body = reply.read(MAX_REPLY_BYTES, deadline)
+        if deadline.passed:
+            raise self.unusable(f"it was still coming after {MAX_REPLY_TIME:g} s. Set a smaller page_size.")
         if len(body) > MAX_REPLY_BYTES:
             raise self.unusable(f"it is over {MAX_REPLY_BYTES:,} bytes. Set a smaller page_size.")
         return body
 
-    def unusable(self, problem: str) -> TransportError:
-        return TransportError(f"Cannot use the reply to {self.verb} {self.resource}: {problem}")
+    def unusable(self, problem: str) -> Unusable:
+        return Unusable(f"Cannot use the reply to {self.verb} {self.resource}: {problem}")
 
     @contextlib.contextmanager
     def decoding(self) -> Iterator[None]:

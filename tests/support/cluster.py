@@ -7,6 +7,7 @@ import urllib3
 import yaml
 
 from informers import InformerFactory
+from tests.support.observe import eventually
 
 POD_SPEC = {"containers": [{"name": "main", "image": "web:1"}]}
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -81,6 +82,20 @@ class Cluster:
 
     def set_status(self, name, **status):
         return self.call("PATCH", self.path("pods", name) + "/status", {"status": status})
+
+    def grant(self, user, verbs):
+        """Rights on this namespace's ConfigMaps. Returns once the server knows of them."""
+        api, name = "/apis/rbac.authorization.k8s.io/v1", unique("grant")
+        rules = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": verbs}]
+        self.call("POST", self.path("roles", api=api), {"metadata": {"name": name}, "rules": rules})
+        binding = {"roleRef": {"kind": "Role", "name": name}, "subjects": [{"kind": "User", "name": user}]}
+        self.call("POST", self.path("rolebindings", api=api), {"metadata": {"name": name}, **binding})
+        asked = {"namespace": self.namespace, "resource": "configmaps", "verb": verbs[0]}
+        review = (
+            "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+            {"spec": {"user": user, "resourceAttributes": asked}},
+        )
+        eventually(lambda: self.call("POST", *review)["status"]["allowed"])
 
     def create_crd(self, group, kind="Widget", scope="Namespaced", versions=("v1",), schema=None, **names):
         """Returns once the server serves it."""

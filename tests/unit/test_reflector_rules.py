@@ -2,9 +2,10 @@
 
 import pytest
 
-from informers import ApiError, ListSemantic, TransportError
+from informers import ApiError, InformerConfig, ListSemantic, TransportError
 from informers._base.time import Backoff
 from informers._reflector.rules import (
+    Audit,
     Ending,
     Failed,
     List,
@@ -30,6 +31,12 @@ def ended(error=None, ending=Ending.EARLY, fruitful=False, at="10"):
     return Watched(at, ending, fruitful, error)
 
 
+OUTAGE = [
+    SYNCED,
+    (ended(BROKEN, fruitful=True), Plan(Probe())),
+    (Failed(BROKEN), Plan(Probe(1), 2)),
+    (Read("99"), Plan(Audit("10"))),
+]
 STORIES = {
     "a watch that ran its term continues where it was": [
         SYNCED,
@@ -83,7 +90,16 @@ STORIES = {
         (Failed(BROKEN), Plan(List(rewound=True), 2)),
         (Read("9"), Plan(Watch("9"))),
     ],
-    "also when it says so": [SYNCED, (ended(TOO_NEW), Plan(List(rewound=True), 1))],
+    "a server that was away is audited, once": [
+        *OUTAGE,
+        (Read("10"), Plan(Watch("10"))),
+        (ended(BROKEN, fruitful=True), Plan(Probe())),
+        (Read("99"), Plan(Watch("10"))),
+    ],
+    "one that differs is listed again": [*OUTAGE, (WentBack(), Plan(List(rewound=True)))],
+    "so is one that has forgotten": [*OUTAGE, (Failed(EXPIRED), Plan(List()))],
+    "or that ignores the version asked for": [*OUTAGE, (Read("99"), Plan(List()))],
+    "a server that is behind us may say so": [SYNCED, (ended(TOO_NEW), Plan(List(rewound=True), 1))],
     "or when a wait finds out": [SYNCED, (WentBack(), Plan(List(rewound=True)))],
     "versions compare as numbers": [
         SYNCED,
@@ -113,14 +129,24 @@ CHEAP_STORIES = {
     ],
     "the first list stays cheap while it fails": [(Failed(BROKEN), Plan(List("0"), 1))],
 }
+STREAMING_STORIES = {
+    "a relist streams too": [SYNCED, (ended(EXPIRED), Plan(List(streamed=True)))],
+    "a refusal is remembered": [
+        (Failed(ApiError("forbidden", status=422)), Plan(List())),
+        SYNCED,
+        (ended(EXPIRED), Plan(List())),
+    ],
+    "a mishap is not": [(Failed(BUSY), Plan(List(), 7)), SYNCED, (ended(EXPIRED), Plan(List(streamed=True)))],
+}
 
 
-@pytest.mark.parametrize("story", [*STORIES, *CHEAP_STORIES])
+@pytest.mark.parametrize("story", [*STORIES, *CHEAP_STORIES, *STREAMING_STORIES])
 def test_rules(story):
-    cheap = story in CHEAP_STORIES
-    reflector = Reflector(ListSemantic.ANY if cheap else ListSemantic.MOST_RECENT, float)
-    assert reflector.plan == Plan(List("0" if cheap else None))
-    outcomes, plans = zip(*(STORIES | CHEAP_STORIES)[story], strict=True)
+    cheap, streams = story in CHEAP_STORIES, story in STREAMING_STORIES
+    semantic = ListSemantic.ANY if cheap else ListSemantic.MOST_RECENT
+    reflector = Reflector(InformerConfig(list_semantic=semantic, streaming_list=streams), float)
+    assert reflector.plan == Plan(List("0" if cheap else None, streamed=streams))
+    outcomes, plans = zip(*(STORIES | CHEAP_STORIES | STREAMING_STORIES)[story], strict=True)
     assert tuple(map(reflector.advance, outcomes)) == plans
 
 

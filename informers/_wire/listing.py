@@ -1,0 +1,124 @@
+"""Lists, page by page."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+
+from informers._base.config import VersionMatch
+from informers._base.errors import ApiError
+from informers._connection.interrupt import Interrupter
+from informers._objects.identity import Identity, identity_of
+from informers._objects.resource import Held, Resource, nothing_held
+from informers._wire.collection import Collection
+from informers._wire.replies import JSON, is_expired
+
+Item = TypeVar("Item")
+
+_METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+# A list that keeps outliving its page tokens is then made in one request, as client-go does.
+_PAGED_ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class Listing(Generic[Item]):
+    items: list[Item]
+    version: str
+
+
+class _ListMeta(msgspec.Struct, rename="camel"):
+    resource_version: str | None = None
+    token: str | None = msgspec.field(default=None, name="continue")
+
+
+class _Page(msgspec.Struct):
+    kind: str = ""
+    metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
+    items: list[msgspec.Raw] | None = None
+
+
+class _PagesDoNotJoin(Exception):
+    pass
+
+
+_decode_page = msgspec.json.Decoder(_Page).decode
+
+
+@dataclass(frozen=True)
+class Lister:
+    """Its reads are consistent, unless a version is given."""
+
+    collection: Collection
+    interrupter: Interrupter
+    page_size: int | None
+    timeout: float
+
+    def objects(
+        self,
+        version: str | None = None,
+        match: VersionMatch = VersionMatch.NOT_OLDER_THAN,
+        held: Held = nothing_held,
+    ) -> Listing[Resource]:
+        decode = self.collection.decode
+        return self._gather(_at(version, match), JSON, lambda page: decode(page.items or (), held, page.kind))
+
+    def identities(self, exactly_at: str | None = None) -> Listing[Identity]:
+        start = _at(exactly_at, VersionMatch.EXACT)
+        return self._gather(start, _METADATA_ONLY, lambda page: [*map(identity_of, page.items or ())])
+
+    def current_version(self) -> str:
+        return self._page({"limit": "1"}, _METADATA_ONLY).metadata.resource_version or ""
+
+    def _gather(
+        self, start: dict[str, str], accept: str, decode: Callable[[_Page], list[Item]]
+    ) -> Listing[Item]:
+        purpose = self.collection.listing
+        limits = [{"limit": str(self.page_size)}] * _PAGED_ATTEMPTS if self.page_size else []
+        for limit in [*limits, {}]:
+            items: list[Item] = []
+            with contextlib.suppress(_PagesDoNotJoin):
+                for page in self._pages(start, limit, accept):
+                    with purpose.decoding():
+                        items += decode(page)
+                    version = page.metadata.resource_version or ""
+                    del page  # its bytes need not stay while the next arrives
+                return Listing(items, version)
+        raise purpose.unusable("its pages do not add up to one list.")
+
+    def _pages(self, start: dict[str, str], limit: dict[str, str], accept: str) -> Iterator[_Page]:
+        page = self._page(start | limit, accept)
+        version, used = page.metadata.resource_version, set()
+        yield page
+        while token := page.metadata.token:
+            if token in used:
+                raise _PagesDoNotJoin  # a proxy that drops the token would give the first page for ever
+            used.add(token)
+            del page
+            try:
+                page = self._page(limit | {"continue": token}, accept)
+            except ApiError as error:
+                # The Status offers a new token, which would give the rest of a different list.
+                raise _PagesDoNotJoin if is_expired(error) else error from None
+            if page.metadata.resource_version != version:
+                raise _PagesDoNotJoin
+            yield page
+
+    def _page(self, query: dict[str, str], accept: str) -> _Page:
+        purpose = self.collection.listing
+        with self.collection.get(query, self.interrupter, self.timeout, accept) as reply:
+            body = purpose.body(reply)
+        with purpose.decoding():
+            page = _decode_page(body)
+        # Any other JSON would read as an empty list, and every object as deleted.
+        if page.items is None and not page.kind.endswith("List"):
+            raise purpose.unusable("it is JSON, but not a list of objects.")
+        return page
+
+
+def _at(version: str | None, match: VersionMatch) -> dict[str, str]:
+    # Without the match, a version means "exactly" to a request with a limit and "at least" to others.
+    return {"resourceVersion": version, "resourceVersionMatch": match.value} if version else {}

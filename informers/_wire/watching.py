@@ -1,0 +1,145 @@
+"""Watches, and lists that come as the start of one."""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from informers._base.time import Deadline
+from informers._connection.interrupt import Interrupter
+from informers._connection.transport import Reply, Silence
+from informers._objects.resource import Held, Resource
+from informers._wire import framing
+from informers._wire.collection import Collection
+from informers._wire.listing import Listing
+from informers._wire.replies import Purpose
+
+_END_OF_LIST = "k8s.io/initial-events-end"
+# The objects of a streaming list come back to back, and its end within about a second of the last.
+STREAM_SILENCE = 10.0
+_STREAM_BATCH = 500
+
+
+class EventType(enum.StrEnum):
+    ADDED = "ADDED"
+    MODIFIED = "MODIFIED"
+    DELETED = "DELETED"
+
+
+class WatchEvent(NamedTuple):
+    type: EventType
+    resource: Resource
+
+
+class Bookmark(msgspec.Struct, rename="camel"):
+    resource_version: str = ""
+    annotations: dict[str, str] | None = None
+
+
+class _BookmarkObject(msgspec.Struct):
+    metadata: Bookmark
+
+
+_EVENT_TYPES = {member.value: member for member in EventType}
+
+
+@contextlib.contextmanager
+def watch(
+    collection: Collection,
+    interrupter: Interrupter,
+    version: str,
+    *,
+    term: int,
+    header_timeout: float,
+    idle_timeout: float,
+) -> Iterator[Iterator[WatchEvent | Bookmark | None]]:
+    """Entered when the headers arrive. A None says that part of an event came."""
+
+    def arrivals(reply: Reply) -> Iterator[WatchEvent | Bookmark | None]:
+        with collection.watching.decoding():
+            for frame in _frames(reply, collection.watching, idle_timeout):
+                if isinstance(frame, framing.Frame):
+                    yield WatchEvent(_EVENT_TYPES[frame.type], collection.decode([frame.object])[0])
+                else:
+                    yield frame
+
+    with collection.get(_query(version, term), interrupter, header_timeout) as reply:
+        collection.watching.check(reply)
+        reply.set_timeout(idle_timeout)
+        yield arrivals(reply)
+
+
+def streaming_list(
+    collection: Collection, interrupter: Interrupter, version: str | None, held: Held, *, time_limit: float
+) -> Listing[Resource]:
+    """Only the annotated bookmark ends it. A server that ignores the option sends the same events without."""
+    purpose, deadline, silence = collection.watching, Deadline(time_limit), min(STREAM_SILENCE, time_limit)
+    objects: dict[str, Resource] = {}
+    batch: list[framing.Frame] = []
+
+    def take_batch() -> None:
+        for frame, resource in zip(
+            batch, collection.decode([frame.object for frame in batch], held), strict=True
+        ):
+            if frame.type == EventType.DELETED:
+                objects.pop(resource._identity.key, None)
+            else:
+                objects[resource._identity.key] = resource
+        batch.clear()
+
+    streaming = {"sendInitialEvents": "true", "resourceVersionMatch": "NotOlderThan"}
+    with collection.get(_query(version, math.ceil(time_limit)) | streaming, interrupter, silence) as reply:
+        purpose.check(reply)
+        with contextlib.suppress(Silence), purpose.decoding():
+            for frame in _frames(reply, purpose, silence):
+                if isinstance(frame, Bookmark) and (frame.annotations or {}).get(_END_OF_LIST) == "true":
+                    take_batch()
+                    return Listing([objects[key] for key in sorted(objects)], frame.resource_version)
+                if isinstance(frame, framing.Frame):
+                    batch.append(frame)
+                if len(batch) == _STREAM_BATCH:
+                    take_batch()
+                if deadline.passed:
+                    break
+    raise purpose.unusable("the server never marked the end of its streaming list.")
+
+
+def _query(version: str | None, term: int) -> dict[str, str]:
+    start = {"resourceVersion": version} if version else {}
+    return {"watch": "true", **start, "allowWatchBookmarks": "true", "timeoutSeconds": str(term)}
+
+
+def _frames(reply: Reply, purpose: Purpose, idle_timeout: float) -> Iterator[framing.Frame | Bookmark | None]:
+    framer = framing.Framer()
+    idle = Deadline(idle_timeout)
+    try:
+        for block in reply.blocks():
+            for frame in framer.feed(block):
+                yield frame if frame.type in _EVENT_TYPES else _bookmark_or_error(frame, purpose)
+            if framer.mid_event:
+                yield None
+            if not block.isspace():
+                idle = Deadline(idle_timeout)
+            elif idle.passed:
+                # A gateway's keep-alive padding says nothing about the server behind it.
+                raise Silence("Only blank lines came.")
+    except framing.EventTooLarge:
+        limit = framing.MAX_EVENT_BYTES
+        raise purpose.unusable(
+            f"an event is over {limit:,} bytes. Leave the object out with a selector."
+        ) from None
+    if framer.mid_event:
+        raise purpose.unusable("it ended in the middle of an event.")
+
+
+def _bookmark_or_error(frame: framing.Frame, purpose: Purpose) -> Bookmark:
+    if frame.type == "BOOKMARK":
+        return msgspec.json.decode(frame.object, type=_BookmarkObject).metadata
+    if frame.type == "ERROR":
+        raise purpose.refusal(bytes(frame.object))
+    raise msgspec.DecodeError(f"an event has the type {frame.type[:40]!r}")

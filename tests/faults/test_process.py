@@ -1,0 +1,97 @@
+"""Ctrl-C, and leaving without close()."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+import sys, threading
+from informers import InformerFactory
+factory = InformerFactory(kubeconfig=sys.argv[1])
+maps = factory.informer("configmaps", namespace=sys.argv[2])
+"""
+
+
+@pytest.fixture
+def launch(kubeconfig, cluster):
+    children = []
+
+    def launch(code):
+        command = [sys.executable, "-c", PROGRAM + code, kubeconfig, cluster.namespace]
+        # A runner that ignores SIGINT would pass that on to the child.
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+        children.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        signal.signal(signal.SIGINT, previous)
+        return children[-1]
+
+    yield launch
+    for child in children:
+        child.kill()
+        child.communicate()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "maps.get('a')",
+        "maps.wait_until(bool, timeout=None)",
+        "maps.inform_on_condition(bool).result()",
+        "maps.inform_on_condition(bool).wait_armed(timeout=None)",
+        "next(maps.events())",
+        "maps.add_handler(on_add=print).wait_for_sync(timeout=None)",
+        "factory.wait_for_sync(timeout=None)",
+        "factory.list_once('pods')",
+        "factory.informer('widgets')",
+    ],
+)
+def test_ctrl_c_interrupts(launch, proxy, call):
+    proxy.always("list fresh discovery", lambda exchange: exchange.hang())
+    child = launch(f"""
+import time
+def announce():
+    main = threading.main_thread().ident
+    while sys._current_frames()[main].f_code.co_name not in ("wait", "readinto"):
+        time.sleep(0.001)
+    print("blocked", flush=True)
+with factory:
+    threading.Thread(target=announce, daemon=True).start()
+    {call}
+""")
+    assert child.stdout.readline() == "blocked\n"
+    child.send_signal(signal.SIGINT)
+    assert child.communicate(timeout=30)[1].endswith("KeyboardInterrupt\n")
+
+
+def test_an_unclosed_factory_lets_the_interpreter_exit_quietly(launch, cluster):
+    cluster.create("a")
+    child = launch("""
+stuck = threading.Barrier(3)
+def block(_):
+    stuck.wait()
+    threading.Event().wait()
+maps.add_handler(on_add=block)
+maps.inform_on_condition(block)
+events = maps.events()
+stuck.wait()
+""")
+    assert (child.communicate(timeout=30), child.returncode) == (("", ""), 0)
+
+
+def test_a_signal_handler_may_close_the_factory(launch):
+    child = launch("""
+import signal
+from informers import StoppedError
+signal.signal(signal.SIGTERM, lambda *_: factory.close())
+try:
+    maps.wait_for_sync()
+    print("running", flush=True)
+    for event in maps.events():
+        pass
+except StoppedError:
+    print("stopped")
+""")
+    assert child.stdout.readline() == "running\n"
+    child.terminate()
+    assert child.communicate(timeout=30) == ("stopped\n", "")

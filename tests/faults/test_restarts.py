@@ -1,0 +1,82 @@
+"""A real server that is stopped, killed, and restored from a backup."""
+
+import pytest
+
+from informers import InformerFactory
+from informers._waits import freshness
+from tests.support.observe import anything, eventually, in_background, names, record, versions
+from tests.support.planes import OperatedPlane
+
+
+@pytest.fixture(scope="module")
+def server(start_control_plane):
+    with start_control_plane(OperatedPlane) as plane:
+        yield plane
+
+
+@pytest.mark.parametrize("kill", [False, True], ids=["SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("route", ["factory", "direct"])
+def test_handlers_and_waits_outlive_a_restart(request, server, cluster, quick_retries, route, kill):
+    cluster.create("stays"), cluster.create("goes")
+    maps = request.getfixturevalue(route).informer("configmaps", namespace=cluster.namespace)
+    recorder = record(maps)
+    recorder.take(2)
+    waiting = in_background(maps.wait_until, anything, name="comes", timeout=None)
+    server.restart(kill=kill)
+    cluster.delete("goes"), cluster.create("comes")
+    assert recorder.next(2) == ["DELETED goes", "ADDED comes"]
+    assert waiting.result().metadata.name == "comes"
+    assert versions(maps.list()) == cluster.versions()
+    assert maps.status.errors
+    eventually(lambda: maps.status.last_error is None)
+
+
+def test_custom_resources_outlive_a_restart(server, cluster, quick_retries):
+    cluster.create_crd("restart.example.com")
+    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
+        widgets = factory.informer("widgets.restart.example.com")
+        widgets.wait_for_sync()
+        server.restart(kill=True)
+        cluster.create_custom("restart.example.com", "a")
+        assert widgets.wait_until(anything, name="a")
+
+
+@pytest.fixture
+def diverged(server, cluster, start, quick_retries):
+    """An informer that has seen writes which the backup lacks."""
+    cluster.create("kept", n="0"), cluster.create("undeleted")
+    server.back_up()
+    maps = start()
+    cluster.create("lost"), cluster.delete("undeleted")
+    for n in range(1, 101):
+        cluster.patch("kept", n=str(n))
+    maps.wait_until(lambda item: item.data.get("n") == "100", name="kept")
+    return maps
+
+
+@pytest.mark.parametrize("writes_since", [0, 200], ids=["behind us", "past us again"])
+def test_the_cache_follows_a_server_restored_from_a_backup(server, cluster, diverged, proxy, writes_since):
+    recorder = record(diverged)
+    recorder.take(2)
+    waiting = diverged.inform_on_condition(len, name="undeleted")
+    waiting.wait_armed()
+    before = int(diverged.status.resource_version)
+    with proxy.down():
+        server.restore()
+        written = [cluster.create_pod(f"noise-{n}") for n in range(writes_since + 1)]
+        assert (int(written[-1]["metadata"]["resourceVersion"]) > before) == bool(writes_since)
+    assert recorder.next(3) == ["DELETED lost", "MODIFIED kept", "ADDED undeleted"]
+    assert names(waiting.result(60)) == ["undeleted"]
+    cluster.create("later")
+    assert recorder.next(1) == ["ADDED later"]
+    assert versions(diverged.wait_until(anything)) == cluster.versions()
+
+
+def test_a_wait_notices_a_restore_that_a_silent_watch_hides(server, cluster, diverged, proxy, monkeypatch):
+    monkeypatch.setattr(freshness, "SILENT_AFTER", 1000)
+    watches = len(proxy.seen("watch"))
+    proxy.on("watch", lambda exchange: (exchange.start(), exchange.hang()))
+    proxy.open_watch().reset()
+    proxy.wait_for("watch", watches + 1)
+    server.restore()
+    assert diverged.wait_until(anything, name="kept").data["n"] == "0"

@@ -1,0 +1,34 @@
+"""A control plane whose etcd can be compacted, backed up and restored."""
+
+import base64
+import shutil
+
+import urllib3
+
+from informers.testing import ControlPlane
+
+# Without the watch cache the server streams lists, and a compaction shows at once.
+UNCACHED = ["--watch-cache=false", "--feature-gates=WatchList=true"]
+
+
+class OperatedPlane(ControlPlane):
+    def compact(self):
+        with urllib3.connection_from_url(self._etcd_url) as etcd:
+            key = base64.b64encode(b"/").decode()
+            revision = etcd.request("POST", "/v3/kv/range", json={"key": key}).json()["header"]["revision"]
+            reply = etcd.request("POST", "/v3/kv/compaction", json={"revision": revision, "physical": True})
+        assert reply.status == 200 or b"has been compacted" in reply.data
+
+    def back_up(self):
+        self._copy("etcd", "backup")
+
+    def restore(self):
+        self._copy("backup", "etcd")
+
+    def _copy(self, source, target):
+        self._server.stop()
+        self._etcd.stop(kill=False)
+        shutil.rmtree(self._folder / target, ignore_errors=True)
+        shutil.copytree(self._folder / source, self._folder / target)
+        self._start_etcd()
+        self._start_server()
