@@ -2,6 +2,7 @@
 
 from informers._base.config import InformerConfig, ListSemantic, VersionMatch
 from informers._base.errors import (
+    AmbiguousNameError,
     ApiError,
     BacklogError,
     ConditionFailedError,
@@ -27,6 +28,7 @@ from informers._wire.resource_type import ResourceType
 from informers._wire.watching import EventType
 
 __all__ = [
+    "AmbiguousNameError",
     "ApiError",
     "BacklogError",
     "ConditionFailedError",
@@ -55,7 +57,7 @@ __all__ = [
     "__version__",
 ]
 
-# Tracebacks and pickles then name the public module, which leaves the private ones free to move.
+# Tracebacks then name the module that the errors are imported from.
 for _name in __all__:
-    if isinstance(_public := globals()[_name], type):
-        _public.__module__ = __name__
+    if _name.endswith("Error"):
+        globals()[_name].__module__ = __name__

@@ -79,7 +79,9 @@ class Informer:
         """Index by a dotted path, or by a quick function that gives a string, several, or None."""
         self._require_open()
         if name not in self._indexes:
-            index = UserIndex(self._index_function(by), self._shared.health.reporter(f"index {name!r}"))
+            lease, feed = self._lease, self._shared.feed
+            report = self._shared.health.reporter(f"index {name!r}")
+            index = UserIndex(self._index_function(by), report, lambda: lease.ended or feed.ended)
             self._store.add_index(index)
             self._indexes.setdefault(name, (by, index))
         if self._indexes[name][0] != by:

@@ -15,6 +15,7 @@ from informers._selectors.scope import Scope
 from informers._store.store import Store
 from informers._subscriptions.feed import Feed, Subscription
 from informers._waits.freshness import Freshness
+from informers._waits.reader import Reader
 from informers._waits.waiter import Waiter
 from informers._wire.collection import Collection
 
@@ -34,21 +35,22 @@ class SharedInformer:
         self.handles = 0
         self.store = Store()
         self.health = Health(scope.describe())
-        self.feed = Feed(self.store, scope.describe(), self._is_hopeless)
-        self._driver = Driver(transport, collection, config, self.store, self.health)
-        self._freshness = Freshness(collection, config, self.store, self.feed, self._driver, timers)
-        self.waiter = Waiter(scope, self.store, self.feed, self.health, self._freshness, pool)
+        self._driver = Driver(transport, collection, config, self.store, self.health, timers)
+        self.feed = Feed(self.store, scope.describe(), self._is_hopeless, self._driver.retry_soon)
+        self._reader = Reader(collection, config, self.store, self._driver, timers)
+        freshness = Freshness(self._reader, self.store, self.feed, self._driver, timers)
+        self.waiter = Waiter(scope, self.store, self.feed, self.health, freshness, pool)
         self._stopped: Sequence[Subscription] = ()
         self._driver.start()
 
     def stop(self) -> None:
         self._stopped = self.feed.end(None)
         self._driver.stop()
-        self._freshness.stop()
+        self._reader.stop()
 
     def join(self, deadline: Deadline) -> None:
         self._driver.join(deadline)
-        self._freshness.join(deadline)
+        self._reader.join(deadline)
         for subscription in self._stopped:
             subscription.join(deadline)
 

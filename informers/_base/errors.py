@@ -27,6 +27,10 @@ class ConfigError(InformerError, ValueError):
     """An argument, a kubeconfig or a credential cannot be used."""
 
 
+class AmbiguousNameError(ConfigError):
+    """A name was given without a namespace, and several namespaces have it."""
+
+
 class SelectorError(InformerError, ValueError):
     """A label or field selector is malformed."""
 

@@ -25,6 +25,16 @@ def daemon(target: Callable[[], object], name: str) -> threading.Thread:
     return threading.Thread(target=target, name=f"informers-{name}", daemon=True)
 
 
+def try_to_start(thread: threading.Thread) -> bool:
+    """For callers that will try again. A container at its limit of processes refuses threads for a while."""
+    try:
+        thread.start()
+    except RuntimeError as error:
+        log.debug("Cannot start %s: %s", thread.name, error)
+        return False
+    return True
+
+
 def join(thread: threading.Thread | None, deadline: Deadline) -> None:
     if thread is not None and thread is not threading.current_thread() and thread.is_alive():
         thread.join(deadline.remaining)
@@ -52,9 +62,8 @@ class Timers:
             if self._closed:
                 return
             heapq.heappush(self._due, (time.monotonic() + delay, next(self._order), task))
-            if self._thread is None:
-                self._thread = daemon(self._work, "timers")
-                self._thread.start()
+            if self._thread is None and try_to_start(thread := daemon(self._work, "timers")):
+                self._thread = thread
             self._changed.notify()
 
     def close(self, deadline: Deadline) -> None:
@@ -127,14 +136,13 @@ class GrowingPool:
             self._checking = False
             if self._busy == len(self._workers) and time.monotonic() - self._last_start >= _BLOCKED_AFTER:
                 # Doubling gets past many blocked tasks in a few rounds.
-                for _ in range(min(len(self._tasks), len(self._workers))):
+                for _ in range(min(len(self._tasks), len(self._workers) or 1)):
                     self._add_worker()
             self._check_soon()
 
     def _add_worker(self) -> None:
-        worker = daemon(self._work, "conditions")
-        worker.start()
-        self._workers.add(worker)
+        if try_to_start(worker := daemon(self._work, "conditions")):
+            self._workers.add(worker)
 
     def _work(self) -> None:
         while task := self._next():

@@ -30,6 +30,7 @@ class Mailbox(Subscription):
         self._refusal: InformerError | None = None
         self._has_snapshot = False
         self._replayed = False
+        self._began_merging = False
         self._throttle = Throttle()
 
     @property
@@ -50,9 +51,7 @@ class Mailbox(Subscription):
             elif not backlog:  # or else it would show states that the pending events have yet to reach
                 backlog.replay(events_of(step))
             self._changed.notify_all()
-            began_merging = backlog.is_merging and not was_merging
-        if began_merging and self._throttle.allows():
-            log.warning("%s is over %d events behind, and they are being merged", self._owner, backlog.limit)
+            self._began_merging |= backlog.is_merging and not was_merging
 
     def refuse(self, error: InformerError | None) -> None:
         with self._changed:
@@ -67,6 +66,14 @@ class Mailbox(Subscription):
 
     def take(self, deadline: Deadline, *, raise_refusal: bool) -> Event | None:
         """None at the deadline. Asking for an event says that the one before has been dealt with."""
+        if self._began_merging:  # logged here, as `deliver` holds the store's lock
+            self._began_merging = False
+            if self._throttle.allows():
+                log.warning(
+                    "%s fell over %d events behind, and they are being merged",
+                    self._owner,
+                    self._backlog.limit,
+                )
         with self._changed:
             while True:
                 self._raise_trouble(raise_refusal)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar, overload
 
 import cachetools
 import msgspec
 
+from informers._base.errors import ConfigError
 from informers._base.text import printable
 from informers._objects.identity import Identity, identity_of
 from informers._objects.models import convert
 from informers._objects.packing import Packer
 from informers._objects.schema import Shape, shape_of, shape_of_kind
-from informers._objects.views import FrozenMap, Record, refuse_change
+from informers._objects.views import NO_STATUS, FrozenMap, Record, refuse_change
 
 Model = TypeVar("Model")
 
@@ -45,6 +46,17 @@ class Resource:
         _set(self, "_root", None)
 
     __setattr__ = __delattr__ = __setitem__ = __delitem__ = refuse_change
+
+    @classmethod
+    def from_dict(cls, wire: Mapping[str, Any]) -> Resource:
+        """From a manifest, to test a condition or handler without a server."""
+        try:
+            named = msgspec.convert(wire, _Typed)
+            return _from_json(named.api_version, named.kind, msgspec.json.encode(wire))
+        except (msgspec.ValidationError, TypeError) as problem:
+            raise ConfigError(
+                f"An object needs apiVersion, kind and metadata.name, and JSON values: {problem}."
+            ) from None
 
     @property
     def kind(self) -> str:
@@ -84,7 +96,7 @@ class Resource:
         return hash((self._identity.key, self._identity.uid, self._identity.resource_version))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.api_version, self.kind, self._json())
+        return _from_json, (self.api_version, self.kind, self._json())
 
     def __repr__(self) -> str:
         identity = self._identity
@@ -116,7 +128,12 @@ class Resource:
         return root
 
 
-def _unpickle(api_version: str, kind: str, document: bytes) -> Resource:
+class _Typed(msgspec.Struct, rename="camel"):
+    api_version: str
+    kind: str
+
+
+def _from_json(api_version: str, kind: str, document: bytes) -> Resource:
     return Codec(api_version, kind).decode([document])[0]
 
 
@@ -129,7 +146,7 @@ class _Root(Record):
         value = self._fields.get(wire_name)
         if isinstance(value, msgspec.Raw):
             value = self._fields[wire_name] = msgspec.json.decode(value)
-        return {} if value is None and wire_name == "status" else value
+        return NO_STATUS if value is None and wire_name == "status" else value
 
     def _absent(self, name: str) -> Any:
         return self["status"] if name == "status" and not self._shape.model else super()._absent(name)

@@ -11,6 +11,7 @@ import msgspec
 from informers._base.text import did_you_mean
 from informers._objects.schema import UNKNOWN, Form, Shape, fold, shape_of
 
+NO_STATUS: dict[str, Any] = {}
 _MAPPING_METHODS = frozenset({"get", "items", "keys", "values"})
 
 
@@ -19,7 +20,7 @@ def refuse_change(*_: object, **__: object) -> NoReturn:
 
 
 class FrozenList(list[Any]):
-    """A real list, so that it compares and serializes like one."""
+    """A real list, so that it compares like one and other libraries take it."""
 
     __slots__ = ()
     __setitem__ = __delitem__ = __iadd__ = __imul__ = refuse_change
@@ -33,7 +34,7 @@ class FrozenList(list[Any]):
 
 
 class FrozenMap(dict[str, Any]):
-    """A real dict, so that it compares and serializes like one."""
+    """A real dict, so that it compares like one and other libraries take it."""
 
     __slots__ = ()
     __setitem__ = __delitem__ = __ior__ = refuse_change
@@ -127,6 +128,10 @@ class Record:
 
     def __len__(self) -> int:
         return len(self._fields)
+
+    def __bool__(self) -> bool:
+        # As with the models, where `emptyDir: {}` is something. Custom resources read more like dicts.
+        return bool(self._fields) or (self._shape.model is not None and self._fields is not NO_STATUS)
 
     def __dir__(self) -> list[str]:
         known = [field.attribute for field in self._shape.fields.values()]

@@ -8,27 +8,33 @@ import random
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from informers._base.config import InformerConfig
 from informers._base.errors import InformerError, TransportError
 from informers._base.log import log
-from informers._base.threads import daemon, join
+from informers._base.threads import Timers, daemon, join
 from informers._base.time import Backoff, Deadline
 from informers._connection.interrupt import Interrupted, Interrupter
 from informers._connection.transport import Silence, Transport
 from informers._objects.identity import Identity, is_older
 from informers._objects.resource import Resource
 from informers._reflector import rules
-from informers._reflector.health import Health
+from informers._reflector.health import Health, MissedChanges
 from informers._reflector.rules import Ending
 from informers._wire.collection import Collection
 from informers._wire.listing import Lister, Listing
-from informers._wire.replies import requested_delay
+from informers._wire.replies import is_unreachable, requested_delay
 from informers._wire.watching import Bookmark, WatchEvent, streaming_list, watch
 
 # How long a small read may stay unanswered at its first try.
 FIRST_PATIENCE = 10.0
+# While anyone waits, a quiet watch ends by itself before it would be cut for silence. The server then sends
+# a bookmark first; without those our version would expire, and the wait lose states to a relist.
+_TERM_WHILE_AWAITED = 8.0
+# However many callers ask, a failing request is not repeated faster than this.
+_SHORTEST_PAUSE = 0.2
 
 
 class Sink(Protocol):
@@ -51,6 +57,15 @@ class Sink(Protocol):
     def stalled(self, error: InformerError) -> None: ...
 
 
+@dataclass
+class _Pause:
+    """A delay that may be cut short."""
+
+    error: InformerError
+    began: float
+    is_hurried: bool = False
+
+
 def patience(failures: int, config: InformerConfig) -> float:
     """Short at first, to get off a dead connection; then longer, in case the server is just slow."""
     return min(FIRST_PATIENCE * (1 << min(failures, 10)), config.idle_timeout)
@@ -58,8 +73,16 @@ def patience(failures: int, config: InformerConfig) -> float:
 
 class Driver:
     def __init__(
-        self, transport: Transport, collection: Collection, config: InformerConfig, sink: Sink, health: Health
+        self,
+        transport: Transport,
+        collection: Collection,
+        config: InformerConfig,
+        sink: Sink,
+        health: Health,
+        timers: Timers,
     ) -> None:
+        self.is_awaited = False
+        self._timers = timers
         self._transport = transport
         self._collection = collection
         self._config = config
@@ -70,7 +93,7 @@ class Driver:
         self._interrupter = Interrupter()
         self._stopped = False
         self._went_back = False
-        self._may_hurry = False
+        self._pause: _Pause | None = None
         self._watch_heard_at: float | None = None
         self._replaced_as = Ending.SILENT
 
@@ -92,16 +115,25 @@ class Driver:
                 self._replaced_as = reason
                 self._interrupter.interrupt()
 
-    def server_answers(self) -> None:
-        """Somebody else's list worked, so there is no reason to sit out the delay before ours."""
+    def retry_soon(self) -> None:
+        """Cut short the delay after a failed read: somebody needs the answer, or knows that it changed."""
         with self._lock:
-            if self._may_hurry:
+            if self._pause is not None and not self._pause.is_hurried:
+                self._pause.is_hurried = True
+                delay = self._pause.began + _SHORTEST_PAUSE - time.monotonic()
+                self._timers.after(max(delay, 0), self._interrupter.interrupt)
+
+    def reconnect(self, *, if_paused_for: float) -> None:
+        """The same, but only where the server could not be reached, and so trying costs it nothing."""
+        with self._lock:
+            pause = self._pause
+            if pause and is_unreachable(pause.error) and time.monotonic() - pause.began >= if_paused_for:
                 self._interrupter.interrupt()
 
     def server_went_back(self) -> None:
         with self._lock:
             self._went_back = True
-            if self._watch_heard_at is not None or self._may_hurry:
+            if self._watch_heard_at is not None or self._pause:
                 self._interrupter.interrupt()
 
     def _run(self) -> None:
@@ -115,21 +147,22 @@ class Driver:
                     self._pause_after(action, outcome.error, plan)
 
     def _pause_after(self, action: rules.Action, error: InformerError, plan: rules.Plan) -> None:
+        with self._lock:
+            interrupter = self._next_interrupter()
+            if not isinstance(action, rules.Watch) and not requested_delay(error):
+                self._pause = _Pause(error, time.monotonic())
         if isinstance(action, rules.List) and action.streamed:
             log.info("%s: listing in pages instead of a stream. %s", self._health.subject, error)
         else:
-            self._health.failed(error, routine=not plan.delay)
+            self._health.failed(error, routine=not plan.delay and not isinstance(error, MissedChanges))
             self._sink.stalled(error)
-        with self._lock:
-            interrupter = self._next_interrupter()
-            self._may_hurry = not isinstance(action, rules.Watch) and not requested_delay(error)
         interrupter.sleep(plan.delay)
 
     def _next_interrupter(self) -> Interrupter:
         with self._lock:
             if self._stopped:
                 raise Interrupted
-            self._interrupter, self._may_hurry = Interrupter(), False
+            self._interrupter, self._pause = Interrupter(), None
             return self._interrupter
 
     def _perform(self, action: rules.Action) -> rules.Outcome:
@@ -163,9 +196,16 @@ class Driver:
 
     def _audit(self, action: rules.Audit, interrupter: Interrupter) -> rules.Outcome:
         then = self._lister(interrupter, self._config.idle_timeout).identities(exactly_at=action.version)
-        if then.version == action.version and not self._sink.holds_exactly(then.items):
+        if self._sink.holds_exactly(then.items) or action.version not in (None, then.version):
+            if action.version is None:
+                self._health.recovered(proven=True)
+            return rules.Read(then.version)
+        if action.version is not None:
             return rules.WentBack()
-        return rules.Read(then.version)
+        raise MissedChanges(
+            f"Watches of {self._collection.kind.type} delivered nothing while objects changed. "
+            "Does a proxy buffer replies? The cache is only as new as its last list."
+        )
 
     def _list(self, action: rules.List, interrupter: Interrupter) -> rules.Outcome:
         version, held = action.not_older_than, self._sink.held
@@ -188,7 +228,9 @@ class Driver:
 
     def _watch(self, action: rules.Watch, interrupter: Interrupter) -> rules.Watched:
         config = self._config
-        term = math.ceil(config.watch_timeout * random.uniform(0.9, 1.0))
+        longest = min(config.watch_timeout, _TERM_WHILE_AWAITED if self.is_awaited else math.inf)
+        term = math.ceil(longest * random.uniform(0.9, 1.0))
+        opened_at = self._watch_heard_at
         started, events_before = time.monotonic(), self._health.events
         error: InformerError | None = None
         try:
@@ -204,6 +246,8 @@ class Driver:
                 ending = self._follow(arrivals, started + term)
         except (Interrupted, Silence) as interruption:
             ending = self._replaced_as if isinstance(interruption, Interrupted) else Ending.SILENT
+            if ending is Ending.SILENT and self._watch_heard_at == opened_at:
+                ending = Ending.MUTE
             self._transport.drop_idle_connections()
         except InformerError as failure:
             ending, error = Ending.EARLY, failure
@@ -216,7 +260,7 @@ class Driver:
         stayed_open = steady and ending is not Ending.LAGGING and type(error) in (type(None), TransportError)
         fruitful = stayed_open or self._health.events > events_before
         if fruitful:
-            self._health.recovered()
+            self._health.recovered(proven=ending is Ending.TERM)
         if ending is Ending.DISORDERED:
             error = TransportError(f"The watch of {self._collection.kind.type} sent events out of order.")
         elif ending is Ending.EARLY and not fruitful and not error:
@@ -231,6 +275,8 @@ class Driver:
             self._health.heard()
             if isinstance(arrival, Bookmark):
                 self._sink.advance(arrival.resource_version)
+                if self._health.is_steady:
+                    self._health.recovered(proven=True)
             elif arrival is not None:
                 before = self._sink.version
                 if not self._sink.apply(arrival):

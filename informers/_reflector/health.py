@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from informers._base.errors import InformerError
+from informers._base.errors import InformerError, TransportError
 from informers._base.log import log
 
 # A watch that stays open this long works. One that is accepted and then dropped ends well before.
@@ -36,6 +36,10 @@ class InformerStatus:
     events: int
     errors: int
     callback_errors: int
+
+
+class MissedChanges(TransportError):
+    """The one trouble that a watch does not disprove by staying open."""
 
 
 class Throttle:
@@ -73,7 +77,8 @@ class Health:
 
     @property
     def error(self) -> InformerError | None:
-        return None if self.is_steady else self._error
+        error = self._error
+        return None if self.is_steady and not isinstance(error, MissedChanges) else error
 
     @property
     def is_steady(self) -> bool:
@@ -102,7 +107,7 @@ class Health:
     def listed(self) -> None:
         self._lists += 1
         if self._lists == 1:
-            self.recovered()
+            self.recovered(proven=True)
 
     def connected(self) -> None:
         self._watches += 1
@@ -111,7 +116,7 @@ class Health:
 
     def received(self) -> None:
         self.events += 1
-        self.recovered()
+        self.recovered(proven=True)
 
     def disconnected(self) -> None:
         self._connected_at = None
@@ -127,8 +132,9 @@ class Health:
         else:
             log.debug("%s: %s", self.subject, error)
 
-    def recovered(self) -> None:
-        if self._error is not None:
+    def recovered(self, *, proven: bool) -> None:
+        """`proven` says that something came through, and not just that a connection stood."""
+        if self._error is not None and (proven or not isinstance(self._error, MissedChanges)):
             if self._warned:
                 log.info("%s: working again after %d failures", self.subject, self._failures_in_outage)
             self._error, self._failures_in_outage, self._warned = None, 0, False

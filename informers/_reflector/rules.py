@@ -12,9 +12,10 @@ and no number would show it. So an audit follows: is what it had at our version 
     List    streamed, and failed in any way           List in pages
     Probe   a version at or past ours                 Watch; Audit if the server was away
     Audit   the same objects                          Watch
-    Audit   the server cannot say                     List
+    Audit   the server cannot say, or has changes     List
     Watch   ran its term                              Watch
     Watch   410, 404, or events out of order          List
+    Watch   the third in a row to send nothing at all Audit, of the present
     Watch   ended in any other way                    Probe; List for every third fruitless one
     any     the server is behind us, or differs       List, consistent, accepting lower versions
     any     another error                             the same again; after a Watch, Probe
@@ -39,6 +40,8 @@ from informers._wire.replies import Unusable, is_expired, is_too_new, requested_
 
 # An event that can never be read, or watches that never work, are got past by a list.
 _FRUITLESS_WATCHES_PER_LIST = 3
+# Some servers send no bookmarks for a quiet kind, which looks just like a proxy that holds everything back.
+_MUTE_WATCHES_PER_AUDIT = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +65,8 @@ class Probe:
 
 @dataclass(frozen=True, slots=True)
 class Audit:
-    version: str
+    version: str | None
+    """None compares the cache with what the server has now."""
 
 
 Action: TypeAlias = List | Watch | Probe | Audit
@@ -81,6 +85,8 @@ class Ending(enum.Enum):
     """It failed, or the server ended it sooner."""
     SILENT = enum.auto()
     """We ended it, as nothing came."""
+    MUTE = enum.auto()
+    """The same, and nothing had ever come on it."""
     LAGGING = enum.auto()
     """We ended it, as a read showed changes that it had not delivered."""
     DISORDERED = enum.auto()
@@ -126,6 +132,7 @@ class Reflector:
         self._has_watched = False
         self._failures = 0
         self._fruitless_watches = 0
+        self._mute_watches = 0
         self.plan = Plan(self._relist())
 
     def advance(self, outcome: Outcome) -> Plan:
@@ -151,7 +158,7 @@ class Reflector:
             return Plan(List(rewound=True))
         elif isinstance(action, Probe) and self._server_was_away:
             return Plan(Audit(self._version))
-        elif isinstance(action, Audit) and version != self._version:
+        elif isinstance(action, Audit) and action.version not in (None, version):
             return Plan(List())
         self._server_was_away = False
         first, self._has_watched = not self._has_watched, True
@@ -180,10 +187,11 @@ class Reflector:
         error = outcome.error
         if outcome.fruitful:
             self._failures = self._fruitless_watches = 0
-        elif outcome.ending is not Ending.SILENT and not _is_overload(error):
+        elif outcome.ending not in (Ending.SILENT, Ending.MUTE) and not _is_overload(error):
             self._fruitless_watches += 1
+        self._mute_watches = self._mute_watches + 1 if outcome.ending is Ending.MUTE else 0
         action = self._follow_up(outcome)
-        if outcome.ending in (Ending.TERM, Ending.SILENT, Ending.LAGGING):
+        if outcome.ending in (Ending.TERM, Ending.SILENT, Ending.MUTE, Ending.LAGGING):
             return Plan(action)
         # One mishap is put right at once, unless the server asks for time.
         if not self._failures and (outcome.fruitful or is_expired(error)) and not requested_delay(error):
@@ -194,6 +202,8 @@ class Reflector:
     def _follow_up(self, outcome: Watched) -> Action:
         if outcome.ending is Ending.TERM:
             return Watch(self._version)
+        if self._mute_watches and self._mute_watches % _MUTE_WATCHES_PER_AUDIT == 0:
+            return Audit(None)
         if is_too_new(outcome.error):
             return List(rewound=True)
         if _status(outcome.error) == 404 or outcome.ending is Ending.DISORDERED:

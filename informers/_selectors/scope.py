@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from informers._base.errors import ConfigError
+from informers._base.errors import AmbiguousNameError, ConfigError
 from informers._base.text import printable
 from informers._objects.resource import Resource
 from informers._selectors.fields import (
@@ -104,9 +104,9 @@ class Scope:
         )
 
 
-def ambiguous_name(name: str, holders: Sequence[Resource]) -> ConfigError:
+def ambiguous_name(name: str, holders: Sequence[Resource]) -> AmbiguousNameError:
     namespaces = printable(", ".join(resource._identity.namespace for resource in holders[:5]))
-    return ConfigError(
+    return AmbiguousNameError(
         f"{name!r} exists in {len(holders)} namespaces ({namespaces}{', ...' * (len(holders) > 5)}). "
         "Pass namespace=, or write 'namespace/name'."
     )

@@ -74,8 +74,12 @@ class BuiltInIndexes:
 
 class UserIndex:
     def __init__(
-        self, function: Callable[[Resource], Any], report: Callable[[BaseException, object], None]
+        self,
+        function: Callable[[Resource], Any],
+        report: Callable[[BaseException, object], None],
+        is_closed: Callable[[], bool],
     ) -> None:
+        self.is_closed = is_closed
         self.keys = Index()
         self._function = function
         self._report = report
@@ -83,7 +87,7 @@ class UserIndex:
         self._values: dict[str, tuple[str, ...]] = {}
 
     def values_of(self, resource: Resource | None) -> tuple[str, ...]:
-        if resource is None:
+        if resource is None or self.is_closed():
             return ()
         try:
             result = self._function(resource)

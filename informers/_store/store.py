@@ -36,7 +36,7 @@ class Store:
         self._writing = threading.RLock()
         self._objects: dict[str, Resource] = {}
         self._built_in = BuiltInIndexes()
-        # An index lasts as long as the handle that added it.
+        # Weak, for handles that are dropped without being closed.
         self._user_indexes = weakref.WeakSet[UserIndex]()
 
     @property
@@ -132,7 +132,7 @@ class Store:
 
     def _commit(self, step: Step) -> None:
         with self._writing:
-            indexes = list(self._user_indexes) if self._user_indexes else []
+            indexes = [index for index in self._user_indexes if not index.is_closed()]
             values = [[index.values_of(change.new) for index in indexes] for change in step.changes]
             with self.lock:
                 for (key, old, new, _), index_values in zip(step.changes, values, strict=True):

@@ -9,9 +9,12 @@ from collections.abc import Callable, Sequence
 from informers._base.errors import InformerError, StoppedError
 from informers._base.time import Deadline
 from informers._objects.resource import Resource
-from informers._selectors.selection import Selection
+from informers._selectors.selection import EVERYTHING, Selection
 from informers._store.changes import Cause, Change, Step
+from informers._store.indexes import BuiltInIndexes
 from informers._store.store import Store
+
+_FEW = 8
 
 
 class Lease:
@@ -43,12 +46,19 @@ class Subscription(abc.ABC):
 
 
 class Feed:
-    def __init__(self, store: Store, subject: str, is_hopeless: Callable[[InformerError], bool]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        subject: str,
+        is_hopeless: Callable[[InformerError], bool],
+        retry_soon: Callable[[], None],
+    ) -> None:
         self.ended = False
         self._store = store
         self._subject = subject
         self._is_hopeless = is_hopeless
-        self._refusal: InformerError | None = None
+        self._retry_soon = retry_soon
+        self._was_refused = False
         # By the name that they select, so that an event costs nothing for waits on other names.
         self._subscribers: dict[str | None, dict[Subscription, Lease]] = {}
         store.listener = self
@@ -63,8 +73,8 @@ class Feed:
             self._subscribers.setdefault(subscription.selection.name, {})[subscription] = lease
             if self._store.position is not None:
                 self.send_everything(subscription, Cause.SNAPSHOT)
-            elif self._refusal is not None:
-                subscription.refuse(copy.copy(self._refusal))
+            elif self._was_refused:
+                self._retry_soon()  # rather than repeat a refusal that may have been put right since
 
     def unsubscribe(self, subscription: Subscription) -> None:
         with self._store.lock:
@@ -97,32 +107,50 @@ class Feed:
             return stopped
 
     def publish(self, step: Step) -> None:
-        by_name: dict[str | None, list[Change]] = {None: list(step.changes)}
-        if step.cause is not Cause.WATCH:
-            by_name |= {name: [] for name in self._subscribers if name is not None}
-        for change in step.changes:
-            if (name := change.key.rpartition("/")[2]) in self._subscribers:
-                by_name.setdefault(name, []).append(change)
-        for wanted_name, changes in by_name.items():
-            for subscription in list(self._subscribers.get(wanted_name, ())):
-                if subscription.abandoned:
-                    self.unsubscribe(subscription)
-                elif (
-                    seen := _seen_through(subscription.selection, changes)
-                ) or step.cause is not Cause.WATCH:
-                    subscription.deliver(Step(step.position, step.cause, seen))
+        if step.cause is Cause.WATCH:
+            names = {None, *(change.key.rpartition("/")[2] for change in step.changes)}
+            audience = [subscription for name in names for subscription in self._subscribers.get(name, ())]
+        else:
+            audience = [subscription for subscription, _ in self._everyone()]
+        worth_indexing = len(audience) > _FEW and len(step.changes) > _FEW
+        narrow = _narrower(step.changes) if worth_indexing else lambda _: step.changes
+        for subscription in audience:
+            if subscription.abandoned:
+                self.unsubscribe(subscription)
+                continue
+            seen = _seen_through(subscription.selection, narrow(subscription.selection))
+            if seen or step.cause is not Cause.WATCH:
+                subscription.deliver(Step(step.position, step.cause, seen))
 
     def stalled(self, error: InformerError) -> None:
-        self._refusal = error if self._is_hopeless(error) else None
+        self._was_refused = self._is_hopeless(error)
         for subscription, _ in self._everyone():
             # A copy each, as raising an exception writes its traceback into it.
-            subscription.refuse(copy.copy(self._refusal))
+            subscription.refuse(copy.copy(error) if self._was_refused else None)
 
     def _everyone(self) -> list[tuple[Subscription, Lease]]:
         return [entry for group in self._subscribers.values() for entry in group.items()]
 
 
-def _seen_through(selection: Selection, changes: Sequence[Change]) -> list[Change]:
+def _narrower(changes: Sequence[Change]) -> Callable[[Selection], Sequence[Change]]:
+    """Finds the changes that may concern a selection, so that not everyone looks at a whole relist."""
+    index = BuiltInIndexes()
+    for number, change in enumerate(changes):
+        for resource in (change.old, change.new):
+            if resource is not None:
+                index.update(str(number), None, resource._identity)
+
+    def narrow(selection: Selection) -> Sequence[Change]:
+        numbers = index.candidates(selection)
+        return changes if numbers is None else [changes[number] for number in sorted(set(map(int, numbers)))]
+
+    return narrow
+
+
+def _seen_through(selection: Selection, changes: Sequence[Change]) -> Sequence[Change]:
+    if selection == EVERYTHING:
+        return changes
+
     def if_covered(resource: Resource | None) -> Resource | None:
         return resource if resource is not None and selection.covers(resource._identity) else None
 

@@ -38,6 +38,16 @@ class ConditionFuture(Future[list[Resource]]):
         if not self._armed:
             self.result()
 
+    def result(self, timeout: float | None = None) -> list[Resource]:
+        """As for any future, but running out of time is a WaitTimeoutError that says why."""
+        try:
+            self.exception(timeout)
+        except TimeoutError:
+            pass
+        else:
+            return super().result()
+        raise self._explain_timeout(Deadline(max(timeout or 0, 0)))
+
     def __await__(self) -> Generator[Any, None, list[Resource]]:
         import asyncio
 
@@ -50,13 +60,14 @@ class PooledWait(Wait):
         scope: Scope,
         wanted: Selection,
         judge: Judge,
+        read_again: Callable[[Wait], None],
         *,
         fresh: bool,
         pool: GrowingPool,
         release: Callable[[Wait], None],
         explain_timeout: Callable[[Wait, Deadline], Exception],
     ) -> None:
-        super().__init__(scope, wanted, judge, fresh=fresh)
+        super().__init__(scope, wanted, judge, read_again, fresh=fresh)
         self.future = ConditionFuture(lambda deadline: explain_timeout(self, deadline))
         self._pool = pool
         self._release = release
@@ -92,6 +103,10 @@ class PooledWait(Wait):
         turn = Deadline(_TURN)
         try:
             result = None if self.future.done() else self.advance(lambda: turn.passed or self.future.done())
+        except StopIteration as error:
+            failure = RuntimeError("The predicate raised StopIteration.")  # which asyncio cannot carry
+            failure.__cause__ = error
+            self._settle(self.future.set_exception, failure)
         except BaseException as error:
             self._settle(self.future.set_exception, error)
         else:

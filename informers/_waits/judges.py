@@ -73,7 +73,7 @@ class EveryItem(Judge):
         self._lagging: set[str] = set()
 
     def is_met(self, selected: Selected, changed: Iterable[str]) -> bool:
-        for key in sorted(changed):
+        for key in changed:
             resource = selected.get(key)
             if resource is not None and self._fail_if is not None and _holds(self._fail_if, resource):
                 raise ConditionFailedError(f"fail_if is true of {resource!r}.", objects=in_order(selected))

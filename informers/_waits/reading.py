@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Mapping
 
 from informers._objects.identity import Identity
 from informers._objects.resource import Resource
 from informers._selectors.selection import Selection
-from informers._store.changes import Position
+from informers._store.changes import Position, Step
 
 
 class Reading:
@@ -15,6 +16,7 @@ class Reading:
 
     def __init__(self, position: Position, identities: Iterable[Identity], *, by_fields: bool) -> None:
         self.position = position
+        self.arrived = time.monotonic()
         self.by_fields = by_fields
         """Whether the server applied the wait's field selector."""
         self._by_name: dict[str, list[Identity]] = {}
@@ -38,9 +40,17 @@ class Gate:
 
     def __init__(self, reading: Reading, selection: Selection) -> None:
         self.is_open = False
+        self._is_past = False
         self._reading = reading
         self._expected = reading.covered_by(selection)
         self._differing: set[str] | None = None
+
+    def is_outdated_by(self, step: Step) -> bool:
+        """Whether the step cannot be compared with the read, and so might be the older of the two."""
+        read_at = self._reading.position
+        if not read_at.version and self.is_open and step.changes:
+            return True  # the read found that the kind was gone, which has no version
+        return step.position.epoch > read_at.epoch and not self._is_past
 
     def admits(
         self,
@@ -52,7 +62,8 @@ class Gate:
         """`covered` is the selection before its field selector, and `selected` after."""
         read_at = self._reading.position
         if self.is_open:
-            return not position.is_before(read_at)
+            self._is_past = self._is_past or not position.is_before(read_at)
+            return self._is_past
         if self._differing is None:
             self._differing, changed = set(), [*self._expected, *covered]
         must_be_read = selected if self._reading.by_fields else covered
@@ -67,8 +78,9 @@ class Gate:
             else:
                 self._differing.add(key)
         # Versions from before a restore say nothing about those after it.
-        comparable = position.epoch >= read_at.epoch
-        self.is_open = position.has_reached(read_at) or (comparable and not self._differing)
+        self.is_open = position.epoch == read_at.epoch and (
+            position.has_reached(read_at) or not self._differing
+        )
         if self.is_open:
-            self._expected = {}
+            self._expected, self._is_past = {}, position.has_reached(read_at)
         return self.is_open

@@ -13,8 +13,8 @@ from informers._store.store import Store
 from informers._subscriptions.feed import Feed, Lease
 from informers._waits.freshness import Freshness
 from informers._waits.future import ConditionFuture, PooledWait
-from informers._waits.judges import Judge
-from informers._waits.wait import Wait
+from informers._waits.judges import Judge, some_of
+from informers._waits.wait import OutOfTime, Wait
 
 
 class Waiter:
@@ -32,7 +32,8 @@ class Waiter:
         self, lease: Lease, wanted: Selection, judge: Judge, deadline: Deadline, *, fresh: bool
     ) -> list[Resource]:
         """The condition runs on the caller's thread, where it can hold up nobody else."""
-        wait = Wait(self._scope, wanted, judge, fresh=fresh)
+        wait = Wait(self._scope, wanted, judge, self._freshness.read_for, fresh=fresh)
+        wait.deadline = deadline
         try:
             self._start(wait, lease)
             while True:
@@ -43,14 +44,18 @@ class Waiter:
                 if deadline.passed:
                     raise self._timeout(wait, deadline)
                 wait.woken.wait(deadline.remaining)
+        except OutOfTime:
+            reason = f"the condition was still being checked on {wait.subject}."
         finally:
             self._release(wait)
+        raise self._timeout(wait, deadline, reason)
 
     def inform(self, lease: Lease, wanted: Selection, judge: Judge, *, fresh: bool) -> ConditionFuture:
         wait = PooledWait(
             self._scope,
             wanted,
             judge,
+            self._freshness.read_for,
             fresh=fresh,
             pool=self._pool,
             release=self._release,
@@ -70,17 +75,21 @@ class Waiter:
         self._feed.unsubscribe(wait)
         self._freshness.remove(wait)
 
-    def _timeout(self, wait: Wait, deadline: Deadline) -> WaitTimeoutError:
-        if wait.armed and not isinstance(wait, PooledWait):
-            reason, objects = wait.shortfall()
+    def _timeout(self, wait: Wait, deadline: Deadline, reason: str | None = None) -> WaitTimeoutError:
+        objects = list(filter(wait.matches_fields, self._store.covered_by(wait.wanted)))
+        if reason is not None:
+            pass
+        elif self._store.position is None:
+            reason = f"the first list of {wait.subject} has not arrived."
+        elif not wait.armed and wait.reading is None:
+            reason = f"the server has not confirmed that the cache of {wait.subject} is up to date."
+        elif not wait.armed:
+            reason = f"the watch has not delivered changes to {wait.subject} that the server already has."
+        elif isinstance(wait, PooledWait):  # its own state belongs to another thread
+            keys = some_of(resource._identity.key for resource in objects)
+            reason = f"the predicate is not true of the {len(objects)} {wait.subject}{keys and ': '}{keys}."
         else:
-            objects = list(filter(wait.matches_fields, self._store.covered_by(wait.wanted)))
-            if self._store.position is None:
-                reason = f"the first list of {wait.subject} has not arrived."
-            elif wait.reading is None:
-                reason = f"the server has not confirmed that the cache of {wait.subject} is up to date."
-            else:
-                reason = f"the watch has not delivered changes to {wait.subject} that the server already has."
+            reason, objects = wait.shortfall()
         cause = self._health.error or wait.read_error
         trouble = f"\n{cause}" if cause else ""
         error = WaitTimeoutError(

@@ -7,11 +7,13 @@ from contextlib import AbstractContextManager
 
 import msgspec
 
+from informers._base.errors import ConfigError
 from informers._connection.interrupt import Interrupter
 from informers._connection.transport import Reply, Transport
 from informers._objects.resource import Codec, Held, Resource, nothing_held
 from informers._selectors.fields import FieldSelector, Term
 from informers._selectors.selection import Selection
+from informers._wire.discovery import discover
 from informers._wire.kinds import Kind
 from informers._wire.replies import JSON, Purpose
 from informers._wire.resource_type import version_path
@@ -51,4 +53,15 @@ class Collection:
             # A CRD may call its lists anything, but its items name their kind. Built-in items do not.
             named = msgspec.json.decode(documents[0], type=_Kinded).kind
             self._codec = Codec(self._codec.api_version, named or list_kind.removesuffix("List"))
-        return self._codec.decode(documents, held)
+        resources = self._codec.decode(documents, held)
+        if resources and (namespaced := bool(resources[0]._identity.namespace)) != self.kind.type.namespaced:
+            # Look-ups by name would all come back empty.
+            raise ConfigError(f"The ResourceType for {self.kind.type} must have namespaced={namespaced}.")
+        return resources
+
+    def kind_is_gone(self, interrupter: Interrupter) -> bool:
+        """Whether discovery bears a 404 out, which could as well have come from a gateway."""
+        catalogue, address = discover(self._transport, interrupter), self.kind.type
+        if not catalogue.kinds or address.api_version in catalogue.unavailable:
+            return False
+        return all(str(kind.type) != str(address) for kind in catalogue.kinds)

@@ -15,7 +15,7 @@ import tenacity
 from informers._base.errors import ApiError, TransportError, needs_a_person
 from informers._base.time import Backoff, Deadline
 from informers._connection.interrupt import Interrupter
-from informers._connection.transport import Reply
+from informers._connection.transport import Reply, Silence
 
 Value = TypeVar("Value")
 
@@ -122,6 +122,12 @@ def is_expired(error: BaseException | None) -> bool:
 def is_too_new(error: BaseException | None) -> bool:
     """Whether the server has not reached the version that was asked for."""
     return isinstance(error, ApiError) and "too large resource version" in error.message.lower()
+
+
+def is_unreachable(error: BaseException) -> bool:
+    if isinstance(error, ApiError):
+        return error.status == 502
+    return type(error) in (TransportError, Silence)
 
 
 def requested_delay(error: BaseException | None) -> float:

@@ -87,3 +87,31 @@ def test_close_ends_requests_on_other_peoples_threads(factory, proxy, kind, reso
     assert isinstance(call.exception(5), StoppedError)
     with pytest.raises(StoppedError):
         factory.informer("pods")
+
+
+def test_no_condition_or_index_function_starts_after_close(cluster, factory, start, proxy, gate):
+    for name in "abc":
+        cluster.create(name)
+    calls = []
+    maps = start()
+    with pytest.raises(StoppedError):
+        maps.wait_until(lambda item: (calls.append(item), maps.close()))
+    assert len(calls) == 1
+
+    proxy.on("list", lambda exchange: (gate(), exchange.forward()))
+    maps = start()
+    maps.add_index("closes", lambda item: calls.append(item) or factory.close())
+    gate.open()
+    eventually(lambda: not library_threads())
+    assert len(calls) == 2
+
+
+def test_a_closed_handles_index_stops_although_its_error_is_remembered(cluster, maps, start):
+    other = start()
+    other.add_index("broken", lambda _: 1 / 0)
+    cluster.create("a")
+    maps.wait_until(anything)
+    other.close()
+    cluster.create("b")
+    maps.wait_until(anything, count=2)
+    assert maps.status.callback_errors == 1

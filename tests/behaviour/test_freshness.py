@@ -3,12 +3,26 @@
 import pytest
 
 from informers import ConditionFailedError, ListSemantic, WaitTimeoutError
-from informers._waits import freshness
+from informers._reflector import driver
+from informers._waits import freshness, reader
+from tests.support.cluster import CRDS, unique
 from tests.support.observe import anything, eventually, in_background, names
+from tests.support.proxy import status_body
 
 
 def state_is(state):
     return lambda item: item.data["state"] == state
+
+
+def answering_after(gate):
+    """The server is asked at once, and its reply is passed on late."""
+
+    def answer(exchange):
+        reply = exchange.fetch()
+        gate()
+        exchange.respond(200, reply)
+
+    return answer
 
 
 @pytest.fixture
@@ -82,13 +96,7 @@ def test_a_wait_needs_no_event_when_the_cache_equals_the_read(cluster, maps, pro
 
 def test_states_after_the_read_are_not_lost_while_its_reply_is_on_the_way(cluster, maps, proxy, gate):
     cluster.create("a", state="start")
-
-    def answer_late(exchange):
-        reply = exchange.fetch()
-        gate()
-        exchange.respond(200, reply)
-
-    proxy.on("fresh", answer_late)
+    proxy.on("fresh", answering_after(gate))
     call = in_background(maps.wait_until, state_is("brief"), name="a")
     gate.wait_until_reached()
     cluster.patch("a", state="brief")
@@ -101,13 +109,7 @@ def test_states_after_the_read_are_not_lost_while_its_reply_is_on_the_way(cluste
 def test_a_read_that_began_before_the_call_does_not_count(cluster, maps, proxy, gate):
     cluster.create("a", state="old")
     maps.wait_until(anything)
-
-    def answer_late(exchange):
-        reply = exchange.fetch()
-        gate()
-        exchange.respond(200, reply)
-
-    proxy.on("fresh", answer_late)
+    proxy.on("fresh", answering_after(gate))
     with proxy.events_held():
         early = maps.inform_on_condition(anything)
         gate.wait_until_reached()
@@ -118,7 +120,8 @@ def test_a_read_that_began_before_the_call_does_not_count(cluster, maps, proxy, 
     assert late.result(60)[0].data["state"] == "new"
 
 
-def test_waits_called_before_a_read_share_it(cluster, maps, proxy, gate):
+def test_waits_called_before_a_read_share_it(cluster, maps, proxy, gate, monkeypatch):
+    monkeypatch.setattr(reader, "SLOW_AFTER", 1000)
     proxy.on("fresh", lambda exchange: (gate(), exchange.forward()))
     first = maps.inform_on_condition(anything)
     gate.wait_until_reached()
@@ -211,3 +214,78 @@ def test_a_list_gets_past_watches_that_never_deliver(cluster, start, proxy, monk
     cluster.create("a")
     assert maps.wait_until(anything, name="a")
     assert maps.status.events == 0
+
+
+def test_a_list_that_starts_a_new_epoch_may_still_be_older_than_the_call(
+    cluster, maps, proxy, gate, call_while_held
+):
+    cluster.create("a", state="old")
+    maps.wait_until(anything)
+    too_large = status_body(504, "Timeout", "Too large resource version")
+    proxy.on("watch", lambda exchange: exchange.stream({"type": "ERROR", "object": too_large}))
+    proxy.on("list", answering_after(gate))
+    proxy.open_watch().reset()
+    gate.wait_until_reached()
+    cluster.patch("a", state="new")
+    call = call_while_held(maps.wait_until, anything, name="a")
+    gate.open()
+    assert call.result().data["state"] == "new"
+
+
+@pytest.mark.parametrize("trouble", [lambda e: e.refuse(500), lambda e: e.hang()], ids=["fails", "hangs"])
+def test_a_read_in_trouble_holds_up_no_other_wait(start, proxy, monkeypatch, trouble):
+    monkeypatch.setattr(driver, "FIRST_PATIENCE", 1000)
+    proxy.always(
+        "fresh", lambda exchange: trouble(exchange) if "bad" in exchange.target else exchange.forward()
+    )
+    maps = start(idle_timeout=1000)
+    bad = [maps.inform_on_condition(anything, name=f"bad-{index}") for index in range(3)]
+    proxy.wait_for("fresh")
+    for future in [maps.inform_on_condition(anything, name=f"good-{index}") for index in range(4)]:
+        assert future.result(30) == []
+    assert all(future.cancel() for future in bad)
+    proxy.wait(lambda: all(exchange.done for exchange in proxy.seen("fresh")), timeout=30)
+
+
+def test_while_anyone_waits_watches_are_short_enough_to_end_with_a_bookmark(maps, proxy):
+    """Cutting each for silence would let the version expire, and the wait lose states to a relist."""
+    future = maps.inform_on_condition(len)
+    proxy.open_watch().reset()
+    assert int(proxy.wait_for("watch", 2).query["timeoutSeconds"]) < freshness.SILENT_AFTER
+    future.cancel()
+    proxy.open_watch().reset()
+    assert int(proxy.wait_for("watch", 3).query["timeoutSeconds"]) > 200
+
+
+def test_objects_are_gone_with_their_crd(cluster, start, proxy):
+    group = f"{unique('g')}.example.com"
+    cluster.create_crd(group)
+    widgets = start(f"widgets.{group}")
+    widgets.wait_for_sync()
+    rule = proxy.always("fresh", lambda exchange: exchange.respond(404, b"404 page not found"))
+    with proxy.events_held():
+        cluster.create_custom(group, "a")
+        gone = in_background(widgets.wait_until_gone)
+        proxy.wait_for("fresh", 2)
+        assert not gone.done()  # a gateway's 404 proves nothing
+    rule.remove()
+    cluster.call("DELETE", f"{CRDS}/widgets.{group}")
+    gone.result()
+    eventually(lambda: cluster.request("GET", f"/apis/{group}/v1/widgets").status == 404)
+    widgets.wait_until_gone(timeout=30)
+
+
+def test_what_went_with_its_crd_before_the_call_is_history(cluster, start, proxy):
+    group = f"{unique('g')}.example.com"
+    cluster.create_crd(group)
+    widgets = start(f"widgets.{group}")
+    proxy.open_watch()
+    with proxy.events_held():
+        cluster.create_custom(group, "ghost")
+        cluster.call("DELETE", f"{CRDS}/widgets.{group}")
+        eventually(lambda: cluster.request("GET", f"/apis/{group}/v1/widgets").status == 404)
+        future = widgets.inform_on_condition(len)
+        future.wait_armed()
+    cluster.create_crd(group)
+    cluster.create_custom(group, "real")
+    assert names(future.result(60)) == ["real"]

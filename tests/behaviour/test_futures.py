@@ -96,3 +96,35 @@ def test_a_done_callback_may_wait_for_another_future(maps):
     first = maps.inform_on_condition(anything)
     first.add_done_callback(lambda _: results.set_result(maps.inform_on_condition(anything).result(30)))
     assert results.result(60) == []
+
+
+def test_stop_iteration_from_a_predicate_reaches_one_who_awaits(maps):
+    async def main():
+        await asyncio.wait_for(maps.inform_on_condition(lambda items: next(iter(items))), 20)
+
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        asyncio.run(main())
+
+
+def test_a_result_that_times_out_says_why_and_leaves_the_future_pending(cluster, maps):
+    cluster.create("a")
+    future = maps.inform_on_condition(lambda items: len(items) > 1)
+    future.wait_armed()
+    with pytest.raises(concurrent.futures.TimeoutError, match=r"not true of the 1 configmaps in .*/a"):
+        future.result(timeout=0)
+    cluster.create("b")
+    assert len(future.result(60)) == 2
+
+
+def test_futures_outlast_a_shortage_of_threads(cluster, maps, monkeypatch):
+    start, refused = threading.Thread.start, set()
+
+    def refuse_once(thread):
+        if thread.name.startswith(("informers-conditions", "informers-fresh")) and thread.name not in refused:
+            refused.add(thread.name)
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", refuse_once)
+    assert maps.inform_on_condition(anything).result(30) == []
+    assert len(refused) == 2

@@ -2,7 +2,8 @@
 
 import pytest
 
-from informers import ApiError, WaitTimeoutError
+from informers import ApiError, ConfigError, ResourceType, WaitTimeoutError
+from informers._base.time import Backoff
 from tests.support.observe import anything, eventually, names
 
 READS = {
@@ -70,3 +71,20 @@ def test_after_the_first_sync_the_cache_stays_readable(cluster, maps, proxy):
     assert names(maps.list()) == ["a"]
     with pytest.raises(WaitTimeoutError, match="403"):
         maps.wait_until(anything, timeout=0.01)
+
+
+def test_a_refusal_from_before_the_call_is_checked_again(cluster, start, proxy, monkeypatch):
+    monkeypatch.setattr(Backoff, "after", lambda self, failures: 1000)
+    rule = proxy.always("list", lambda exchange: exchange.refuse(403))
+    maps = start()
+    with pytest.raises(ApiError):
+        maps.list()
+    rule.remove()
+    assert maps.list() == []
+
+
+def test_a_resource_type_with_the_wrong_scope_is_refused(cluster, factory):
+    cluster.create("a")
+    maps = factory.informer(ResourceType(group="", version="v1", plural="configmaps", namespaced=False))
+    with pytest.raises(ConfigError, match="namespaced=True"):
+        maps.get("a")

@@ -2,10 +2,11 @@
 
 import threading
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
-from informers import BacklogError, ConditionFailedError, ConfigError, WaitTimeoutError
+from informers import AmbiguousNameError, BacklogError, ConditionFailedError, WaitTimeoutError
 from informers._waits import wait
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
@@ -213,10 +214,10 @@ def test_a_timeout_says_who_lags(cluster, maps):
         cluster.create(f"m{index}", ready="yes" if index < 2 else "no")
     maps.wait_until(anything, count=9)
     with pytest.raises(WaitTimeoutError) as caught:
-        maps.wait_until(ready, count=10, timeout=0.01, fresh=False)
+        maps.wait_until(ready, count=10, timeout=0, fresh=False)
     laggards = ", ".join(f"{cluster.namespace}/m{index}" for index in range(2, 7))
     assert str(caught.value) == (
-        f"Timed out after 0.01 s: 2 of 9 configmaps in {cluster.namespace} pass ready, "
+        f"Timed out after 0 s: 2 of 9 configmaps in {cluster.namespace} pass ready, "
         f"and there must be exactly 10. Not yet: {laggards} and 2 more."
     )
     assert len(caught.value.objects) == 9
@@ -232,7 +233,7 @@ def test_a_name_in_two_namespaces_is_refused(cluster, factory):
         lambda: maps.wait_until_gone(name="twin"),
         lambda: maps.get("twin"),
     ):
-        with pytest.raises(ConfigError, match="exists in 2 namespaces"):
+        with pytest.raises(AmbiguousNameError, match="exists in 2 namespaces"):
             call()
     assert maps.wait_until(anything, name="twin", namespace=other).metadata.namespace == other
 
@@ -249,3 +250,16 @@ def test_a_wait_that_falls_too_far_behind_fails_rather_than_skip_states(cluster,
     gate.open()
     with pytest.raises(BacklogError, match="3 changes behind"):
         call.result()
+
+
+def test_a_slow_condition_is_not_run_on_past_the_deadline(cluster, maps, monkeypatch):
+    for name in "abc":
+        cluster.create(name)
+    maps.wait_until(anything, count=3)
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("informers._base.time.time", clock)
+    condition = Watching(lambda _: setattr(clock, "now", 100) or True)
+    with pytest.raises(WaitTimeoutError, match="still being checked"):
+        maps.wait_until(condition, fresh=False)
+    assert len(condition.seen) == 1
+    monkeypatch.undo()

@@ -247,3 +247,32 @@ def test_close_interrupts_a_connection_that_is_still_being_made(tmp_path, stage)
             assert stack.enter_context(listener.accept()[0]).recv(1)
         factory.close()
         assert isinstance(call.exception(5), StoppedError)  # half of the time that a connect is given
+
+
+def test_nor_does_a_wait_that_was_armed_before_the_outage(cluster, start, proxy, monkeypatch):
+    monkeypatch.setattr(driver.Backoff, "after", lambda self, failures: 1000)
+    maps = start()
+    future = maps.inform_on_condition(len, name="a")
+    future.wait_armed()
+    cluster.create("makes-the-watch-fruitful")
+    eventually(lambda: maps.status.events)
+    with proxy.down():
+        eventually(lambda: "refused" in str(maps.status.last_error))
+    cluster.create("a")
+    assert names(future.result(30)) == ["a"]
+
+
+@pytest.mark.parametrize("headers", [False, True])
+def test_watches_that_are_always_silent_cannot_hide_changes(cluster, start, proxy, headers):
+    rule = proxy.always("watch", lambda exchange: (headers and exchange.start(), exchange.hang()))
+    maps = start(idle_timeout=0.6, first_watch_timeout=0.6)
+    recorder = record(maps)
+    proxy.wait_for("watch", 4)
+    assert (maps.status.lists, maps.status.last_error) == (1, None)  # as nothing has changed
+    cluster.create("a")
+    assert recorder.next(1) == ["ADDED a"]
+    proxy.wait_for("watch", len(proxy.seen("watch")) + 2)
+    assert "delivered nothing" in str(maps.status.last_error)
+    rule.remove()
+    cluster.create("b")
+    eventually(lambda: maps.status.last_error is None)

@@ -51,6 +51,12 @@ STORIES = {
         SYNCED,
         *[(ended(None, Ending.SILENT), Plan(Probe())), (Read("10"), Plan(Watch("10")))] * 5,
     ],
+    "watches that never send anything are checked on": [
+        SYNCED,
+        *[(ended(None, Ending.MUTE), Plan(Probe())), (Read("20"), Plan(Watch("10")))] * 2,
+        (ended(None, Ending.MUTE), Plan(Audit(None))),
+        (Read("30"), Plan(Watch("10"))),
+    ],
     "an expired version means one relist, at once": [
         SYNCED,
         (ended(EXPIRED), Plan(List())),

@@ -14,7 +14,7 @@ import pydantic
 import pytest
 from kubernetes import client
 
-from informers import ConfigError
+from informers import ConfigError, Resource
 from informers._objects import resource as resource_module
 from informers._objects.resource import Codec
 from tests.support.objects import custom, resource
@@ -238,3 +238,16 @@ def test_an_object_is_reused_only_if_it_is_the_same_to_the_byte():
         [b'{"metadata":{"name":"a"},"spec":%d}' % n for n in (1, 2)], lambda key: held
     )
     assert (same is held, defaulted.spec) == (True, 2)
+
+
+def test_an_empty_record_is_true_where_the_model_would_be():
+    volume = resource(spec={"volumes": [{"name": "v", "emptyDir": {}}]}).spec.volumes[0]
+    assert (bool(volume.empty_dir), bool(volume.host_path)) == (True, False)
+    assert not resource().status
+    assert not custom().status
+
+
+def test_one_can_be_made_from_a_dict(pod):
+    assert Resource.from_dict(pod.to_dict()) == pod
+    with pytest.raises(ConfigError, match=r"apiVersion, kind and metadata\.name"):
+        Resource.from_dict({"metadata": {"name": "a"}})
