@@ -12,7 +12,7 @@ SERVERS := .control-plane/.installed
 endif
 endif
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench soak
 
 demo: $(VENV)/.installed
 	@$(BIN)/informers demo
@@ -27,6 +27,9 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev $(SERVERS)
 	$(BIN)/python -m benchmarks.sync $(ARGS)
+
+soak: $(VENV)/.installed-dev $(SERVERS)
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

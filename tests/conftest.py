@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import threading
 
@@ -6,6 +7,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from informers import ConfigError, InformerConfig, InformerFactory
+from informers._base.time import Backoff
+from informers._reflector import driver
 from informers.testing import ControlPlane, FakeCluster
 from tests.support.cluster import Cluster, write_kubeconfig
 from tests.support.observe import Gate, eventually, open_sockets
@@ -120,3 +123,9 @@ def gate():
     gate = Gate()
     yield gate
     gate.open()
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(driver, "Backoff", functools.partial(Backoff, longest=0.05))
+    monkeypatch.setattr(driver, "_SHORTEST_PAUSE", 0.01)

@@ -18,10 +18,10 @@ def client_endpoint(api_client: Any) -> Endpoint:
             f"api_client must be a kubernetes.client.ApiClient, not {type(api_client).__name__}. "
             "Pass a file as kubeconfig=, and for an API object such as CoreV1Api its .api_client."
         )
-    if configuration.host == "http://localhost":
+    if configuration.host in ("", "http://localhost"):  # the default, which differs between releases
         raise ConfigError(
-            "The ApiClient has the default host http://localhost, so no configuration was loaded before it "
-            "was made. Load one first, or leave api_client out. If you mean it, write http://localhost:80."
+            "The ApiClient has its default host, so no configuration was loaded before it was made. "
+            "Load one first, or leave api_client out. If you mean localhost, write http://localhost:80."
         )
     url = server_url(configuration.host, "The ApiClient's host")
     use_proxy = configuration.proxy and not is_exempt(url, configuration.no_proxy or "")

@@ -20,6 +20,7 @@ from urllib3.connection import HTTPConnection
 from informers._base.time import Deadline
 from informers._connection.endpoint import Endpoint, origin_of
 from informers._connection.interrupt import POLL_INTERVAL, Interrupter
+from informers._connection.tls import proxy_tls_context
 
 _IDLE_CONNECTIONS = 4
 # A peer that vanished is noticed after about a minute, and NAT tables keep a quiet watch.
@@ -123,9 +124,10 @@ def open_pool(endpoint: Endpoint, tls: ssl.SSLContext | None) -> urllib3.HTTPCon
         headers = dict(endpoint.proxy_headers)
         if proxy.auth:
             headers |= urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
-        manager = urllib3.ProxyManager(
-            origin_of(proxy), proxy_headers=headers, proxy_ssl_context=endpoint.proxy_tls, **options
-        )
+        if proxy.scheme == "https":
+            authority = endpoint.authority() if endpoint.authority else None
+            options["proxy_ssl_context"] = endpoint.proxy_tls or proxy_tls_context(authority)
+        manager = urllib3.ProxyManager(origin_of(proxy), proxy_headers=headers, **options)
     else:
         from urllib3.contrib.socks import SOCKSProxyManager
 

@@ -17,20 +17,12 @@ from informers._connection.endpoint import Endpoint
 def tls_context(
     endpoint: Endpoint, authority: bytes | None, certificate: bytes | None, key: bytes | None
 ) -> ssl.SSLContext:
-    # Not create_default_context: from Python 3.13 its strict mode refuses the CAs of older clusters.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # like Go, trust an intermediate that is given
+    context = _trusting(authority)
     context.check_hostname = endpoint.verify and endpoint.check_hostname
     if not endpoint.verify:
         context.verify_mode = ssl.CERT_NONE
     elif authority is None:
         context.load_default_certs()
-    else:
-        try:
-            is_pem = b"-----BEGIN" in authority
-            context.load_verify_locations(cadata=authority.decode("ascii", "ignore") if is_pem else authority)
-        except (ssl.SSLError, ValueError):
-            raise ConfigError("The certificate authority is not a PEM certificate.") from None
     if certificate:
         with _readable_by_path(certificate + b"\n" + (key or b"")) as path:
             try:
@@ -38,6 +30,26 @@ def tls_context(
             except ssl.SSLError as error:
                 problem = error.reason or "they are not PEM, or the key is encrypted"
                 raise ConfigError(f"The client certificate and key cannot be used: {problem}.") from None
+    return context
+
+
+def proxy_tls_context(authority: bytes | None) -> ssl.SSLContext:
+    """kubectl checks an HTTPS proxy against the cluster's CA, and other programs against the system's."""
+    context = _trusting(authority)
+    context.load_default_certs()
+    return context
+
+
+def _trusting(authority: bytes | None) -> ssl.SSLContext:
+    # Not create_default_context: from Python 3.13 its strict mode refuses the CAs of older clusters.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # like Go, trust an intermediate that is given
+    if authority is not None:
+        try:
+            is_pem = b"-----BEGIN" in authority
+            context.load_verify_locations(cadata=authority.decode("ascii", "ignore") if is_pem else authority)
+        except (ssl.SSLError, ValueError):
+            raise ConfigError("The certificate authority is not a PEM certificate.") from None
     return context
 
 

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlencode, urljoin
 
 import urllib3
 
-from informers._base.errors import ConfigError, StoppedError, TransportError
+from informers._base.errors import ConfigError, InformerError, StoppedError, TransportError
 from informers._base.text import printable
 from informers._base.time import Deadline
 from informers._base.version import __version__
@@ -228,7 +228,7 @@ class Transport:
         return url.request_uri
 
 
-def _explain(error: BaseException, route: str) -> TransportError:
+def _explain(error: BaseException, route: str) -> InformerError:
     if isinstance(error, urllib3.exceptions.ReadTimeoutError):
         return Silence(f"{route} did not answer in time.")
     if isinstance(error, urllib3.exceptions.DecodeError):
@@ -242,6 +242,8 @@ def _explain(error: BaseException, route: str) -> TransportError:
             f"The certificate of {route} is not trusted: {cause.verify_message}. {advice}", tls=True
         )
     detail = printable(getattr(cause, "strerror", None) or str(cause), 200)
+    if "Tunnel connection failed: 407" in detail:
+        return ConfigError(f"Cannot reach {route}, which wants a login (407). Put user:password@ in its URL.")
     if isinstance(cause, ssl.SSLError) and "EOF" not in detail:
         return TransportError(f"TLS with {route} failed: {detail}.", tls=True)
     if isinstance(cause, http.client.IncompleteRead | ValueError) and not isinstance(cause, OSError):

@@ -14,7 +14,7 @@ class FakeCluster(LocalServer):
 
     def __init__(self) -> None:
         super().__init__()
-        api = Api()
+        api = self._api = Api()
         prefix = f"/{secrets.token_hex(16)}"
         server = HttpServer(api, prefix)
         self._cleanup.callback(server.close)

@@ -21,7 +21,7 @@ READS = {
 
 @pytest.mark.parametrize("status", [401, 403, 404])
 def test_a_refusal_before_the_first_sync_reaches_everyone_and_a_later_grant_heals_it(
-    cluster, start, proxy, status
+    cluster, start, proxy, status, quick_retries
 ):
     cluster.create("a")
     rule = proxy.always("list", lambda exchange: exchange.refuse(status, "Reason", "the server's words"))

@@ -1,8 +1,5 @@
-import functools
-
 import pytest
 
-from informers._base.time import Backoff
 from informers._reflector import driver
 
 
@@ -10,11 +7,6 @@ from informers._reflector import driver
 def server(control_plane):
     """Faults are shown on the real server alone."""
     return control_plane
-
-
-@pytest.fixture
-def quick_retries(monkeypatch):
-    monkeypatch.setattr(driver, "Backoff", functools.partial(Backoff, longest=0.05))
 
 
 @pytest.fixture

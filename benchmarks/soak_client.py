@@ -1,0 +1,118 @@
+"""The process that the soak measures: one informer with readers, handlers and waits."""
+
+import collections
+import gc
+import itertools
+import logging
+import threading
+import time
+from types import SimpleNamespace
+
+import psutil
+
+from informers import InformerConfig, InformerFactory
+from tests.support.cluster import Cluster
+from tests.support.observe import eventually, names, open_sockets, replay, versions
+
+COLOURS = ("red", "green", "blue")
+
+
+class Client:
+    def __init__(self, maps, cluster):
+        self.maps, self.cluster = maps, cluster
+        self.problems, self.counts = [], collections.Counter()
+        self.views = {None: {}, "red": {}}
+        self.serial = itertools.count()
+        maps.add_index("colour", "data.colour")
+        maps.add_handler(on_event=lambda event: replay(self.views[None], event), resync=3)
+        maps.add_handler(
+            on_event=lambda event: (replay(self.views["red"], event), time.sleep(0.02)),
+            label_selector="colour=red",
+            max_backlog=10,
+        )
+
+    def read(self):
+        for colour in COLOURS:
+            for item in self.maps.by_index("colour", colour) + self.maps.list(
+                label_selector={"colour": colour}
+            ):
+                assert item.data["colour"] == colour, f"{item} is in the wrong index"
+
+    def write_and_wait(self):
+        name = f"waited-{threading.current_thread().name}"
+        body = {"metadata": {"name": name}, "data": {"n": str(next(self.serial))}}
+        try:
+            reply = self.cluster.request("PUT", self.cluster.path(name=name), body)
+            reply = self.cluster.request("POST", self.cluster.path(), body) if reply.status == 404 else reply
+        except Exception:
+            return  # the server is down
+        if reply.status < 300:
+            seen = self.maps.wait_until(bool, name=name, timeout=120)
+            assert seen.data == body["data"], f"a wait settled on {seen}, from before its call"
+
+    def come_and_go(self):
+        future = self.maps.inform_on_condition(lambda items: False, label_selector="colour=blue")
+        with self.maps.events(label_selector="colour=green"):
+            future.wait_armed(timeout=120)
+        future.cancel()
+
+    def repeat(self, job, stop):
+        while not stop.wait(0.05):
+            try:
+                job()
+                self.counts[job.__name__] += 1
+            except Exception as error:
+                self.problems.append(repr(error))
+
+    def compare(self):
+        truth = self.cluster.versions()
+        try:
+            assert versions(self.maps.inform_on_condition(lambda _: True).result(120)) == truth, (
+                "the cache differs"
+            )
+            for colour in COLOURS:
+                rebuilt = [item for item in self.maps.list() if item.data.get("colour") == colour]
+                assert names(self.maps.by_index("colour", colour)) == names(rebuilt), "an index differs"
+            for colour in self.views:
+                self.await_view(colour)
+            assert self.maps.status.last_callback_error is None, repr(self.maps.status.last_callback_error)
+        except Exception as error:
+            self.problems.append(repr(error))
+        gc.collect()
+        status, problems, self.problems = self.maps.status, self.problems, []
+        return {
+            "memory_mb": round(psutil.Process().memory_info().rss / 1e6, 1),
+            "threads": threading.active_count(),
+            "sockets": open_sockets(),
+            **{name: getattr(status, name) for name in ("lists", "watches", "events", "errors")},
+            **self.counts,
+            "problems": problems,
+        }
+
+    def await_view(self, colour):
+        expected = versions(self.maps.list(label_selector=colour and {"colour": colour}))
+        eventually(lambda: versions(self.views[colour].copy().values()) == expected)
+
+
+def main(orders, kubeconfig, server_url, server_kubeconfig, namespace):
+    logging.disable(logging.WARNING)
+    cluster = Cluster(SimpleNamespace(url=server_url, kubeconfig=server_kubeconfig))
+    cluster.namespace = namespace
+    with InformerFactory(kubeconfig=kubeconfig, config=InformerConfig(page_size=100)) as factory:
+        client = Client(factory.informer("configmaps", namespace=namespace), cluster)
+        factory.wait_for_sync()
+        orders.send("ready")
+        jobs = [client.read, client.read, client.write_and_wait, client.write_and_wait, client.come_and_go]
+        while orders.recv() == "work":
+            stop = threading.Event()
+            threads = [
+                threading.Thread(target=client.repeat, args=(job, stop), name=str(n))
+                for n, job in enumerate(jobs)
+            ]
+            for thread in threads:
+                thread.start()
+            orders.recv()
+            stop.set()
+            for thread in threads:
+                thread.join()
+            orders.send(client.compare())

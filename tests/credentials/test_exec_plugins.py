@@ -1,0 +1,131 @@
+import time
+from types import SimpleNamespace
+
+import psutil
+import pytest
+import trustme
+
+from informers import ApiError, ConfigError, InformerFactory, StoppedError
+from informers._connection import credentials, exec_plugin
+from tests.support.observe import eventually, in_background
+
+KINDS = ("configmaps", "secrets", "pods", "services", "namespaces")
+
+
+def sync_several(factory):
+    for kind in KINDS:
+        factory.informer(kind)
+    factory.wait_for_sync()
+
+
+def test_a_plugin_gets_its_arguments_environment_and_cluster(cluster, config, plugin, works):
+    login = plugin(f"""
+assert (sys.argv[1:], info["spec"]["interactive"]) == (["a b", "$HOME"], False)
+assert info["spec"]["cluster"]["server"] == {cluster.url!r}
+assert info["spec"]["cluster"]["certificate-authority-data"]
+assert info["spec"]["cluster"]["config"] == {{"audience": "shop"}}
+status["token"] = os.environ["TOKEN"]
+""")
+    login.settings.update(
+        args=["a b", "$HOME"], env=[{"name": "TOKEN", "value": cluster.token}], provideClusterInfo=True
+    )
+    works(
+        config(
+            login.user,
+            extensions=[{"name": "client.authentication.k8s.io/exec", "extension": {"audience": "shop"}}],
+        )
+    )
+
+
+def test_a_token_beside_a_plugin_wins(cluster, config, plugin, works):
+    login = plugin("sys.exit(1)")
+    works(config(login.user | {"token": cluster.token}))
+    assert login.pids == []
+
+
+def test_it_runs_once_for_all_informers_until_its_token_nearly_expires(cluster, config, plugin, monkeypatch):
+    login = plugin(f"""
+status["token"] = {cluster.token!r}
+status["expirationTimestamp"] = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 200))
+""")
+    with InformerFactory(kubeconfig=config(login.user)) as factory:
+        sync_several(factory)
+        assert len(login.pids) == 1
+        monkeypatch.setattr(
+            credentials, "time", SimpleNamespace(time=lambda: time.time() + 195, monotonic=time.monotonic)
+        )
+        factory.list_once("pods")
+        assert len(login.pids) == 2
+
+
+@pytest.mark.parametrize("proof", ["token", "certificate"])
+def test_a_401_runs_it_once_more_for_all_informers(cluster, config, plugin, issue, proof):
+    def answer(certificate, key):
+        return {"clientCertificateData": certificate.decode(), "clientKeyData": key.decode()}
+
+    tokens = [{"token": "revoked"}, {"token": cluster.token}]
+    certificates = [answer(*issue(ca=trustme.CA())), answer(*issue())]
+    login = plugin(f"status = {tokens if proof == 'token' else certificates}[run - 1]")
+    with InformerFactory(kubeconfig=config(login.user)) as factory:
+        sync_several(factory)
+    assert len(login.pids) == 2
+
+
+def test_a_server_that_rejects_everything_does_not_have_it_run_all_the_time(config, plugin, monkeypatch):
+    monkeypatch.setattr(credentials, "_RENEWAL_PAUSE", 1000)
+    login = plugin("status['token'] = f'rejected-{run}'")
+    with InformerFactory(kubeconfig=config(login.user)) as factory:
+        for _ in range(5):
+            with pytest.raises(ApiError, match="401"):
+                factory.list_once("pods")
+    assert len(login.pids) == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "settings", "message"),
+    [
+        (
+            "print('s3cr3t'); sys.exit('Run `cloud login`.')",
+            {},
+            r"plugin\.py exited with 1: Run `cloud login`",
+        ),
+        ("print('s3cr3t'); sys.exit()", {}, "did not print an ExecCredential"),
+        ("", {}, "neither a token nor a client certificate"),
+        ("status['clientKeyData'] = 's3cr3t'", {}, "neither a token nor a client certificate"),
+        (
+            "",
+            {"command": "no-such-plugin", "installHint": "Get it from us."},
+            r"cannot be started.*Get it from us",
+        ),
+        ("", {"interactiveMode": "Always"}, "needs a terminal"),
+    ],
+)
+def test_a_plugins_failure_reaches_the_caller_and_nothing_is_sent_without_it(
+    config, plugin, proxy, code, settings, message
+):
+    login = plugin(code)
+    login.settings.update(settings)
+    with (
+        InformerFactory(kubeconfig=config(login.user, server=proxy.url)) as factory,
+        pytest.raises(ConfigError, match=message) as caught,
+    ):
+        factory.informer("pods").wait_until(bool, timeout=None)
+    assert ("s3cr3t" in str(caught.value), proxy.exchanges) == (False, [])
+
+
+def test_a_plugin_that_hangs_is_ended_at_its_time_limit(config, plugin, monkeypatch):
+    monkeypatch.setattr(exec_plugin, "TIME_LIMIT", 0.2)
+    with (
+        InformerFactory(kubeconfig=config(plugin("time.sleep(1000)").user)) as factory,
+        pytest.raises(ConfigError, match=r"did not finish within 0\.2 s"),
+    ):
+        factory.list_once("pods")
+
+
+def test_close_ends_a_plugin_and_those_who_queue_behind_it(config, plugin):
+    login = plugin("time.sleep(1000)")
+    with InformerFactory(kubeconfig=config(login.user)) as factory:
+        calls = [in_background(factory.list_once, kind) for kind in KINDS]
+        (pid,) = eventually(lambda: login.pids)
+    assert all(isinstance(call.exception(5), StoppedError) for call in calls)
+    assert not psutil.pid_exists(pid)

@@ -1,0 +1,262 @@
+"""What works with kubectl works here, and what is broken says why."""
+
+import base64
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import trustme
+import yaml
+from kubernetes import client
+
+from informers import ApiError, ConfigError, InformerFactory, TransportError
+from tests.support.cluster import write_kubeconfig
+
+SECRET = "s3cr3t-that-must-not-show"
+
+
+def first_read(path, **options):
+    with InformerFactory(kubeconfig=path, **options) as factory:
+        factory.informer("configmaps", namespace="default").wait_for_sync(timeout=None)
+
+
+def test_an_inline_ca_and_client_certificate(cluster, config, issue, works):
+    certificate, key = issue()
+    user = {"client-certificate-data": certificate, "client-key-data": key}
+    works(config(user, certificate_authority=None, certificate_authority_data=Path(cluster.ca).read_bytes()))
+
+
+def test_files_are_relative_to_the_kubeconfig(cluster, config, issue, works, tmp_path):
+    for name, content in zip(("me.crt", "me.key"), issue(), strict=True):
+        (tmp_path / name).write_bytes(content)
+    shutil.copy(cluster.ca, tmp_path / "ca.crt")
+    works(config({"client-certificate": "me.crt", "client-key": "./me.key"}, certificate_authority="ca.crt"))
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\r\n"])
+def test_a_token_file(cluster, config, works, tmp_path, ending):
+    (tmp_path / "token").write_bytes((cluster.token + ending).encode())
+    works(config({"tokenFile": "token"}))
+
+
+def test_a_token_file_wins_over_a_token(cluster, config, works, tmp_path):
+    (tmp_path / "token").write_text(cluster.token)
+    works(config({"tokenFile": "token", "token": "stale"}))
+
+
+@pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
+def test_skipping_verification(config, works):
+    works(config(certificate_authority=None, insecure_skip_tls_verify=True))
+
+
+def test_tls_server_name(config, works):
+    works(config(tls_server_name="kubernetes.default.svc"))
+    with pytest.raises(TransportError, match=r"not trusted.*mismatch.*other\.example"):
+        first_read(config(tls_server_name="other.example"))
+
+
+@pytest.mark.parametrize("form", ["https://{}/", "HTTPS://{}", "https://{}/?a=b#c"])
+def test_forms_of_the_server_url(cluster, config, works, form):
+    works(config(server=form.format(cluster.url.removeprefix("https://"))))
+
+
+def test_without_a_scheme_credentials_still_go_over_tls(cluster, config, works):
+    works(config(server=cluster.url.removeprefix("https://")), like_kubectl=False)
+
+
+@pytest.mark.parametrize("form", ["{}", "http://{}/k8s/clusters/c-1/", "http://user:p%40ss@{}"])
+def test_a_plain_gateway_that_holds_the_credentials(cluster, proxy, works, tmp_path, form):
+    sent = set()
+
+    def as_admin(exchange):
+        sent.add(exchange.headers.get("Authorization"))
+        del exchange.headers["Authorization"]
+        exchange.headers["Authorization"] = f"Bearer {cluster.token}"
+        exchange.forward(exchange.target.removeprefix("/k8s/clusters/c-1"))
+
+    proxy.always("list watch", as_admin)
+    works(write_kubeconfig(tmp_path / "config", {"server": form.format(proxy.url.removeprefix("http://"))}))
+    assert sent == {"Basic " + base64.b64encode(b"user:p@ss").decode() if "@" in form else None}
+    assert proxy.seen("watch")[0].target.startswith("/k8s/clusters/c-1/api/" if "k8s" in form else "/api/")
+
+
+def unsigned_jwt():
+    return ".".join(
+        base64.urlsafe_b64encode(part).decode().rstrip("=") for part in (b"{}", b'{"exp":99999999999}', b"x")
+    )
+
+
+@pytest.mark.parametrize(
+    ("user", "header"),
+    [
+        ({"token": "abc\n"}, "Bearer abc"),
+        ({"username": "a", "password": "b"}, "Basic YTpi"),
+        (
+            {"auth-provider": {"name": "oidc", "config": {"id-token": unsigned_jwt()}}},
+            f"Bearer {unsigned_jwt()}",
+        ),
+    ],
+)
+def test_the_header_on_the_wire(proxy, tmp_path, user, header):
+    with pytest.raises(ApiError):
+        first_read(write_kubeconfig(tmp_path / "config", {"server": proxy.url}, user))
+    assert proxy.wait_for("list").headers.get_all("Authorization") == [header]
+
+
+@pytest.mark.parametrize("key", ["authorization", "BearerToken"])
+def test_a_clients_token_is_sent_under_either_of_its_key_names(cluster, proxy, key):
+    configuration = client.Configuration(host=proxy.url, api_key={key: f"Bearer {cluster.token}"})
+    with (
+        client.ApiClient(configuration, "X-Tenant", "shop") as api_client,
+        InformerFactory(api_client) as factory,
+    ):
+        factory.list_once("namespaces")
+    headers = proxy.wait_for("list").headers
+    assert (headers["Authorization"], headers["X-Tenant"]) == (f"Bearer {cluster.token}", "shop")
+
+
+def test_a_client_made_before_any_configuration_was_loaded_is_refused():
+    with (
+        client.ApiClient(client.Configuration()) as api_client,
+        pytest.raises(ConfigError, match="no configuration"),
+    ):
+        InformerFactory(api_client)
+
+
+def test_impersonation_runs_as_the_weaker_user(cluster, config, works, proxy):
+    user = {"token": cluster.token, "as": "zoë"}
+    with pytest.raises(ApiError, match='User "zoë" cannot list'):
+        first_read(config(user))
+    user |= {
+        "as-uid": "7",
+        "as-groups": ["a,b", "system:masters"],
+        "as-user-extra": {"example.com/why": ["x", "z"]},
+    }
+    works(config(user))
+    first_read(config(user, server=proxy.url))
+    headers = proxy.wait_for("list").headers
+    assert (headers["Impersonate-Uid"], headers.get_all("Impersonate-Group")) == (
+        "7",
+        ["a,b", "system:masters"],
+    )
+    assert headers.get_all("Impersonate-Extra-example.com%2Fwhy") == ["x", "z"]
+
+
+def test_in_a_kubeconfig_list_the_first_file_wins_and_each_has_its_own_folder(
+    cluster, config, works, tmp_path, monkeypatch
+):
+    (tmp_path / "users").mkdir()
+    (tmp_path / "users" / "token").write_text(cluster.token)
+    (tmp_path / "empty").write_text("")
+    main = yaml.safe_load(config().read_text())
+    (tmp_path / "main").write_text(yaml.safe_dump(main | {"users": None}))
+    (tmp_path / "users" / "config").write_text(
+        yaml.safe_dump({"users": [{"name": "test", "user": {"tokenFile": "token"}}]})
+    )
+    loser = yaml.safe_load(config({"token": "wrong"}, server="https://127.0.0.1:1").read_text())
+    (tmp_path / "loser").write_text(yaml.safe_dump(loser | {"current-context": "other"}))
+    files = ["absent", "empty", "main", "users/config", "loser"]
+    monkeypatch.setenv("KUBECONFIG", os.pathsep.join(["", *(str(tmp_path / name) for name in files)]))
+    works(None)
+
+
+def test_the_default_file_and_a_named_context(config, tmp_path, monkeypatch):
+    (tmp_path / ".kube").mkdir()
+    path = config(file=".kube/config")
+    path.write_text(path.read_text().replace("current-context: test", "current-context: gone"))
+    before = path.read_bytes(), client.Configuration._default
+    monkeypatch.setenv("HOME", str(tmp_path))
+    first_read(None, context="test")
+    with pytest.raises(ConfigError, match=r"no context 'tset'.*Did you mean 'test'"):
+        first_read(None, context="tset")
+    assert (path.read_bytes(), client.Configuration._default) == before
+
+
+SAVED_AS = {
+    "JSON with tabs": lambda text: json.dumps(yaml.safe_load(text), indent="\t").encode(),
+    "CRLF and a BOM": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "a date for a name": lambda text: text.replace(": test\n", ": 2026-01-05\n").encode(),
+    "between document markers": lambda text: f"---\n{text}preferences: {{}}\n---\n".encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_files_as_people_save_them(config, works, form):
+    path = config()
+    path.write_bytes(SAVED_AS[form](path.read_text()))
+    works(path)
+
+
+BROKEN = {
+    "bad YAML": (lambda text: text.replace("token: ", "token: '"), "bad YAML on line"),
+    "an unknown alias": (lambda text: text.replace("token: ", "token: *"), "undefined alias"),
+    "an unknown tag": (lambda text: text.replace("token: ", "token: !"), "bad YAML on line"),
+    "not a mapping": (lambda text: SECRET, "Expected `object`, got `str`"),
+    "a wrong type": (
+        lambda text: text.replace(f"token: {SECRET}", f"token: [{SECRET}]"),
+        r"users\[0\]\.user\.token",
+    ),
+    "binary": (lambda text: text + "\x00", "not YAML text"),
+    "no current context": (lambda text: text.replace("current-context: test", ""), "No current-context"),
+    "no such cluster": (lambda text: text.replace("cluster: test", "cluster: prod"), "no cluster 'prod'"),
+    "no such user": (lambda text: text.replace("user: test", "user: prod"), "no user 'prod'"),
+    "two of a name": (lambda text: text + "- name: test\n", "2 users named 'test'"),
+    "no server": (lambda text: text.replace("server:", "host:"), "has no server"),
+    "an odd server": (
+        lambda text: text.replace("https://", f"ftp://a:{SECRET}@"),
+        "must look like https://host:port",
+    ),
+    "a lost CA": (
+        lambda text: text.replace("apiserver.crt", "lost.crt"),
+        r"certificate-authority .*lost\.crt: No such",
+    ),
+    "a CA and no verifying": (
+        lambda text: text.replace("    server:", "    insecure-skip-tls-verify: true\n    server:"),
+        "Remove one",
+    ),
+    "a path as data": (lambda text: text.replace("authority:", "authority-data:"), "not base64"),
+    "a lost token file": (lambda text: text + "  user: {tokenFile: lost}\n", "Cannot read the tokenFile"),
+    "a token of two lines": (lambda text: text.replace(SECRET, f'"{SECRET}\\nb"'), "line break"),
+    "no key": (lambda text: text + "    client-certificate-data: YQ==\n", "no client-key"),
+    "groups alone": (lambda text: text + "    as-groups: [a]\n", "no 'as'"),
+    "a retired provider": (lambda text: text + "    auth-provider: {name: azure}\n", "Use an exec plugin"),
+}
+
+
+@pytest.mark.parametrize("form", BROKEN)
+def test_a_broken_file_names_the_cause_and_no_secret(config, form):
+    spoil, cause = BROKEN[form]
+    path = config({"token": SECRET})
+    path.write_text(spoil(path.read_text()))
+    with pytest.raises(ConfigError, match=cause) as caught:
+        InformerFactory(kubeconfig=path)
+    assert SECRET[:12] not in str(caught.value)
+    assert caught.value.__cause__ is None
+    assert caught.value.__context__ is None or caught.value.__suppress_context__
+
+
+def test_tls_trouble_reaches_the_first_reader_at_once(config, issue, proxy):
+    with pytest.raises(TransportError, match=r"not trusted.*certificate-authority") as caught:
+        first_read(
+            config(certificate_authority=None, certificate_authority_data=trustme.CA().cert_pem.bytes())
+        )
+    assert caught.value.tls
+    with pytest.raises(ConfigError, match="not a PEM certificate"):
+        first_read(config(certificate_authority=None, certificate_authority_data=b"junk"))
+    with pytest.raises(ConfigError, match="KEY_VALUES_MISMATCH"):
+        first_read(config({"client-certificate-data": issue()[0], "client-key-data": issue()[1]}))
+    certificate, key = issue(ca=trustme.CA())
+    with pytest.raises(ApiError, match="401"):
+        first_read(config({"client-certificate-data": certificate, "client-key-data": key}))
+
+
+def test_no_secret_reaches_an_error_the_log_or_a_repr(config, caplog):
+    caplog.set_level("DEBUG")
+    with InformerFactory(kubeconfig=config({"token": SECRET})) as factory:
+        maps = factory.informer("configmaps")
+        with pytest.raises(ApiError, match="401") as caught:
+            maps.list()
+        assert SECRET not in repr([caught.value, vars(caught.value), factory, maps, maps.status, caplog.text])
