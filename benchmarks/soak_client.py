@@ -94,12 +94,24 @@ class Client:
         eventually(lambda: versions(self.views[colour].copy().values()) == expected)
 
 
+class Repairs(logging.Handler):
+    """A wait mends a wrong cache, which would hide just what the soak is looking for."""
+
+    def __init__(self, client):
+        super().__init__()
+        self.client = client
+
+    def emit(self, record):
+        if "listing again" in record.getMessage():
+            self.client.problems.append(record.getMessage())
+
+
 def main(orders, kubeconfig, server_url, server_kubeconfig, namespace):
-    logging.disable(logging.WARNING)
     cluster = Cluster(SimpleNamespace(url=server_url, kubeconfig=server_kubeconfig))
     cluster.namespace = namespace
     with InformerFactory(kubeconfig=kubeconfig, config=InformerConfig(page_size=100)) as factory:
         client = Client(factory.informer("configmaps", namespace=namespace), cluster)
+        logging.getLogger("informers").addHandler(Repairs(client))
         factory.wait_for_sync()
         orders.send("ready")
         jobs = [client.read, client.read, client.write_and_wait, client.write_and_wait, client.come_and_go]

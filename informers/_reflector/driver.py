@@ -43,6 +43,9 @@ class Sink(Protocol):
     @property
     def version(self) -> str | None: ...
 
+    @property
+    def epoch(self) -> int: ...
+
     def held(self, key: str) -> Resource | None: ...
 
     def holds_exactly(self, identities: Sequence[Identity]) -> bool: ...
@@ -92,7 +95,7 @@ class Driver:
         self._lock = threading.RLock()
         self._interrupter = Interrupter()
         self._stopped = False
-        self._went_back = False
+        self._reason_to_start_over: tuple[int, str] | None = None
         self._pause: _Pause | None = None
         self._watch_heard_at: float | None = None
         self._replaced_as = Ending.SILENT
@@ -130,11 +133,13 @@ class Driver:
             if pause and is_unreachable(pause.error) and time.monotonic() - pause.began >= if_paused_for:
                 self._interrupter.interrupt()
 
-    def server_went_back(self) -> None:
+    def start_over(self, epoch: int, why: str) -> None:
+        """List again and believe the result, because what the cache had in this epoch is wrong."""
         with self._lock:
-            self._went_back = True
-            if self._watch_heard_at is not None or self._pause:
-                self._interrupter.interrupt()
+            if epoch == self._sink.epoch and not self._reason_to_start_over:
+                self._reason_to_start_over = epoch, why
+                if self._watch_heard_at is not None or self._pause:
+                    self._interrupter.interrupt()
 
     def _run(self) -> None:
         reflector = rules.Reflector(self._config, Backoff().after)
@@ -168,10 +173,11 @@ class Driver:
     def _perform(self, action: rules.Action) -> rules.Outcome:
         with self._lock:
             interrupter = self._next_interrupter()
-            if self._went_back:
-                self._went_back = False
-                return rules.WentBack()
+            reason, self._reason_to_start_over = self._reason_to_start_over, None
             self._watch_heard_at = time.monotonic() if isinstance(action, rules.Watch) else None
+        if reason and reason[0] == self._sink.epoch:
+            log.warning("%s: listing again, as %s", self._health.subject, reason[1])
+            return rules.WentBack()
         try:
             if isinstance(action, rules.Watch):
                 return self._watch(action, interrupter)

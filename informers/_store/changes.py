@@ -11,7 +11,7 @@ from informers._objects.resource import Resource
 
 
 class Position(NamedTuple):
-    """A point in a collection's history. The epoch rises when the server goes back, as after a restore."""
+    """A point in a collection's history. The epoch rises when that history breaks, as at a restore."""
 
     epoch: int
     version: str

@@ -44,6 +44,11 @@ class Store:
         position = self.position
         return position.version if position else None
 
+    @property
+    def epoch(self) -> int:
+        position = self.position
+        return position.epoch if position else 0
+
     def held(self, key: str) -> Resource | None:
         with self.lock:
             return self._objects.get(key)

@@ -8,6 +8,7 @@ import time
 from informers._base.threads import Timers
 from informers._reflector.driver import Driver
 from informers._reflector.rules import Ending
+from informers._store.changes import Position
 from informers._store.store import Store
 from informers._subscriptions.feed import Feed
 from informers._waits.reader import Reader
@@ -45,6 +46,9 @@ class Freshness:
         with self._lock:
             if wait in self._waits:
                 self._reader.request(wait)
+
+    def cache_is_wrong(self, at: Position) -> None:
+        self._driver.start_over(at.epoch, "the watch left out a change that a read has found")
 
     def remove(self, wait: Wait) -> None:
         with self._lock:

@@ -15,7 +15,7 @@ from informers._objects.resource import Resource
 from informers._selectors.scope import Scope
 from informers._selectors.selection import Selection
 from informers._waits.judges import Judge
-from informers._waits.wait import Wait
+from informers._waits.wait import Keeper, Wait
 
 # Then the wait goes to the back of the queue, so that a busy selection cannot keep a worker to itself.
 _TURN = 0.005
@@ -60,14 +60,14 @@ class PooledWait(Wait):
         scope: Scope,
         wanted: Selection,
         judge: Judge,
-        read_again: Callable[[Wait], None],
+        keeper: Keeper,
         *,
         fresh: bool,
         pool: GrowingPool,
         release: Callable[[Wait], None],
         explain_timeout: Callable[[Wait, Deadline], Exception],
     ) -> None:
-        super().__init__(scope, wanted, judge, read_again, fresh=fresh)
+        super().__init__(scope, wanted, judge, keeper, fresh=fresh)
         self.future = ConditionFuture(lambda deadline: explain_timeout(self, deadline))
         self._pool = pool
         self._release = release

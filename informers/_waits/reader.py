@@ -161,8 +161,7 @@ class Reader:
             raise
         position = Position(before.epoch if before else 0, listing.version)
         if before and position.is_before(before):
-            if (now := self._store.position) and now.epoch == before.epoch:
-                self._driver.server_went_back()
+            self._driver.start_over(before.epoch, "the server went back to a lower version")
             raise InformerError(f"The server went back from version {before.version} to {position.version}.")
         self._driver.retry_soon()  # a list works, so the informer need not sit out its delay
         return Reading(position, listing.items, by_fields=bool(selection.fields))

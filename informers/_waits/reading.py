@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from informers._objects.identity import Identity
 from informers._objects.resource import Resource
 from informers._selectors.selection import Selection
-from informers._store.changes import Position, Step
+from informers._store.changes import Cause, Position, Step
 
 
 class Reading:
@@ -38,8 +38,11 @@ class Gate:
     States that arrive after that, from before that position, are history.
     """
 
-    def __init__(self, reading: Reading, selection: Selection) -> None:
+    def __init__(self, reading: Reading, selection: Selection, *, suspicious: bool) -> None:
         self.is_open = False
+        self.is_contradicted = False
+        """The cache reached the read's position with other contents. A suspicious gate then stays shut."""
+        self._suspicious = suspicious
         self._is_past = False
         self._reading = reading
         self._expected = reading.covered_by(selection)
@@ -52,35 +55,34 @@ class Gate:
             return True  # the read found that the kind was gone, which has no version
         return step.position.epoch > read_at.epoch and not self._is_past
 
-    def admits(
-        self,
-        position: Position,
-        changed: Iterable[str],
-        covered: Mapping[str, Resource],
-        selected: Mapping[str, Resource],
-    ) -> bool:
-        """`covered` is the selection before its field selector, and `selected` after."""
-        read_at = self._reading.position
+    def admits(self, step: Step, covered: Mapping[str, Resource], selected: Mapping[str, Resource]) -> bool:
+        """Given the selection after the step: `covered` before its field selector, and `selected` after."""
+        position, read_at = step.position, self._reading.position
         if self.is_open:
             self._is_past = self._is_past or not position.is_before(read_at)
             return self._is_past
+        changed = {change.key for change in step.changes}
+        differing = self._compare(changed, covered, selected if self._reading.by_fields else covered)
+        # Versions from before a restore say nothing about those after it.
+        if position.epoch != read_at.epoch or (differing and not position.has_reached(read_at)):
+            return False
+        if position == read_at or step.cause is Cause.WATCH:
+            # All up to the read has come, so only this step's own changes may differ from it.
+            self.is_contradicted = bool(differing if position == read_at else differing - changed)
+        if not (self.is_contradicted and self._suspicious):
+            self.is_open, self._is_past, self._expected = True, position.has_reached(read_at), {}
+        return self.is_open
+
+    def _compare(
+        self, changed: set[str], covered: Mapping[str, Resource], must_be_read: Container[str]
+    ) -> set[str]:
         if self._differing is None:
-            self._differing, changed = set(), [*self._expected, *covered]
-        must_be_read = selected if self._reading.by_fields else covered
+            self._differing, changed = set(), {*self._expected, *covered}
         for key in changed:
             expected, held = self._expected.get(key), covered.get(key)
-            if (
-                (held is not None and held._identity.same_version(expected))
-                if expected
-                else key not in must_be_read
-            ):
-                self._differing.discard(key)
+            if expected is None:
+                agrees = key not in must_be_read
             else:
-                self._differing.add(key)
-        # Versions from before a restore say nothing about those after it.
-        self.is_open = position.epoch == read_at.epoch and (
-            position.has_reached(read_at) or not self._differing
-        )
-        if self.is_open:
-            self._expected, self._is_past = {}, position.has_reached(read_at)
-        return self.is_open
+                agrees = held is not None and held._identity.same_version(expected)
+            (self._differing.discard if agrees else self._differing.add)(key)
+        return self._differing

@@ -32,7 +32,7 @@ class Waiter:
         self, lease: Lease, wanted: Selection, judge: Judge, deadline: Deadline, *, fresh: bool
     ) -> list[Resource]:
         """The condition runs on the caller's thread, where it can hold up nobody else."""
-        wait = Wait(self._scope, wanted, judge, self._freshness.read_for, fresh=fresh)
+        wait = Wait(self._scope, wanted, judge, self._freshness, fresh=fresh)
         wait.deadline = deadline
         try:
             self._start(wait, lease)
@@ -55,7 +55,7 @@ class Waiter:
             self._scope,
             wanted,
             judge,
-            self._freshness.read_for,
+            self._freshness,
             fresh=fresh,
             pool=self._pool,
             release=self._release,

@@ -181,3 +181,25 @@ def test_the_informer_follows_a_crd_that_is_edited_deleted_and_created_again(clu
     cluster.create_custom(group, "c")
     assert recorder.next(1) == ["ADDED c"]
     eventually(lambda: widgets.status.last_error is None)
+
+
+@pytest.mark.parametrize("dropped", ["DELETED", "MODIFIED", "ADDED"])
+def test_a_wait_notices_an_event_that_the_watch_left_out(cluster, start, proxy, dropped, caplog):
+    """etcd 3.4.16 really does this, to a delete at just the revision that it compacts to."""
+    proxy.on(
+        "watch",
+        lambda e: e.forward(
+            each_line=lambda line: (dropped.encode() in line and b'"lost"' in line) or e.send(line)
+        ),
+    )
+    if dropped != "ADDED":
+        cluster.create("lost")
+    maps = start()
+    proxy.open_watch()
+    {"DELETED": cluster.delete, "MODIFIED": lambda name: cluster.patch(name, n="1"), "ADDED": cluster.create}[
+        dropped
+    ]("lost")
+    cluster.create("later")
+    assert versions(maps.wait_until(anything)) == versions(maps.list()) == cluster.versions()
+    assert maps.status.lists == 2
+    assert "left out a change" in caplog.text

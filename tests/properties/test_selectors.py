@@ -3,7 +3,7 @@
 from urllib.parse import urlencode
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from informers import SelectorError
@@ -12,7 +12,10 @@ from informers._selectors.labels import parse_labels
 from tests.support.objects import resource
 from tests.support.observe import names
 
-KEYS, VALUES = st.sampled_from(["a", "n", "in", "x.io/a"]), st.sampled_from(["", "x", "in", "5", "007"])
+KEYS, VALUES = (
+    st.sampled_from(["a", "n", "in", "x.io/a"]),
+    st.sampled_from(["", "", "", "x", "in", "5", "007"]),
+)
 REQUIREMENTS = st.one_of(
     st.tuples(st.sampled_from(["", "!"]), KEYS),
     st.tuples(KEYS, st.sampled_from(["=", "==", "!=", " = ", ">", "<"]), VALUES),
@@ -85,6 +88,7 @@ def test_the_cache_accepts_and_selects_what_the_server_does(cluster, direct, opt
     maps = direct.informer("configmaps", namespace=cluster.namespace)
 
     @settings(max_examples=600)
+    @example("a in (x,,,)" if option == "label" else "")
     @given(texts)
     def compare(text):
         reply = cluster.request("GET", f"{cluster.path()}?{urlencode({f'{option}Selector': text})}")

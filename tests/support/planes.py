@@ -14,10 +14,11 @@ UNCACHED = ["--watch-cache=false", "--feature-gates=WatchList=true"]
 class OperatedPlane(ControlPlane):
     def compact(self):
         with urllib3.connection_from_url(self._etcd_url) as etcd:
-            key = base64.b64encode(b"/").decode()
-            revision = etcd.request("POST", "/v3/kv/range", json={"key": key}).json()["header"]["revision"]
+            # A write first: if it compacts to the revision of a delete, etcd 3.4.16 drops that event.
+            key = base64.b64encode(b"compacted").decode()
+            revision = etcd.request("POST", "/v3/kv/put", json={"key": key}).json()["header"]["revision"]
             reply = etcd.request("POST", "/v3/kv/compaction", json={"revision": revision, "physical": True})
-        assert reply.status == 200 or b"has been compacted" in reply.data
+        assert reply.status == 200
 
     def back_up(self):
         self._copy("etcd", "backup")
