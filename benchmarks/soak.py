@@ -65,8 +65,12 @@ class Faults:
 
     def refuse(self):
         status = self.dice.choice([401, 403, 429, 500, 503])
-        self.proxy.on("list page watch probe fresh audit", lambda exchange: exchange.refuse(status), times=3)
+        rule = self.proxy.always(
+            "list page watch probe fresh audit", lambda exchange: exchange.refuse(status)
+        )
         self.reset()
+        time.sleep(self.dice.random())
+        rule.remove()
 
     def garble(self):
         self.proxy.on(

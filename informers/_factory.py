@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 from informers._base.config import InformerConfig, VersionMatch
 from informers._base.errors import ConfigError, StoppedError, UnknownResourceError
-from informers._base.threads import CLOSING_TIME, GrowingPool, Timers
+from informers._base.threads import GrowingPool, Timers, run_closing
 from informers._base.time import SYNC_TIMEOUT, Deadline, SyncTimeout
 from informers._connection.locate import locate
 from informers._connection.transport import Transport
@@ -119,9 +119,11 @@ class InformerFactory:
 
     def close(self) -> None:
         """Stop all its informers, within a second."""
-        deadline = Deadline(CLOSING_TIME)
+        self._closed = True
+        run_closing(self._close)
+
+    def _close(self, deadline: Deadline) -> None:
         with self._lock:
-            self._closed = True
             informers, self._shared = list(self._shared.values()), {}
         for shared in informers:
             shared.stop()

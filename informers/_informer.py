@@ -10,7 +10,7 @@ from typing import Self, overload
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError
 from informers._base.text import did_you_mean
-from informers._base.threads import CLOSING_TIME
+from informers._base.threads import run_closing
 from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout, seconds
 from informers._handlers.event import Event
 from informers._handlers.mailbox import DEFAULT_MAX_BACKLOG, Mailbox
@@ -271,9 +271,10 @@ class Informer:
 
     def close(self) -> None:
         """End this handle's handlers and waits. The last handle to close stops the watch."""
-        if not self._closing.acquire(blocking=False):  # never released: there is only one first call
-            return
-        deadline = Deadline(CLOSING_TIME)
+        if self._closing.acquire(blocking=False):  # never released: there is only one first call
+            run_closing(self._close)
+
+    def _close(self, deadline: Deadline) -> None:
         stopped = self._shared.feed.end(self._lease)
         self._indexes = {}
         self._release(deadline)

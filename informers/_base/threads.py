@@ -40,6 +40,17 @@ def join(thread: threading.Thread | None, deadline: Deadline) -> None:
         thread.join(deadline.remaining)
 
 
+def run_closing(steps: Callable[[Deadline], None]) -> None:
+    """A signal handler runs on the main thread, perhaps while that holds a lock which closing needs or is
+    about to sleep through its wake-up. So there, another thread does the work."""
+    deadline = Deadline(CLOSING_TIME)
+    closer = daemon(lambda: steps(deadline), "closing")
+    if threading.current_thread() is threading.main_thread() and try_to_start(closer):
+        closer.join(CLOSING_TIME + 0.25)
+    else:
+        steps(deadline)
+
+
 def _run(task: Callable[[], object]) -> None:
     try:
         task()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import base64
 import re
 import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from informers._base.errors import ConfigError
 from informers._connection.interrupt import Interrupter
@@ -17,6 +18,10 @@ from informers._connection.interrupt import Interrupter
 _RENEWAL_PAUSE = 5.0
 # Those who queued up behind a failing login get its error instead of running it again.
 _FAILURE_MEMORY = 1.0
+# Long enough for a request to arrive before its token expires.
+_EXPIRY_MARGIN = 10.0
+# Plugins hand out their cached token until its last moment. Asking for it again at once gains nothing.
+_SHORTEST_LIFETIME = 1.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,18 +72,13 @@ def bearer(token: bytes) -> tuple[str, str]:
     return "Authorization", "Bearer " + token.decode("utf-8-sig", "replace").strip()
 
 
-def official_headers(configuration: Any) -> list[tuple[str, str]]:
-    """The credentials in a `kubernetes` Configuration. Asking for them runs its refresh hook."""
-    try:
-        headers = [(entry["key"], entry["value"]) for entry in configuration.auth_settings().values()]
-        if not headers:
-            # Releases disagree on the name of the key, and some ignore the one that their loader sets.
-            names = [name for name in ("BearerToken", "authorization") if name in configuration.api_key]
-            headers = [("Authorization", configuration.get_api_key_with_prefix(name)) for name in names[:1]]
-    except Exception as error:
-        # Only the type: the text of somebody else's exception may quote the token.
-        raise ConfigError(f"Refreshing the client's credentials raised {type(error).__name__}.") from None
-    return [(name, value) for name, value in headers if value]
+def basic(login: bytes, header: str = "Authorization") -> tuple[str, str]:
+    return header, "Basic " + base64.b64encode(login).decode()
+
+
+def lifetime_until(expiry: float) -> float:
+    left = expiry - time.time()
+    return max(left - _EXPIRY_MARGIN, left / 2, _SHORTEST_LIFETIME)
 
 
 class Credentials:

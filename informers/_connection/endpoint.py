@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ipaddress
+import os
 import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -55,11 +56,12 @@ def proxy_url(text: str) -> urllib3.util.Url:
 
 def proxy_from_environment(server: urllib3.util.Url) -> urllib3.util.Url | None:
     """As Go does it: HTTPS_PROXY or HTTP_PROXY, except for loopback and what NO_PROXY lists."""
-    from urllib.request import getproxies_environment
 
-    proxies = getproxies_environment()
-    proxy = proxies.get(server.scheme or "")
-    if not proxy or is_exempt(server, f"localhost,127.0.0.0/8,::1,{proxies.get('no', '')}"):
+    def variable(name: str) -> str:
+        return os.environ.get(name.upper()) or os.environ.get(name, "")
+
+    proxy = variable(f"{server.scheme}_proxy")
+    if not proxy or is_exempt(server, f"localhost,127.0.0.0/8,::1,{variable('no_proxy')}"):
         return None
     return proxy_url(proxy)
 
@@ -68,8 +70,8 @@ def is_exempt(server: urllib3.util.Url, no_proxy: str) -> bool:
     host = (server.host or "").strip("[]")
     names = (host, f"{server.host}:{server.port or (443 if server.scheme == 'https' else 80)}")
     for entry in no_proxy.lower().replace(" ", "").split(","):
-        domain = entry.lstrip("*.")
-        if entry == "*" or (domain and any(f".{name}".endswith(f".{domain}") for name in names)):
+        suffix = "." + entry.lstrip("*.")  # with a leading dot an entry is for subdomains alone
+        if entry == "*" or entry in names or (entry and any(name.endswith(suffix) for name in names)):
             return True
         try:
             if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):

@@ -5,34 +5,34 @@ The official runner has no time limit, cannot be stopped, and its loader only lo
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import functools
 import math
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import time
+import threading
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 
 from informers._base.errors import ConfigError
 from informers._base.text import printable
+from informers._base.threads import daemon
 from informers._base.time import Deadline
-from informers._connection.credentials import Proof, bearer
+from informers._connection.credentials import Proof, bearer, lifetime_until
 from informers._connection.interrupt import POLL_INTERVAL, Interrupter
 from informers._connection.kubeconfig import Exec
 
 TIME_LIMIT = 30.0
 # Somebody at a terminal may have to log in through a browser.
 _INTERACTIVE_TIME_LIMIT = 300.0
-# Long enough for a request to arrive before its token expires.
-_EXPIRY_MARGIN = 10.0
-# Plugins hand out their cached token until its last moment. Asking for it again at once gains nothing.
-_SHORTEST_LIFETIME = 1.0
+_MAX_OUTPUT_BYTES = 1024 * 1024
 
 
 class _Status(msgspec.Struct, rename="camel"):
@@ -48,6 +48,8 @@ class _ExecCredential(msgspec.Struct):
 
 class ExecPlugin:
     def __init__(self, settings: Exec, folder: Path, cluster_info: dict[str, Any]) -> None:
+        if not settings.command or not settings.api_version:
+            raise ConfigError("The kubeconfig's exec entry needs a command and an apiVersion.")
         self._settings = settings
         self._command = (
             str(folder / settings.command) if os.path.dirname(settings.command) else settings.command
@@ -63,12 +65,11 @@ class ExecPlugin:
         if bool(certificate) != bool(key) or not (status.token or key):
             raise self._failure("gave neither a token nor a client certificate with its key")
         expiry = status.expiration_timestamp
-        left = expiry.timestamp() - time.time() if expiry else math.inf
         return Proof(
             headers=(bearer(status.token.encode()),) if status.token else (),
             certificate=certificate.encode() if certificate else None,
             key=key.encode() if key else None,
-            lifetime=max(left - _EXPIRY_MARGIN, left / 2, _SHORTEST_LIFETIME),
+            lifetime=lifetime_until(expiry.timestamp() if expiry else math.inf),
         )
 
     def _output(self, interrupter: Interrupter) -> bytes:
@@ -77,22 +78,26 @@ class ExecPlugin:
         if mode == "Always" and not interactive:
             raise self._failure("needs a terminal (interactiveMode: Always), and there is none")
         deadline = Deadline(_INTERACTIVE_TIME_LIMIT if interactive else TIME_LIMIT)
-        with self._start(interactive) as process:
-            try:
-                while not deadline.passed:
-                    interrupter.check()
-                    with contextlib.suppress(subprocess.TimeoutExpired):
-                        output, complaint = process.communicate(timeout=POLL_INTERVAL)
-                        break
-                else:
+        process = self._start(interactive)
+        kill = functools.partial(_kill, process, with_children=not interactive)
+        atexit.register(kill)
+        try:
+            output, complaint = _Tail(process.stdout), _Tail(process.stderr)
+            # Not stderr's end: a helper that the plugin leaves running, such as a browser, may hold it.
+            while not (output.ended.wait(POLL_INTERVAL) and _exits_soon(process)):
+                interrupter.check()
+                if deadline.passed:
                     raise self._failure(f"did not finish within {deadline.timeout:g} s")
-            except BaseException:
-                _kill(process, with_children=not interactive)
-                raise
+        except BaseException:
+            kill()
+            raise
+        finally:
+            atexit.unregister(kill)
         if process.returncode:
-            said = (complaint or b"").decode(errors="replace").strip()[-800:]
+            complaint.ended.wait(1.0)
+            said = complaint.content[-800:].decode(errors="replace").strip()
             raise self._failure(f"exited with {process.returncode}" + (f": {said}" if said else ""))
-        return output
+        return output.content
 
     def _start(self, interactive: bool) -> subprocess.Popen[bytes]:
         settings = self._settings
@@ -119,6 +124,30 @@ class ExecPlugin:
         return ConfigError(printable(f"The credential plugin {self._command} {problem}", 2000))
 
 
+class _Tail:
+    """Reads a pipe to its end, and keeps the last of it."""
+
+    def __init__(self, pipe: IO[bytes] | None) -> None:
+        self.content = b""
+        self.ended = threading.Event()
+        if pipe is None:
+            self.ended.set()
+        else:
+            daemon(lambda: self._drain(pipe), "plugin-output").start()
+
+    def _drain(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while block := os.read(pipe.fileno(), 65536):
+                self.content = (self.content + block)[-_MAX_OUTPUT_BYTES:]
+        self.ended.set()
+
+
+def _exits_soon(process: subprocess.Popen[bytes]) -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(POLL_INTERVAL)
+    return process.returncode is not None
+
+
 def _has_terminal() -> bool:
     return all(stream and not stream.closed and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
@@ -128,3 +157,4 @@ def _kill(process: subprocess.Popen[bytes], *, with_children: bool) -> None:
         with contextlib.suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
     process.kill()
+    process.wait()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from informers._base.errors import ConfigError
-from informers._connection.credentials import Proof, RotatingFile, clean_headers, official_headers
+from informers._connection.credentials import Proof, RotatingFile, clean_headers
 from informers._connection.endpoint import Endpoint, is_exempt, proxy_url, server_url
 from informers._connection.interrupt import Interrupter
 
@@ -59,7 +59,7 @@ class _ClientProofs:
             del headers["User-Agent"]
         if self._client.cookie:
             headers["Cookie"] = self._client.cookie
-        headers |= {name.title(): value for name, value in official_headers(configuration)}
+        headers |= {name.title(): value for name, value in _official_headers(configuration)}
         # The hook that just ran may have pointed the configuration at new files.
         paths = [path for path in (configuration.cert_file, configuration.key_file) if path]
         self._files = {
@@ -67,3 +67,17 @@ class _ClientProofs:
         }
         certificate, key, *_ = [*(self._files[path]() for path in paths), None, None]
         return Proof(clean_headers(headers.items()), certificate, key)
+
+
+def _official_headers(configuration: Any) -> list[tuple[str, str]]:
+    """The credentials in a `kubernetes` Configuration. Asking for them runs its refresh hook."""
+    try:
+        headers = [(entry["key"], entry["value"]) for entry in configuration.auth_settings().values()]
+        if not headers:
+            # Releases disagree on the name of the key, and some ignore the one that their loader sets.
+            names = [name for name in ("BearerToken", "authorization") if name in configuration.api_key]
+            headers = [("Authorization", configuration.get_api_key_with_prefix(name)) for name in names[:1]]
+    except Exception as error:
+        # Only the type: the text of somebody else's exception may quote the token.
+        raise ConfigError(f"Refreshing the client's credentials raised {type(error).__name__}.") from None
+    return [(name, value) for name, value in headers if value]

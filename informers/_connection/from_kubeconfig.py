@@ -5,20 +5,19 @@ from __future__ import annotations
 import base64
 import binascii
 import contextlib
-import copy
 import dataclasses
-import ssl
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from informers._base.errors import ConfigError
-from informers._connection.credentials import Proof, RotatingFile, bearer, clean_headers, official_headers
+from informers._connection.credentials import Proof, RotatingFile, basic, bearer, clean_headers
 from informers._connection.endpoint import Endpoint, proxy_from_environment, proxy_url, server_url
 from informers._connection.exec_plugin import ExecPlugin
 from informers._connection.interrupt import Interrupter
 from informers._connection.kubeconfig import Choice, User, choose
+from informers._connection.oidc import Oidc
 
 
 def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
@@ -49,7 +48,7 @@ def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
 
 def _authority(choice: Choice) -> Callable[[], bytes] | None:
     data, path = choice.cluster.certificate_authority_data, choice.cluster.certificate_authority
-    return _pem("certificate-authority", data, path, choice.cluster_folder)
+    return _pem("certificate-authority", data, path, choice.cluster_file.parent)
 
 
 def _pem(what: str, data: str, path: str, folder: Path) -> Callable[[], bytes] | None:
@@ -68,27 +67,27 @@ def _pem(what: str, data: str, path: str, folder: Path) -> Callable[[], bytes] |
 
 
 class _KubeconfigUser:
-    """After a 401 the files are read again, as somebody may have logged in meanwhile."""
+    """Before a login is given up on or renewed, the files are read again: somebody else may have done it."""
 
     def __init__(self, paths: Sequence[Path], choice: Choice) -> None:
         self._paths = paths
         self._login = _Login(choice)
 
     def fetch(self, interrupter: Interrupter, *, rejected: bool) -> Proof:
-        if rejected:
+        if rejected or (self._login.oidc and self._login.oidc.has_expired):
             before = self._login.choice
             with contextlib.suppress(ConfigError):
                 now = choose(self._paths, before.context)
                 # If the context now names another server, its credentials are not for this one.
                 if now and now != before and now.cluster.server == before.cluster.server:
                     self._login = _Login(now)
-        return self._login.fetch(interrupter, rejected=rejected)
+        return self._login.fetch(interrupter)
 
 
 class _Login:
     def __init__(self, choice: Choice) -> None:
         self.choice = choice
-        user, folder = choice.user, choice.user_folder
+        user, folder = choice.user, choice.user_file.parent
         self._certificate = _pem(
             "client-certificate", user.client_certificate_data, user.client_certificate, folder
         )
@@ -99,71 +98,45 @@ class _Login:
             )
         self._token_file = RotatingFile(folder / user.token_file, "tokenFile") if user.token_file else None
         self._impersonation = _impersonation(user)
-        # The official loader writes the tokens that it refreshes into this.
-        self._provider = _auth_provider(user)
-        self._official: Any = None
+        self.oidc = _oidc(choice)
         has_own = user.token or user.token_file or user.username or self._certificate
         self._plugin = (
             ExecPlugin(user.exec, folder, _cluster_info(choice)) if user.exec and not has_own else None
         )
-        if not self._plugin and not self._provider:
-            self.fetch(Interrupter(), rejected=False)  # so that a mistake is raised at the call that loads
+        if not self._plugin and not self.oidc:
+            self.fetch(Interrupter())  # so that a mistake is raised at the call that loads
 
-    def fetch(self, interrupter: Interrupter, *, rejected: bool) -> Proof:
-        if self._plugin:
-            proof = self._plugin.run(interrupter)
-        elif self._certificate and self._key:
-            proof = Proof(self._authorization(rejected), self._certificate(), self._key())
-        else:
-            proof = Proof(self._authorization(rejected))
+    def fetch(self, interrupter: Interrupter) -> Proof:
+        proof = self._plugin.run(interrupter) if self._plugin else self._authorization(interrupter)
+        if self._certificate and self._key:
+            proof = dataclasses.replace(proof, certificate=self._certificate(), key=self._key())
         return dataclasses.replace(proof, headers=clean_headers(proof.headers + self._impersonation))
 
-    def _authorization(self, rejected: bool) -> tuple[tuple[str, str], ...]:
+    def _authorization(self, interrupter: Interrupter) -> Proof:
+        user = self.choice.user
         if self._token_file:
             try:
-                return (bearer(self._token_file()),)
+                return Proof((bearer(self._token_file()),))
             except ConfigError:
-                if not self.choice.user.token:
+                if not user.token:
                     raise
-        if self._official is None or rejected:
-            self._official = self._load_officially()
-        headers = official_headers(self._official)
-        if self._provider and not headers:
-            raise ConfigError("The kubeconfig's auth-provider gave no token. Log in again.")
-        return tuple(headers)
-
-    def _load_officially(self) -> Any:
-        """Tokens, passwords and auth providers are the official loader's work."""
-        from kubernetes.client import Configuration
-        from kubernetes.config.kube_config import KubeConfigLoader
-
-        user = self.choice.user
-        entry: dict[str, Any] = {"auth-provider": self._provider} if self._provider else {}
-        entry |= {"token": user.token.strip()} if user.token else {}
-        entry |= {"username": user.username, "password": user.password} if user.username else {}
-        document = {
-            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-            "clusters": [{"name": "it", "cluster": {}}],
-            "users": [{"name": "it", "user": entry}],
-        }
-        configuration = Configuration()
-        try:
-            KubeConfigLoader(document, active_context="it").load_and_set(configuration)
-        except Exception as error:
-            # Only the type: the loader's texts quote the entries that they are about.
-            cause = type(error).__name__
-            raise ConfigError(f"The kubeconfig's auth-provider failed with {cause}. Log in again.") from None
-        return configuration
+        if user.token:
+            return Proof((bearer(user.token.encode()),))
+        if user.username:
+            return Proof((basic(f"{user.username}:{user.password}".encode()),))
+        return self.oidc.fetch(interrupter) if self.oidc else Proof()
 
 
-def _auth_provider(user: User) -> dict[str, Any]:
-    provider = copy.deepcopy(user.auth_provider)
-    if provider and provider.get("name") not in ("oidc", "gcp"):
-        raise ConfigError(f"The auth-provider {provider.get('name')!r} is not supported. Use an exec plugin.")
-    if provider.get("name") == "oidc" and isinstance(provider.get("config"), dict):
-        # Given no CA for the identity provider, the official loader would not verify it at all.
-        provider["config"].setdefault("idp-certificate-authority", ssl.get_default_verify_paths().cafile)
-    return provider
+def _oidc(choice: Choice) -> Oidc | None:
+    provider, setting = choice.user.auth_provider, "idp-certificate-authority"
+    if provider is None or not provider.name:
+        return None
+    if provider.name != "oidc":
+        raise ConfigError(
+            f"The auth-provider {provider.name!r} is gone from kubectl too. Use an exec plugin."
+        )
+    data, path = provider.config.get(f"{setting}-data", ""), provider.config.get(setting, "")
+    return Oidc(provider.config, _pem(setting, data, path, choice.user_file.parent), choice.user_file)
 
 
 def _impersonation(user: User) -> tuple[tuple[str, str], ...]:

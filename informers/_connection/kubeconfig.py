@@ -7,6 +7,7 @@ files, and quotes whole entries, tokens included, in its errors.
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,18 +38,23 @@ class Cluster(_Section):
 
 
 class Variable(_Section):
-    name: str
+    name: str = ""
     value: str = ""
 
 
 class Exec(_Section, rename="camel"):
-    command: str
-    api_version: str
+    command: str = ""
+    api_version: str = ""
     args: list[str] = []
     env: list[Variable] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
     interactive_mode: str = "IfAvailable"
+
+
+class AuthProvider(_Section):
+    name: str = ""
+    config: dict[str, str] = {}
 
 
 class User(_Section):
@@ -60,7 +66,7 @@ class User(_Section):
     client_certificate_data: str = ""
     client_key: str = ""
     client_key_data: str = ""
-    auth_provider: dict[str, Any] = {}
+    auth_provider: AuthProvider | None = None
     exec: Exec | None = None
     as_user: str = msgspec.field(default="", name="as")
     as_uid: str = ""
@@ -89,18 +95,18 @@ class _File(_Section):
 
 @dataclass(frozen=True)
 class Choice:
-    """One context, with the folders that its relative paths start from."""
+    """One context, with the files that its parts are in, and that their paths are relative to."""
 
     context: str
     cluster: Cluster
-    cluster_folder: Path
+    cluster_file: Path
     user: User
-    user_folder: Path
+    user_file: Path
 
 
 def choose(paths: Sequence[Path], context: str | None) -> Choice | None:
     """None if the files that exist say nothing at all. Where they disagree, the first wins."""
-    files = [(path, _read(path)) for path in paths if path.exists()]
+    files = [(path, _read(path)) for path in paths if os.path.exists(path)]
     if all(file == _File() for _, file in files):
         return None
     where = ", ".join(str(path) for path, _ in files)
@@ -111,7 +117,7 @@ def choose(paths: Sequence[Path], context: str | None) -> Choice | None:
             if len(entries) > 1:
                 raise ConfigError(f"{path} has {len(entries)} {section}s named {name!r}. Keep one.")
             if entries:
-                return entries[0], path.parent
+                return entries[0], path
         known = [entry.name for _, file in files for entry in getattr(file, f"{section}s")]
         advice = did_you_mean(name, known) or f" It has: {printable(', '.join(known), 300) or 'none'}."
         raise ConfigError(f"There is no {section} {name!r} in {where}.{advice}")
@@ -120,18 +126,18 @@ def choose(paths: Sequence[Path], context: str | None) -> Choice | None:
     if context is None:
         raise ConfigError(f"No current-context is set in {where}. Set one, or pass context=.")
     names = find("context", context)[0].context
-    cluster, cluster_folder = find("cluster", names.cluster)
+    cluster, cluster_file = find("cluster", names.cluster)
     if not cluster.cluster.server:
         raise ConfigError(f"The cluster {names.cluster!r} in {where} has no server.")
     has_user = any(entry.name == names.user for _, file in files for entry in file.users)
     # Contexts for `kubectl proxy` often name a user that is defined nowhere.
     anonymous = not has_user and (not names.user or cluster.cluster.server.startswith("http://"))
-    user, user_folder = (_Entry(), cluster_folder) if anonymous else find("user", names.user)
-    return Choice(context, cluster.cluster, cluster_folder, user.user, user_folder)
+    user, user_file = (_Entry(), cluster_file) if anonymous else find("user", names.user)
+    return Choice(context, cluster.cluster, cluster_file, user.user, user_file)
 
 
-class _Loader(yaml.SafeLoader):
-    """Leaves a name or an expiry that looks like a date as the string that it is to kubectl."""
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """The C parser takes tabs where kubectl does. What looks like a date stays the string it is there."""
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
@@ -144,8 +150,8 @@ def _read(path: Path) -> _File:
         problem = error.strerror or type(error).__name__
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        # Quoted text of any length is from the file, and may be a secret.
-        problem = f"bad YAML{line}: " + re.sub(r"""(['"])[^'"]{14,}\1""", "...", error.problem or "")
+        # Quoted text of more than a character or an escape is from the file, and may be a secret.
+        problem = f"bad YAML{line}: " + re.sub(r"""(['"])[^'"]{3,}\1""", "...", error.problem or "")
     except (yaml.YAMLError, RecursionError):
         problem = "it is not YAML text in UTF-8 or UTF-16"
     except msgspec.ValidationError as error:

@@ -28,7 +28,7 @@ def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: 
     paths = [Path(os.path.expanduser(path)).absolute() for path in listed.split(os.pathsep) if path]
     if choice := choose(paths, context):
         return kubeconfig_endpoint(paths, choice)
-    looked = ", ".join(f"{path} ({'empty' if path.exists() else 'no such file'})" for path in paths)
+    looked = ", ".join(f"{path} ({_why_unusable(path)})" for path in paths)
     if kubeconfig is not None or context is not None:
         raise ConfigError(f"Found no kubeconfig in {looked or 'an empty path'}.")
     if not os.environ.get("KUBERNETES_SERVICE_HOST"):
@@ -37,6 +37,14 @@ def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: 
             "Set KUBECONFIG, or pass kubeconfig= or api_client=."
         )
     return _in_cluster_endpoint()
+
+
+def _why_unusable(path: Path) -> str:
+    try:
+        os.stat(path)
+    except OSError as error:
+        return "permission denied" if isinstance(error, PermissionError) else "no such file"
+    return "empty"
 
 
 def _in_cluster_endpoint() -> Endpoint:

@@ -11,13 +11,14 @@ import socket
 import ssl
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import unquote
+from typing import Any, cast
+from urllib.parse import unquote, unquote_to_bytes
 
 import urllib3
 from urllib3.connection import HTTPConnection
 
 from informers._base.time import Deadline
+from informers._connection.credentials import basic
 from informers._connection.endpoint import Endpoint, origin_of
 from informers._connection.interrupt import POLL_INTERVAL, Interrupter
 from informers._connection.tls import proxy_tls_context
@@ -43,8 +44,10 @@ class _Interruptible(HTTPConnection):
     def _new_conn(self) -> socket.socket:
         attempt = current_attempt.get()
         attempt.reused = False
-        if hasattr(self, "_socks_options"):
-            connection = super()._new_conn()
+        if proxy := getattr(self, "_socks_options", None):
+            connection = _connect_through_socks(
+                proxy, self.host, self.port, Deadline(self.timeout), attempt.interrupter
+            )
         else:
             connection = _connect(self._dns_host, self.port, Deadline(self.timeout), attempt.interrupter)
         try:
@@ -88,6 +91,24 @@ def _connect(host: str, port: int, deadline: Deadline, interrupter: Interrupter)
     raise failure
 
 
+def _connect_through_socks(
+    proxy: dict[str, Any], host: str, port: int, deadline: Deadline, interrupter: Interrupter
+) -> socket.socket:
+    import socks
+
+    family, *_, address = socket.getaddrinfo(
+        proxy["proxy_host"].strip("[]"), proxy["proxy_port"] or 1080, type=socket.SOCK_STREAM
+    )[0]
+    with contextlib.ExitStack() as on_failure:
+        connection = on_failure.enter_context(socks.socksocket(family))
+        connection.set_proxy(socks.SOCKS5, *address[:2], True, proxy["username"], proxy["password"])
+        connection.settimeout(deadline.remaining)
+        interrupter.attach(connection.fileno())
+        connection.connect((host.strip("[]"), port))
+        on_failure.pop_all()
+        return cast(socket.socket, connection)
+
+
 def _connect_to(
     connection: socket.socket, address: Any, deadline: Deadline, interrupter: Interrupter
 ) -> None:
@@ -123,7 +144,7 @@ def open_pool(endpoint: Endpoint, tls: ssl.SSLContext | None) -> urllib3.HTTPCon
     elif proxy.scheme in ("http", "https"):
         headers = dict(endpoint.proxy_headers)
         if proxy.auth:
-            headers |= urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
+            headers.update([basic(unquote_to_bytes(proxy.auth), "Proxy-Authorization")])
         if proxy.scheme == "https":
             authority = endpoint.authority() if endpoint.authority else None
             options["proxy_ssl_context"] = endpoint.proxy_tls or proxy_tls_context(authority)
@@ -132,7 +153,7 @@ def open_pool(endpoint: Endpoint, tls: ssl.SSLContext | None) -> urllib3.HTTPCon
         from urllib3.contrib.socks import SOCKSProxyManager
 
         name, _, password = (unquote(part) or None for part in (proxy.auth or "").partition(":"))
-        # The h has the proxy look the server's name up, which Go's socks5 does too.
+        # The proxy looks the server's name up, as it does for Go.
         manager = SOCKSProxyManager(f"socks5h://{proxy.netloc}", name, password, **options)
     classes = manager.pool_classes_by_scheme
     manager.pool_classes_by_scheme = {scheme: _interruptible(pool) for scheme, pool in classes.items()}

@@ -1,4 +1,4 @@
-"""GET requests with credentials and timeouts, which another thread can end."""
+"""Requests with credentials and timeouts, which another thread can end."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from urllib.parse import unquote, urlencode, urljoin
+from urllib.parse import unquote_to_bytes, urlencode, urljoin
 
 import urllib3
 
@@ -16,7 +16,7 @@ from informers._base.errors import ConfigError, InformerError, StoppedError, Tra
 from informers._base.text import printable
 from informers._base.time import Deadline
 from informers._base.version import __version__
-from informers._connection.credentials import Credentials, Proof
+from informers._connection.credentials import Credentials, Proof, basic
 from informers._connection.endpoint import Endpoint, origin_of
 from informers._connection.interrupt import Interrupted, Interrupter
 from informers._connection.pools import Attempt, current_attempt, open_pool
@@ -100,16 +100,23 @@ class Transport:
                 self._active.remove(interrupter)
 
     @contextlib.contextmanager
-    def get(
-        self, path: str, query: Mapping[str, str], *, accept: str, timeout: float, interrupter: Interrupter
+    def request(
+        self,
+        path: str,
+        query: Mapping[str, str],
+        *,
+        accept: str,
+        timeout: float,
+        interrupter: Interrupter,
+        form: Mapping[str, str] | None = None,
     ) -> Iterator[Reply]:
-        """`timeout` is for each silence, not for the whole reply."""
+        """A GET, or with `form` a POST. `timeout` is for each silence, not for the whole reply."""
         interrupter.check()
         target = f"{self._endpoint.url.path}{path}" + (f"?{urlencode(query)}" if query else "")
         proof = self._credentials.current(interrupter)
         renewed = False
         for _ in range(_MAX_REDIRECTS + 2):
-            with contextlib.closing(self._send(target, accept, proof, timeout, interrupter)) as reply:
+            with contextlib.closing(self._send(target, form, accept, proof, timeout, interrupter)) as reply:
                 if reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers:
                     target = self._redirected(target, reply.headers["Location"])
                     continue
@@ -147,11 +154,20 @@ class Transport:
             raise _explain(error, route) from None
 
     def _send(
-        self, target: str, accept: str, proof: Proof, timeout: float, interrupter: Interrupter
+        self,
+        target: str,
+        form: Mapping[str, str] | None,
+        accept: str,
+        proof: Proof,
+        timeout: float,
+        interrupter: Interrupter,
     ) -> Reply:
         endpoint = self._endpoint
         if endpoint.proxy and endpoint.proxy.scheme in ("http", "https") and endpoint.url.scheme == "http":
             target = self.origin + target
+        headers = self._headers(accept, proof)
+        if form:
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
         while True:
             attempt = Attempt(interrupter)
             pool = self._pool_for(proof)
@@ -159,9 +175,10 @@ class Transport:
             try:
                 with self.explaining_failures(interrupter):
                     response = pool.urlopen(
-                        "GET",
+                        "POST" if form else "GET",
                         target,
-                        headers=self._headers(accept, proof),
+                        body=urlencode(form) if form else None,
+                        headers=headers,
                         timeout=urllib3.Timeout(connect=min(timeout, _CONNECT_TIMEOUT), read=timeout),
                         retries=False,
                         redirect=False,
@@ -182,7 +199,7 @@ class Transport:
         for name, value in proof.headers:
             headers.add(name, value.encode().decode("latin-1"))  # Go reads header bytes as UTF-8
         if self._endpoint.url.auth and "Authorization" not in headers:
-            headers.update(urllib3.make_headers(basic_auth=unquote(self._endpoint.url.auth)))
+            headers.add(*basic(unquote_to_bytes(self._endpoint.url.auth)))
         headers.setdefault("User-Agent", f"informers/{__version__}")
         headers["Accept"] = accept
         headers["Accept-Encoding"] = "gzip" if self._endpoint.compress else "identity"

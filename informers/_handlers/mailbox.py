@@ -84,7 +84,7 @@ class Mailbox(Subscription):
                     return self._backlog.take()
                 if deadline.passed:
                     return None
-                self._changed.wait(deadline.remaining)
+                self._changed.wait(deadline.next_sleep)
 
     def wait_until_replayed(self, deadline: Deadline) -> bool:
         with self._changed:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from informers._base.config import InformerConfig
-from informers._base.errors import InformerError, TransportError
+from informers._base.errors import ApiError, InformerError, TransportError, needs_a_person
 from informers._base.log import log
 from informers._base.threads import Timers, daemon, join
 from informers._base.time import Backoff, Deadline
@@ -25,7 +25,7 @@ from informers._reflector.health import Health, MissedChanges
 from informers._reflector.rules import Ending
 from informers._wire.collection import Collection
 from informers._wire.listing import Lister, Listing
-from informers._wire.replies import is_unreachable, requested_delay
+from informers._wire.replies import is_expired, is_unreachable, requested_delay
 from informers._wire.watching import Bookmark, WatchEvent, streaming_list, watch
 
 # How long a small read may stay unanswered at its first try.
@@ -95,6 +95,7 @@ class Driver:
         self._lock = threading.RLock()
         self._interrupter = Interrupter()
         self._stopped = False
+        self._has_hurried = False
         self._reason_to_start_over: tuple[int, str] | None = None
         self._pause: _Pause | None = None
         self._watch_heard_at: float | None = None
@@ -121,9 +122,13 @@ class Driver:
     def retry_soon(self) -> None:
         """Cut short the delay after a failed read: somebody needs the answer, or knows that it changed."""
         with self._lock:
-            if self._pause is not None and not self._pause.is_hurried:
-                self._pause.is_hurried = True
-                delay = self._pause.began + _SHORTEST_PAUSE - time.monotonic()
+            pause = self._pause
+            if pause is None or pause.is_hurried:
+                return
+            # A server that cannot manage the list gets one extra try, however many waits there are.
+            if needs_a_person(pause.error) or is_unreachable(pause.error) or not self._has_hurried:
+                pause.is_hurried = self._has_hurried = True
+                delay = pause.began + _SHORTEST_PAUSE - time.monotonic()
                 self._timers.after(max(delay, 0), self._interrupter.interrupt)
 
     def reconnect(self, *, if_paused_for: float) -> None:
@@ -220,7 +225,12 @@ class Driver:
             time_limit = max(self._config.sync_timeout / 2, 1.0)
             listing = streaming_list(self._collection, interrupter, version, held, time_limit=time_limit)
         else:
-            listing = self._lister(interrupter, self._config.idle_timeout).objects(version, held=held)
+            try:
+                listing = self._lister(interrupter, self._config.idle_timeout).objects(version, held=held)
+            except ApiError as error:
+                if error.status == 404:
+                    self._forget_if_kind_is_gone(interrupter)
+                raise
         if listing.version in ("", "0"):
             # A watch from no version starts from now, and would miss what was deleted in between.
             raise TransportError(
@@ -231,6 +241,12 @@ class Driver:
             self._health.listed()
             self._sink.replace(listing, rewound=action.rewound)
         return rules.Read(listing.version)
+
+    def _forget_if_kind_is_gone(self, interrupter: Interrupter) -> None:
+        version = self._sink.version
+        with contextlib.suppress(InformerError):  # the 404 is the better thing to report
+            if version and not self._sink.holds_exactly(()) and self._collection.kind_is_gone(interrupter):
+                self._sink.replace(Listing([], version), rewound=False)
 
     def _watch(self, action: rules.Watch, interrupter: Interrupter) -> rules.Watched:
         config = self._config
@@ -249,10 +265,11 @@ class Driver:
                 idle_timeout=config.idle_timeout,
             ) as arrivals:
                 self._health.connected()
+                self._has_hurried = False
                 ending = self._follow(arrivals, started + term)
         except (Interrupted, Silence) as interruption:
-            ending = self._replaced_as if isinstance(interruption, Interrupted) else Ending.SILENT
-            if ending is Ending.SILENT and self._watch_heard_at == opened_at:
+            ending = self._replaced_as if isinstance(interruption, Interrupted) else Ending.IDLE
+            if ending is not Ending.LAGGING and self._watch_heard_at == opened_at:
                 ending = Ending.MUTE
             self._transport.drop_idle_connections()
         except InformerError as failure:
@@ -264,7 +281,9 @@ class Driver:
                 self._watch_heard_at, self._replaced_as = None, Ending.SILENT
         # An ERROR event may be long in coming, and a lagging watch stays open: time shows nothing there.
         stayed_open = steady and ending is not Ending.LAGGING and type(error) in (type(None), TransportError)
-        fruitful = stayed_open or self._health.events > events_before
+        # A few events do not make up for the cost of the list that these endings lead to.
+        costly = ending is Ending.DISORDERED or is_expired(error)
+        fruitful = stayed_open or (self._health.events > events_before and (steady or not costly))
         if fruitful:
             self._health.recovered(proven=ending is Ending.TERM)
         if ending is Ending.DISORDERED:

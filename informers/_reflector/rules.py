@@ -33,7 +33,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from informers._base.config import InformerConfig, ListSemantic
-from informers._base.errors import ApiError, InformerError, TransportError
+from informers._base.errors import ApiError, InformerError
 from informers._connection.transport import Silence
 from informers._objects.identity import is_older
 from informers._wire.replies import Unusable, is_expired, is_too_new, requested_delay
@@ -85,11 +85,16 @@ class Ending(enum.Enum):
     """It failed, or the server ended it sooner."""
     SILENT = enum.auto()
     """We ended it, as nothing came."""
+    IDLE = enum.auto()
+    """The same, and for so long that the server may have been away."""
     MUTE = enum.auto()
-    """The same, and nothing had ever come on it."""
+    """Either of these, where nothing had ever come on it."""
     LAGGING = enum.auto()
     """We ended it, as a read showed changes that it had not delivered."""
     DISORDERED = enum.auto()
+
+
+_QUIET = (Ending.SILENT, Ending.IDLE, Ending.MUTE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,7 +183,7 @@ class Reflector:
         if _status(error) == 404:
             return self._later(List(), error)
         if isinstance(action, Probe):
-            self._server_was_away |= isinstance(error, TransportError) or _status(error) >= 500
+            self._server_was_away = True
             return self._later(Probe(action.failures + 1), error)
         return self._later(action, error) if _is_overload(error) else Plan(self._relist())
 
@@ -187,11 +192,12 @@ class Reflector:
         error = outcome.error
         if outcome.fruitful:
             self._failures = self._fruitless_watches = 0
-        elif outcome.ending not in (Ending.SILENT, Ending.MUTE) and not _is_overload(error):
+        elif outcome.ending not in _QUIET and not _is_overload(error):
             self._fruitless_watches += 1
         self._mute_watches = self._mute_watches + 1 if outcome.ending is Ending.MUTE else 0
+        self._server_was_away = outcome.ending is Ending.IDLE
         action = self._follow_up(outcome)
-        if outcome.ending in (Ending.TERM, Ending.SILENT, Ending.MUTE, Ending.LAGGING):
+        if outcome.ending in (Ending.TERM, Ending.LAGGING, *_QUIET):
             return Plan(action)
         # One mishap is put right at once, unless the server asks for time.
         if not self._failures and (outcome.fruitful or is_expired(error)) and not requested_delay(error):

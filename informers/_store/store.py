@@ -117,7 +117,8 @@ class Store:
             return False
         else:
             changes = _replacement(identity.key, old, new)
-        moves_on = identity.resource_version and not from_the_past
+        is_news = changes or is_older(self.position.version, identity.resource_version)
+        moves_on = is_news and identity.resource_version and not from_the_past
         position = Position(self.position.epoch, identity.resource_version) if moves_on else self.position
         self._commit(Step(position, Cause.WATCH, changes))
         return True

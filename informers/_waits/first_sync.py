@@ -56,7 +56,7 @@ def await_first_lists(sources: Sequence[Source], deadline: Deadline) -> None:
                 raise refusal
             if deadline.passed:
                 raise _not_synced([waits[wait].health for wait in pending], deadline)
-            changed.wait(deadline.remaining)
+            changed.wait(deadline.next_sleep)
             changed.clear()
     finally:
         for wait, source in waits.items():

@@ -79,8 +79,6 @@ class Freshness:
             return
         if position.has_reached(reading.position):
             self._feed.send_position(wait)
-        elif time.monotonic() - reading.arrived >= LAGGING_AFTER:
+        elif time.monotonic() - wait.read_at >= LAGGING_AFTER:
             self._driver.replace_watch(if_silent_for=LAGGING_AFTER, reason=Ending.LAGGING)
-            if not reading.position.is_ordered:
-                # Only equal contents can open this wait, and a relist may have jumped over them.
-                self.read_for(wait)
+            self.read_for(wait)  # in case the read's position will never come, as after a restore

@@ -140,7 +140,9 @@ class Reader:
         with self._lock:
             for wait in read.waits:
                 self._failures[wait] = failures
-                wait.read_error = error if isinstance(error, InformerError) else InformerError(repr(error))
+                wait.read_error = (
+                    error if isinstance(error, InformerError) else InformerError(type(error).__name__)
+                )
         self._timers.after(
             max(_BACKOFF.after(failures), requested_delay(error)), lambda: self._enqueue(read.waits)
         )
@@ -160,6 +162,11 @@ class Reader:
                 return Reading(Position(before.epoch, ""), (), by_fields=False)
             raise
         position = Position(before.epoch if before else 0, listing.version)
+        if before and position.is_before(before):
+            # Some aggregated APIs give a list the version of its newest item, so ask about all of them.
+            position = position._replace(
+                version=Lister(self._collection, interrupter, None, timeout).current_version()
+            )
         if before and position.is_before(before):
             self._driver.start_over(before.epoch, "the server went back to a lower version")
             raise InformerError(f"The server went back from version {before.version} to {position.version}.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Container, Iterable, Mapping
 
 from informers._objects.identity import Identity
@@ -16,7 +15,6 @@ class Reading:
 
     def __init__(self, position: Position, identities: Iterable[Identity], *, by_fields: bool) -> None:
         self.position = position
-        self.arrived = time.monotonic()
         self.by_fields = by_fields
         """Whether the server applied the wait's field selector."""
         self._by_name: dict[str, list[Identity]] = {}
@@ -40,6 +38,8 @@ class Gate:
 
     def __init__(self, reading: Reading, selection: Selection, *, suspicious: bool) -> None:
         self.is_open = False
+        self.holds_back = False
+        """It is open, and has taken changes for history."""
         self.is_contradicted = False
         """The cache reached the read's position with other contents. A suspicious gate then stays shut."""
         self._suspicious = suspicious
@@ -60,6 +60,7 @@ class Gate:
         position, read_at = step.position, self._reading.position
         if self.is_open:
             self._is_past = self._is_past or not position.is_before(read_at)
+            self.holds_back = not self._is_past and (self.holds_back or bool(step.changes))
             return self._is_past
         changed = {change.key for change in step.changes}
         differing = self._compare(changed, covered, selected if self._reading.by_fields else covered)

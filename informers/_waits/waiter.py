@@ -43,7 +43,7 @@ class Waiter:
                     return result
                 if deadline.passed:
                     raise self._timeout(wait, deadline)
-                wait.woken.wait(deadline.remaining)
+                wait.woken.wait(deadline.next_sleep)
         except OutOfTime:
             reason = f"the condition was still being checked on {wait.subject}."
         finally:

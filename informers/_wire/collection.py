@@ -44,7 +44,9 @@ class Collection:
         self, query: Mapping[str, str], interrupter: Interrupter, timeout: float, accept: str = JSON
     ) -> AbstractContextManager[Reply]:
         query = {**self._query, **query}
-        return self._transport.get(self._path, query, accept=accept, timeout=timeout, interrupter=interrupter)
+        return self._transport.request(
+            self._path, query, accept=accept, timeout=timeout, interrupter=interrupter
+        )
 
     def decode(
         self, documents: Sequence[msgspec.Raw], held: Held = nothing_held, list_kind: str = ""

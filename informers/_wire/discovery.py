@@ -88,7 +88,7 @@ class Catalogue:
 
 def discover(transport: Transport, interrupter: Interrupter) -> Catalogue:
     def get(path: str, accept: str, shape: type[Document]) -> Document:
-        with transport.get(path, {}, accept=accept, timeout=_TIMEOUT, interrupter=interrupter) as reply:
+        with transport.request(path, {}, accept=accept, timeout=_TIMEOUT, interrupter=interrupter) as reply:
             body = _PURPOSE.body(reply)
         with _PURPOSE.decoding():
             return msgspec.json.decode(body, type=shape)

@@ -11,9 +11,11 @@ import msgspec
 
 from informers._base.config import VersionMatch
 from informers._base.errors import ApiError
+from informers._base.time import Deadline
 from informers._connection.interrupt import Interrupter
 from informers._objects.identity import Identity, identity_of
 from informers._objects.resource import Held, Resource, nothing_held
+from informers._wire import replies
 from informers._wire.collection import Collection
 from informers._wire.replies import JSON, is_expired
 
@@ -91,12 +93,15 @@ class Lister:
 
     def _pages(self, start: dict[str, str], limit: dict[str, str], accept: str) -> Iterator[_Page]:
         page = self._page(start | limit, accept)
-        version, used = page.metadata.resource_version, set()
+        version, deadline = page.metadata.resource_version, Deadline(replies.MAX_REPLY_TIME)
+        used: set[object] = set()
         yield page
         while token := page.metadata.token:
-            if token in used:
-                raise _PagesDoNotJoin  # a proxy that drops the token would give the first page for ever
-            used.add(token)
+            # A proxy that drops the token would give the first page for ever.
+            marks = {token, *(hash(bytes(item)) for item in (page.items or [])[:1])}
+            if marks & used or deadline.passed:
+                raise _PagesDoNotJoin
+            used |= marks
             del page
             try:
                 page = self._page(limit | {"continue": token}, accept)

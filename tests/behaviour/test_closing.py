@@ -115,3 +115,20 @@ def test_a_closed_handles_index_stops_although_its_error_is_remembered(cluster, 
     cluster.create("b")
     maps.wait_until(anything, count=2)
     assert maps.status.callback_errors == 1
+
+
+@pytest.mark.timeout(20)
+@pytest.mark.parametrize("what", ["factory", "handle"])
+@pytest.mark.parametrize("call", [lambda maps: next(maps.events()), lambda maps: maps.wait_until(bool)])
+def test_a_signal_handler_may_close_at_the_worst_moment(factory, maps, monkeypatch, call, what):
+    """That is on the blocking thread itself, with its locks held, just before it goes to sleep."""
+    sleep, signals = threading.Condition.wait, [(factory if what == "factory" else maps).close]
+
+    def interrupted(condition, timeout=None):
+        if timeout and signals and threading.current_thread() is threading.main_thread():
+            signals.pop()()
+        return sleep(condition, timeout)
+
+    monkeypatch.setattr(threading.Condition, "wait", interrupted)
+    with pytest.raises(StoppedError):
+        call(maps)

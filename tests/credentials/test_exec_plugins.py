@@ -1,4 +1,7 @@
+import subprocess
+import sys
 import time
+import tracemalloc
 from types import SimpleNamespace
 
 import psutil
@@ -129,3 +132,42 @@ def test_close_ends_a_plugin_and_those_who_queue_behind_it(config, plugin):
         (pid,) = eventually(lambda: login.pids)
     assert all(isinstance(call.exception(5), StoppedError) for call in calls)
     assert not psutil.pid_exists(pid)
+
+
+def test_a_helper_that_a_plugin_leaves_running_is_not_waited_for(cluster, config, plugin, tmp_path):
+    login = plugin(f"""
+import subprocess
+helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"], stdout=subprocess.DEVNULL)
+open({str(tmp_path / "helper")!r}, "w").write(str(helper.pid))
+status["token"] = {cluster.token!r}
+""")
+    try:
+        with InformerFactory(kubeconfig=config(login.user)) as factory:
+            assert in_background(factory.list_once, "namespaces").result(20)
+    finally:
+        psutil.Process(int((tmp_path / "helper").read_text())).kill()
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_flood_of_output_takes_bounded_memory(config, plugin, stream):
+    login = plugin(f"for _ in range(60): sys.{stream}.write('x' * 1_000_000)\nsys.exit('the end')")
+    with InformerFactory(kubeconfig=config(login.user)) as factory:
+        tracemalloc.start()
+        with pytest.raises(ConfigError, match="the end"):
+            factory.list_once("pods")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 10_000_000
+
+
+def test_a_plugin_does_not_outlive_the_interpreter(config, plugin):
+    login = plugin("time.sleep(100)")
+    program = (
+        "import informers, sys; informers.InformerFactory(kubeconfig=sys.argv[1]).informer('pods'); input()"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", program, config(login.user)], stdin=subprocess.PIPE
+    ) as child:
+        running = psutil.Process(eventually(lambda: login.pids)[0])
+        child.communicate(b"\n")
+    eventually(lambda: not running.is_running() or running.status() == psutil.STATUS_ZOMBIE, patience=10)

@@ -82,21 +82,11 @@ def test_a_plain_gateway_that_holds_the_credentials(cluster, proxy, works, tmp_p
     assert proxy.seen("watch")[0].target.startswith("/k8s/clusters/c-1/api/" if "k8s" in form else "/api/")
 
 
-def unsigned_jwt():
-    return ".".join(
-        base64.urlsafe_b64encode(part).decode().rstrip("=") for part in (b"{}", b'{"exp":99999999999}', b"x")
-    )
-
-
 @pytest.mark.parametrize(
     ("user", "header"),
     [
         ({"token": "abc\n"}, "Bearer abc"),
         ({"username": "a", "password": "b"}, "Basic YTpi"),
-        (
-            {"auth-provider": {"name": "oidc", "config": {"id-token": unsigned_jwt()}}},
-            f"Bearer {unsigned_jwt()}",
-        ),
     ],
 )
 def test_the_header_on_the_wire(proxy, tmp_path, user, header):
@@ -260,3 +250,38 @@ def test_no_secret_reaches_an_error_the_log_or_a_repr(config, caplog):
         with pytest.raises(ApiError, match="401") as caught:
             maps.list()
         assert SECRET not in repr([caught.value, vars(caught.value), factory, maps, maps.status, caplog.text])
+
+
+def test_a_broken_entry_that_is_not_used_does_no_harm(config, works):
+    path = config()
+    path.write_text(
+        path.read_text().replace("token: ", "token:\t") + "- name: other\n  user: {exec: {args: [a]}}\n"
+    )
+    works(path)
+
+
+@pytest.mark.parametrize("mark", "*!")
+def test_a_short_password_that_yaml_trips_over_is_not_quoted(config, mark):
+    path = config({"username": "me", "password": "Hunter2"})
+    path.write_text(path.read_text().replace("Hunter2", f"{mark}Hunter2"))
+    with pytest.raises(ConfigError, match="bad YAML on line") as caught:
+        InformerFactory(kubeconfig=path)
+    assert "Hunter" not in str(caught.value)
+
+
+@pytest.mark.parametrize("place", ["user", "server", "proxy"])
+def test_passwords_are_sent_as_utf_8(proxy, tmp_path, place):
+    with_login = proxy.url.replace("//", "//me:p%E2%82%AC@")
+    cluster = {
+        "server": with_login if place == "server" else proxy.url,
+        "proxy-url": with_login if place == "proxy" else "",
+    }
+    proxy.always("list", lambda exchange: exchange.refuse(403))
+    with pytest.raises(ApiError):
+        first_read(
+            write_kubeconfig(
+                tmp_path / "config", cluster, {"username": "me", "password": "p€"} if place == "user" else {}
+            )
+        )
+    header = proxy.wait_for("list").headers["Proxy-Authorization" if place == "proxy" else "Authorization"]
+    assert base64.b64decode(header.removeprefix("Basic ")).decode() == "me:p€"

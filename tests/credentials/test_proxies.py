@@ -11,8 +11,9 @@ import pytest
 import trustme
 import urllib3
 
-from informers import ConfigError, InformerFactory
+from informers import ConfigError, InformerFactory, StoppedError
 from informers._connection.endpoint import proxy_from_environment
+from tests.support.observe import in_background
 from tests.support.proxy import Listener
 
 # In the server's certificate, and resolvable by nobody but the proxy.
@@ -117,6 +118,7 @@ def test_a_plain_server_behind_a_proxy_is_asked_for_by_its_whole_url(config, pro
         ("api.example.com", "", True),
         ("api.example.com", "other, .example.com", False),
         ("api.example.com", "ample.com", True),
+        ("example.com", ".example.com", True),
         ("api.example.com", "api.example.com:443", False),
         ("api.example.com:6443", "api.example.com:443", True),
         ("192.0.2.7", "192.0.2.0/24", False),
@@ -129,3 +131,21 @@ def test_no_proxy(monkeypatch, server, no_proxy, proxied):
     monkeypatch.setenv("HTTPS_PROXY", "http://proxy.example:3128")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     assert bool(proxy_from_environment(urllib3.util.parse_url(f"https://{server}"))) is proxied
+
+
+def test_the_upper_case_variable_wins(monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "upper.example")
+    monkeypatch.setenv("https_proxy", "lower.example")
+    assert proxy_from_environment(urllib3.util.parse_url("https://api.example.com")).host == "upper.example"
+
+
+def test_close_interrupts_a_socks_greeting(config):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        factory = InformerFactory(
+            kubeconfig=config(proxy_url=f"socks5://127.0.0.1:{listener.getsockname()[1]}")
+        )
+        call = in_background(factory.list_once, "pods")
+        with listener.accept()[0] as connection:
+            assert connection.recv(1)
+            factory.close()
+            assert isinstance(call.exception(5), StoppedError)

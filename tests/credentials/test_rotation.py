@@ -1,5 +1,7 @@
 """Credentials that change or vanish while the process runs."""
 
+import errno
+import os
 import shutil
 from pathlib import Path
 
@@ -119,3 +121,17 @@ def test_a_clients_refresh_hook_runs_for_each_request(cluster, token_of):
         assert [user_of(factory).rpartition(":")[2] for _ in range(2)] == ["first", "second"]
         with pytest.raises(ConfigError, match="credentials raised IndexError"):
             factory.list_once("secrets")
+
+
+def test_a_home_that_cannot_be_entered_does_not_keep_a_pod_from_its_account(cluster, pod_files, monkeypatch):
+    def stat(path, *args, _stat=os.stat, **kwargs):
+        if ".kube" in str(path):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return _stat(path, *args, **kwargs)
+
+    (pod_files / "token").write_text(cluster.token)
+    monkeypatch.setattr(os, "stat", stat)
+    with InformerFactory() as factory:
+        assert factory.list_once("namespaces")
+    with pytest.raises(ConfigError, match="permission denied"):
+        InformerFactory(kubeconfig="~/.kube/config")

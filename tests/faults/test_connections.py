@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from informers import ApiError, InformerFactory, StoppedError, WaitTimeoutError
+from informers._base.time import Backoff
 from informers._reflector import driver
 from tests.support.cluster import write_kubeconfig
 from tests.support.observe import anything, eventually, in_background, names, record, versions
@@ -276,3 +277,18 @@ def test_watches_that_are_always_silent_cannot_hide_changes(cluster, start, prox
     rule.remove()
     cluster.create("b")
     eventually(lambda: maps.status.last_error is None)
+
+
+def test_waits_do_not_keep_hurrying_a_list_that_the_server_cannot_manage(
+    start, proxy, monkeypatch, quick_retries
+):
+    monkeypatch.setattr(Backoff, "after", lambda self, failures: 1000)
+    proxy.always("list", lambda exchange: exchange.refuse(504))
+    maps = start()
+    for count in range(1, 6):
+        eventually(lambda: maps.status.errors == len(proxy.seen("list")) > 0)
+        maps.inform_on_condition(anything)
+        proxy.wait_for("fresh", count, done=True)
+        with pytest.raises(TimeoutError):
+            maps.wait_for_sync(timeout=0.05)
+    assert len(proxy.seen("list")) <= 2

@@ -204,3 +204,15 @@ def test_a_gateways_own_error_is_quoted_as_text(factory, proxy):
     proxy.always("list", lambda e: e.respond(403, b"blocked\x1b[2J by\r\npolicy", Content_Type="text/plain"))
     with pytest.raises(ApiError, match=r"403 Forbidden: blocked\\x1b\[2J by policy$"):
         factory.list_once("pods")
+
+
+def test_new_tokens_for_the_same_page_cannot_loop_the_list_either(cluster, start, proxy):
+    for name in "ab":
+        cluster.create(name)
+
+    def first_page_again(exchange):
+        page = exchange.fetch(f"{cluster.path()}?limit=1")
+        exchange.respond(200, page | {"metadata": {"resourceVersion": "5", "continue": unique("token")}})
+
+    proxy.always("list page", lambda e: first_page_again(e) if "limit" in e.query else e.forward())
+    assert names(start(page_size=1, sync_timeout=10).list()) == ["a", "b"]

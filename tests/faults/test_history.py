@@ -5,6 +5,7 @@ import json
 import pytest
 
 from informers import ListSemantic
+from informers._waits import freshness
 from tests.support.cluster import CRDS, unique
 from tests.support.observe import anything, eventually, names, record, versions
 from tests.support.proxy import status_body
@@ -203,3 +204,55 @@ def test_a_wait_notices_an_event_that_the_watch_left_out(cluster, start, proxy, 
     assert versions(maps.wait_until(anything)) == versions(maps.list()) == cluster.versions()
     assert maps.status.lists == 2
     assert "left out a change" in caplog.text
+
+
+def test_a_crd_deleted_unseen_takes_its_objects_out_of_the_cache(cluster, start, proxy, quick_retries):
+    group = f"{unique('g')}.example.com"
+    cluster.create_crd(group)
+    cluster.create_custom(group, "a")
+    widgets = start(f"widgets.{group}")
+    recorder = record(widgets)
+    with proxy.events_lost():
+        cluster.call("DELETE", f"{CRDS}/widgets.{group}")
+        eventually(lambda: cluster.request("GET", f"/apis/{group}/v1/widgets").status == 404)
+    assert recorder.next(2) == ["ADDED a", "DELETED a"]
+    widgets.wait_until_gone()
+
+
+def test_a_selected_list_with_a_low_version_is_no_restore(cluster, maps, proxy):
+    """Some aggregated APIs give a list the version of its newest item."""
+    old = cluster.create("old")["metadata"]["resourceVersion"]
+    cluster.create("new")
+    maps.wait_until(anything, count=2)
+    proxy.always("fresh", lambda e: e.respond(200, e.fetch() | {"metadata": {"resourceVersion": old}}))
+    assert maps.wait_until(anything, name="old", timeout=20)
+    assert maps.status.lists == 1
+
+
+def test_a_read_from_a_future_that_was_lost_does_not_hide_later_events(cluster, maps, proxy, monkeypatch):
+    monkeypatch.setattr(freshness, "LAGGING_AFTER", 0.1)
+    proxy.on("fresh", lambda e: e.respond(200, e.fetch() | {"metadata": {"resourceVersion": "99999999"}}))
+    future = maps.inform_on_condition(len)
+    future.wait_armed()
+    cluster.create("a")
+    assert names(future.result(20)) == ["a"]
+
+
+@pytest.mark.parametrize("lie", ["replays", "disorders"])
+def test_a_watch_that_delivers_and_fails_at_once_is_not_repeated_in_a_tight_loop(
+    cluster, start, proxy, delays, lie
+):
+    def event(name, version):
+        metadata = {"name": name, "namespace": cluster.namespace, "uid": name, "resourceVersion": version}
+        return {"type": "ADDED", "object": {"metadata": metadata}}
+
+    def answer(exchange):
+        if lie == "replays":
+            exchange.stream(event("a", "x1"), event("b", "x2"))
+        else:
+            exchange.stream(event("a", str(int(exchange.query["resourceVersion"]) + 1)), event("b", "1"))
+
+    proxy.always("watch", answer)
+    start()
+    proxy.wait_for("watch", 5)
+    assert max(delays, default=0) > 0.4
