@@ -1,6 +1,6 @@
 """Merged events still lead to the right state."""
 
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from informers import Event, EventType
@@ -13,6 +13,8 @@ MOVES = st.lists(
 )
 
 
+@settings(max_examples=500)
+@example([(move, "a") for move in ("write", "take", "write", "leave", "write")], 1)
 @given(MOVES, st.integers(1, 5))
 def test_whatever_is_merged_the_handler_sees_a_consistent_story_with_the_right_end(moves, limit):
     backlog, truth, handlers_view, uids = Backlog(limit), {}, {}, {}
