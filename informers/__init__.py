@@ -1,5 +1,6 @@
 """A local, indexed copy of Kubernetes objects: for waits, lookups and event handlers."""
 
+from informers import conditions
 from informers._base.config import InformerConfig, ListSemantic, VersionMatch
 from informers._base.errors import (
     AmbiguousNameError,
@@ -24,6 +25,7 @@ from informers._informer import Informer
 from informers._objects.resource import Resource
 from informers._reflector.health import InformerStatus
 from informers._waits.future import ConditionFuture
+from informers._waits.report import Progress
 from informers._wire.resource_type import ResourceType
 from informers._wire.watching import EventType
 
@@ -44,6 +46,7 @@ __all__ = [
     "InformerStatus",
     "ListSemantic",
     "NotSyncedError",
+    "Progress",
     "Registration",
     "Resource",
     "ResourceList",
@@ -55,6 +58,7 @@ __all__ = [
     "VersionMatch",
     "WaitTimeoutError",
     "__version__",
+    "conditions",
 ]
 
 # Tracebacks then name the module that the errors are imported from.

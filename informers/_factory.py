@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import threading
 from collections.abc import Iterable
@@ -10,10 +11,13 @@ from typing import Any, Self, TypeAlias
 from informers._base.config import InformerConfig, VersionMatch
 from informers._base.errors import ConfigError, StoppedError, UnknownResourceError
 from informers._base.threads import GrowingPool, Timers, run_closing
-from informers._base.time import SYNC_TIMEOUT, Deadline, SyncTimeout
+from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout
+from informers._conditions.condition import ConditionLike
 from informers._connection.locate import locate
 from informers._connection.transport import Transport
 from informers._informer import Informer
+from informers._manifests import ObjectsLike
+from informers._object_set import ObjectSetWait
 from informers._objects.resource import Resource
 from informers._selectors.fields import FieldSelectorLike, parse_fields
 from informers._selectors.labels import LabelSelectorLike, parse_labels
@@ -21,8 +25,11 @@ from informers._selectors.scope import Scope
 from informers._selectors.selection import EVERYTHING
 from informers._shared import SharedInformer
 from informers._subscriptions.feed import Lease
+from informers._waits.blocking import ProgressCallback
 from informers._waits.first_sync import Source, await_first_lists
+from informers._waits.judges import EveryItem, NothingLeft
 from informers._wire.collection import Collection
+from informers._wire.kinds import BUILT_IN_KINDS, Kind
 from informers._wire.listing import Lister
 from informers._wire.replies import with_retries
 from informers._wire.resolver import Resolver, ResourceLike
@@ -51,9 +58,11 @@ class InformerFactory:
         config: InformerConfig = _DEFAULTS,
     ) -> None:
         self._config = _checked(config)
-        self._transport = Transport(locate(api_client, kubeconfig, context))
-        self._resolver = Resolver(self._transport, config.sync_timeout)
+        endpoint = locate(api_client, kubeconfig, context)
+        self._default_namespace = endpoint.namespace or "default"
+        self._transport = Transport(endpoint)
         self._timers = Timers()
+        self._resolver = Resolver(self._transport, self._timers, config.sync_timeout)
         self._pool = GrowingPool(self._timers)
         self._lock = threading.RLock()
         self._shared: dict[_Key, SharedInformer] = {}
@@ -73,20 +82,8 @@ class InformerFactory:
         `resource` is what kubectl takes, an official model class, or a ResourceType. The selectors go to
         the server. `config` replaces the factory's.
         """
-        config = self._config if config is None else _checked(config)
-        collection, scope = self._collection(resource, namespace, label_selector, field_selector)
-        if not collection.kind.watchable:
-            raise UnknownResourceError(f"{scope.noun} cannot be watched. Read them with list_once.")
-        key = scope, config
-        with self._lock:
-            self._require_open()
-            if key not in self._shared:
-                self._shared[key] = SharedInformer(
-                    self._transport, collection, scope, config, self._timers, self._pool
-                )
-            shared = self._shared[key]
-            shared.handles += 1
-        return Informer(shared, lambda deadline: self._release(key, shared, deadline))
+        kind = self._kind(resource, label_selector, field_selector)
+        return self._informer(kind, namespace, label_selector, field_selector, config)
 
     def list_once(
         self,
@@ -100,7 +97,8 @@ class InformerFactory:
     ) -> ResourceList:
         """List in pages, with no cache and no watch. A consistent read, unless a version is given."""
         match = _checked_match(resource_version, version_match)
-        collection, _ = self._collection(resource, namespace, label_selector, field_selector)
+        kind = self._kind(resource, label_selector, field_selector)
+        collection, _ = self._collection(kind, namespace, label_selector, field_selector)
         config = self._config
         with self._transport.interruptible() as interrupter:
             lister = Lister(collection, interrupter, config.page_size, config.idle_timeout)
@@ -108,6 +106,38 @@ class InformerFactory:
                 lambda: lister.objects(resource_version, match), interrupter, config.sync_timeout
             )
         return ResourceList(listing.items, listing.version)
+
+    def wait_until(
+        self,
+        condition: ConditionLike,
+        objects: ObjectsLike,
+        *,
+        namespace: str | None = None,
+        fail_if: ConditionLike | None = None,
+        timeout: Duration | None = 60,
+        fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
+    ) -> list[Resource]:
+        """Block until objects of any kinds all pass, under one deadline, and return them in the order given.
+
+        `objects` is a manifest's path or text, a "kind/name", a dict, a model, or an iterable of those.
+        `namespace` is for those that name none. By default it is the context's, as with kubectl.
+        """
+        judge = functools.partial(EveryItem, condition, None, fail_if, by_name=True)
+        passed = ObjectSetWait(self, judge, Deadline(timeout), fresh, on_progress).run(objects, namespace)
+        return [resource for (resource,) in passed]
+
+    def wait_until_gone(
+        self,
+        objects: ObjectsLike,
+        *,
+        namespace: str | None = None,
+        timeout: Duration | None = 60,
+        fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
+    ) -> None:
+        """Block until none of these objects exists."""
+        ObjectSetWait(self, NothingLeft, Deadline(timeout), fresh, on_progress).run(objects, namespace)
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until every informer has its first list, under one deadline."""
@@ -146,19 +176,47 @@ class InformerFactory:
         if self._closed:
             raise StoppedError("The factory was closed.")
 
-    def _collection(
-        self,
-        resource: ResourceLike,
-        namespace: str | None,
-        label_selector: LabelSelectorLike,
-        field_selector: FieldSelectorLike,
-    ) -> tuple[Collection, Scope]:
+    def _kind(
+        self, resource: ResourceLike, label_selector: LabelSelectorLike, field_selector: FieldSelectorLike
+    ) -> Kind:
         self._require_open()
         # A mistake in these is raised even when discovery cannot be reached.
         parse_labels(label_selector)
         parse_fields(field_selector)
-        kind = self._resolver.resolve(resource)
-        about = str(kind.type), kind.type.api_version, kind.name, kind.type.namespaced
+        return self._resolver.resolve(resource)
+
+    def _informer(
+        self,
+        kind: Kind,
+        namespace: str | None,
+        label_selector: LabelSelectorLike,
+        field_selector: FieldSelectorLike,
+        config: InformerConfig | None,
+    ) -> Informer:
+        config = self._config if config is None else _checked(config)
+        collection, scope = self._collection(kind, namespace, label_selector, field_selector)
+        if not kind.watchable:
+            raise UnknownResourceError(f"{scope.noun} cannot be watched. Read them with list_once.")
+        key = scope, config
+        with self._lock:
+            self._require_open()
+            if key not in self._shared:
+                self._shared[key] = SharedInformer(
+                    self._transport, collection, scope, config, self._timers, self._pool
+                )
+            shared = self._shared[key]
+            shared.handles += 1
+        return Informer(shared, lambda deadline: self._release(key, shared, deadline))
+
+    def _collection(
+        self,
+        kind: Kind,
+        namespace: str | None,
+        label_selector: LabelSelectorLike,
+        field_selector: FieldSelectorLike,
+    ) -> tuple[Collection, Scope]:
+        noun = kind.type.plural if kind in BUILT_IN_KINDS else str(kind.type)
+        about = noun, kind.type.api_version, kind.name, kind.type.namespaced
         held = Scope(*about, EVERYTHING).select(
             namespace=namespace, label_selector=label_selector, field_selector=field_selector
         )

@@ -12,6 +12,7 @@ from informers._base.errors import ConfigError
 from informers._base.text import did_you_mean
 from informers._base.threads import run_closing
 from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout, seconds
+from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event
 from informers._handlers.mailbox import DEFAULT_MAX_BACKLOG, Mailbox
 from informers._handlers.registration import Callbacks, Handler, Registration
@@ -24,12 +25,14 @@ from informers._reflector.health import InformerStatus
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.scope import ambiguous_name
+from informers._selectors.selection import Selection
 from informers._shared import SharedInformer
 from informers._store.indexes import IndexFunction, UserIndex
 from informers._subscriptions.feed import Lease
+from informers._waits.blocking import Member, ProgressCallback, block
 from informers._waits.first_sync import Source, await_first_lists
 from informers._waits.future import ConditionFuture
-from informers._waits.judges import Condition, EveryItem, NothingLeft, Predicate, WholeList
+from informers._waits.judges import EveryItem, Judge, NothingLeft, Predicate, WholeList
 
 
 class Informer:
@@ -149,7 +152,7 @@ class Informer:
     @overload
     def wait_until(
         self,
-        condition: Condition,
+        condition: ConditionLike,
         *,
         name: str,
         namespace: str | None = None,
@@ -157,15 +160,16 @@ class Informer:
         label_selector: LabelSelectorLike = None,
         field_selector: FieldSelectorLike = None,
         count: int | None = None,
-        fail_if: Condition | None = None,
+        fail_if: ConditionLike | None = None,
         timeout: Duration | None = 60,
         fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
     ) -> Resource: ...
 
     @overload
     def wait_until(
         self,
-        condition: Condition,
+        condition: ConditionLike,
         *,
         name: None = None,
         namespace: str | None = None,
@@ -173,14 +177,15 @@ class Informer:
         label_selector: LabelSelectorLike = None,
         field_selector: FieldSelectorLike = None,
         count: int | None = None,
-        fail_if: Condition | None = None,
+        fail_if: ConditionLike | None = None,
         timeout: Duration | None = 60,
         fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
     ) -> builtins.list[Resource]: ...
 
     def wait_until(
         self,
-        condition: Condition,
+        condition: ConditionLike,
         *,
         name: str | None = None,
         namespace: str | None = None,
@@ -188,19 +193,19 @@ class Informer:
         label_selector: LabelSelectorLike = None,
         field_selector: FieldSelectorLike = None,
         count: int | None = None,
-        fail_if: Condition | None = None,
+        fail_if: ConditionLike | None = None,
         timeout: Duration | None = 60,
         fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
     ) -> Resource | builtins.list[Resource]:
         """Block until all selected objects pass at one moment, and there is at least one, or exactly `count`.
 
         Returns the object if `name` is given, or else the list. No state from before the call counts,
-        unless `fresh` is off. Raises ConditionFailedError as soon as `fail_if` is true of one.
+        unless `fresh` is off. Raises ConditionFailedError once an object cannot get there, or `fail_if`
+        is true of it.
         """
         deadline = Deadline(timeout)
-        judge = EveryItem(condition, count, fail_if)
-        if (name is not None or uid is not None) and count not in (None, 1):
-            raise ConfigError(f"A name or uid selects one object, so count={count} could never be met.")
+        judge = EveryItem(condition, count, fail_if, by_name=name is not None, by_uid=uid is not None)
         selection = self._scope.select(
             name=name,
             namespace=namespace,
@@ -208,7 +213,7 @@ class Informer:
             label_selector=label_selector,
             field_selector=field_selector,
         )
-        passed = self._shared.waiter.block(self._lease, selection, judge, deadline, fresh=fresh)
+        (passed,) = block([self._member(selection, judge, fresh)], deadline, on_progress)
         return passed if name is None else passed[0]
 
     def wait_until_gone(
@@ -221,6 +226,7 @@ class Informer:
         field_selector: FieldSelectorLike = None,
         timeout: Duration | None = 60,
         fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until nothing matches."""
         deadline = Deadline(timeout)
@@ -231,7 +237,7 @@ class Informer:
             label_selector=label_selector,
             field_selector=field_selector,
         )
-        self._shared.waiter.block(self._lease, selection, NothingLeft(), deadline, fresh=fresh)
+        block([self._member(selection, NothingLeft(), fresh)], deadline, on_progress)
 
     def inform_on_condition(
         self,
@@ -289,6 +295,10 @@ class Informer:
 
     def __repr__(self) -> str:
         return f"<Informer for {self._scope.describe()}>"
+
+    def _member(self, selection: Selection, judge: Judge, fresh: bool, label: str = "") -> Member:
+        waiter = self._shared.waiter
+        return Member(waiter, self._lease, waiter.prepare(selection, judge, fresh=fresh), label)
 
     def _require_open(self) -> None:
         if self._lease.ended or self._shared.feed.ended:

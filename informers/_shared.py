@@ -14,6 +14,7 @@ from informers._reflector.health import Health
 from informers._selectors.scope import Scope
 from informers._store.store import Store
 from informers._subscriptions.feed import Feed, Subscription
+from informers._waits.clues import Clues
 from informers._waits.freshness import Freshness
 from informers._waits.reader import Reader
 from informers._waits.waiter import Waiter
@@ -39,7 +40,8 @@ class SharedInformer:
         self.feed = Feed(self.store, scope.describe(), self._is_hopeless, self._driver.retry_soon)
         self._reader = Reader(collection, config, self.store, self._driver, timers)
         freshness = Freshness(self._reader, self.store, self.feed, self._driver, timers)
-        self.waiter = Waiter(scope, self.store, self.feed, self.health, freshness, pool)
+        clues = Clues(transport, collection.kind, scope, self.store, timers)
+        self.waiter = Waiter(scope, self.store, self.feed, self.health, freshness, pool, clues)
         self._stopped: Sequence[Subscription] = ()
         self._driver.start()
 

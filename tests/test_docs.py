@@ -17,7 +17,12 @@ def shop(cluster, server, monkeypatch):
     cluster.namespace = "shop"
     for index, node in enumerate(["worker-1", "worker-2", "worker-1"]):
         cluster.create_pod(f"web-{index}", {"app": "web"}, nodeName=node)
-        cluster.set_status(f"web-{index}", phase="Running", podIP=f"10.1.0.{index + 1}")
+        cluster.set_status(
+            f"web-{index}",
+            phase="Running",
+            podIP=f"10.1.0.{index + 1}",
+            conditions=[{"type": "Ready", "status": "True"}],
+        )
     cluster.create_pod("db-0", {"app": "db"})
     yield
     for name in ("web-0", "web-1", "web-2", "db-0"):

@@ -47,6 +47,7 @@ class Deadline:
 
     def __init__(self, timeout: Duration | None) -> None:
         self.timeout = _LONGEST if timeout is None else seconds(timeout, "timeout", zero_ok=True)
+        self.is_finite = timeout is not None
         self._end = math.inf if timeout is None else time.monotonic() + self.timeout
 
     @property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ _NODES = ("worker-1", "worker-2", "worker-1")
 _PACE = 0.25
 
 
-def run_demo() -> None:
+def run(options: argparse.Namespace) -> None:
     with (
         FakeCluster() as cluster,
         InformerFactory(cluster.api_client) as factory,

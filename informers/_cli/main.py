@@ -1,27 +1,40 @@
-"""Arguments and exit codes."""
+"""Running a command, and turning what it raises into an exit code."""
 
 from __future__ import annotations
 
-import argparse
+import importlib
+import logging
+import os
 import sys
 from collections.abc import Sequence
 
-from informers import InformerError, __version__
+from informers import ConfigError, InformerError, SelectorError, UnknownResourceError
+from informers._base.text import printable
+from informers._cli.arguments import parse
+
+_BAD_USAGE = (ConfigError, SelectorError, UnknownResourceError)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="informers", description="Kubernetes informers for Python.")
-    parser.add_argument("--version", action="version", version=f"informers {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    commands.add_parser("demo", help="show handlers, lookups and waits on an embedded cluster")
-    parser.parse_args(arguments)
+    options = parse(arguments)
+    # The commands show the connection's trouble themselves.
+    logging.getLogger("informers").addHandler(logging.NullHandler())
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
     try:
-        from informers._cli.demo import run_demo
-
-        run_demo()
+        importlib.import_module(f"informers._cli.{options.command}").run(options)
+        sys.stdout.flush()
     except InformerError as error:
-        print(f"informers: {error}", file=sys.stderr)
-        return 1
+        is_usage = isinstance(error, _BAD_USAGE)
+        print(f"informers: {error}" if is_usage else error, file=sys.stderr)
+        return 2 if is_usage else 1
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would flush it again
+        return 141
+    except Exception as error:
+        print(f"informers: unexpected {type(error).__name__}: {printable(str(error))}", file=sys.stderr)
+        return 1
     return 0

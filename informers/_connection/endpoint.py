@@ -27,6 +27,8 @@ class Endpoint:
     proxy_headers: Mapping[str, str] = field(default_factory=dict)
     proxy_tls: ssl.SSLContext | None = None
     compress: bool = True
+    namespace: str = ""
+    """Where kubectl would look if given none."""
 
 
 def origin_of(url: urllib3.util.Url) -> str:

@@ -43,6 +43,7 @@ def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
         server_name=cluster.tls_server_name or None,
         proxy=proxy_url(cluster.proxy_url) if cluster.proxy_url else proxy_from_environment(url),
         compress=not cluster.disable_compression,
+        namespace=choice.namespace,
     )
 
 

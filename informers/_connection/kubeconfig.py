@@ -6,19 +6,17 @@ files, and quotes whole entries, tokens included, in its errors.
 
 from __future__ import annotations
 
-import json
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import yaml
 
 from informers._base.errors import ConfigError
 from informers._base.text import did_you_mean, printable
+from informers._base.yaml_files import documents_in
 
 
 class _Section(msgspec.Struct, rename="kebab"):
@@ -77,6 +75,7 @@ class User(_Section):
 class _Context(_Section):
     cluster: str = ""
     user: str = ""
+    namespace: str = ""
 
 
 class _Entry(_Section):
@@ -102,6 +101,7 @@ class Choice:
     cluster_file: Path
     user: User
     user_file: Path
+    namespace: str
 
 
 def choose(paths: Sequence[Path], context: str | None) -> Choice | None:
@@ -133,37 +133,19 @@ def choose(paths: Sequence[Path], context: str | None) -> Choice | None:
     # Contexts for `kubectl proxy` often name a user that is defined nowhere.
     anonymous = not has_user and (not names.user or cluster.cluster.server.startswith("http://"))
     user, user_file = (_Entry(), cluster_file) if anonymous else find("user", names.user)
-    return Choice(context, cluster.cluster, cluster_file, user.user, user_file)
-
-
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """The C parser takes tabs where kubectl does. What looks like a date stays the string it is there."""
-
-
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+    return Choice(context, cluster.cluster, cluster_file, user.user, user_file, names.namespace)
 
 
 def _read(path: Path) -> _File:
+    source = f"the kubeconfig {path}"
     try:
-        return msgspec.convert(_without_nulls(_parse(path.read_bytes())) or {}, _File)
+        first, *_ = [*documents_in(path.read_bytes(), source), None]
+        return msgspec.convert(_without_nulls(first) or {}, _File)
     except OSError as error:
         problem = error.strerror or type(error).__name__
-    except yaml.MarkedYAMLError as error:
-        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        # Quoted text of more than a character or an escape is from the file, and may be a secret.
-        problem = f"bad YAML{line}: " + re.sub(r"""(['"])[^'"]{3,}\1""", "...", error.problem or "")
-    except (yaml.YAMLError, RecursionError):
-        problem = "it is not YAML text in UTF-8 or UTF-16"
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, RecursionError) as error:
         problem = str(error)
-    raise ConfigError(f"Cannot use the kubeconfig {path}: {printable(problem)}.")
-
-
-def _parse(content: bytes) -> Any:
-    try:
-        return json.loads(content)  # YAML would refuse JSON that is indented with tabs
-    except ValueError:
-        return next(yaml.load_all(content, _Loader), None)
+    raise ConfigError(f"Cannot use {source}: {printable(problem)}.")
 
 
 def _without_nulls(value: Any) -> Any:

@@ -61,11 +61,13 @@ def _in_cluster_endpoint() -> Endpoint:
             "Is automountServiceAccountToken off?"
         ) from None
     url = server_url(configuration.host, "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT")
+    namespace_file = Path(token_path).with_name("namespace")
     return Endpoint(
         url=url,
         proofs=_ServiceAccount(RotatingFile(token_path, "service account token")),
         authority=RotatingFile(configuration.ssl_ca_cert, "service account CA"),
         proxy=proxy_from_environment(url),
+        namespace=namespace_file.read_text().strip() if namespace_file.exists() else "",
     )
 
 

@@ -33,7 +33,10 @@ class Selection:
 
     def describe(self, noun: str) -> str:
         """As in "pods in shop matching app=web"."""
-        selectors = ",".join(str(selector) for selector in (self.labels, self.fields) if selector)
+        fields = FieldSelector.of(
+            term for term in self.fields.terms if term != ("metadata.name", True, self.name)
+        )
+        selectors = ",".join(str(selector) for selector in (self.labels, fields) if selector)
         parts = {"named": self.name, "with uid": self.uid, "in": self.namespace, "matching": selectors}
         return printable(
             " ".join([noun, *(f"{word} {value}" for word, value in parts.items() if value)]), 400

@@ -102,7 +102,8 @@ class PooledWait(Wait):
             self._woken_again = False
         turn = Deadline(_TURN)
         try:
-            result = None if self.future.done() else self.advance(lambda: turn.passed or self.future.done())
+            if not self.future.done():
+                self.advance(lambda: self.is_met or turn.passed or self.future.done())
         except StopIteration as error:
             failure = RuntimeError("The predicate raised StopIteration.")  # which asyncio cannot carry
             failure.__cause__ = error
@@ -110,8 +111,8 @@ class PooledWait(Wait):
         except BaseException as error:
             self._settle(self.future.set_exception, error)
         else:
-            if result is not None:
-                self._settle(self.future.set_result, result)
+            if self.is_met:
+                self._settle(self.future.set_result, self.judge.result())
         if self.future.done():
             return  # and stays marked as scheduled, so that nothing wakes it again
         with self._lock:

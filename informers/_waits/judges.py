@@ -3,106 +3,192 @@
 from __future__ import annotations
 
 import abc
-import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from informers._base.callbacks import name_of, require_plain_function
-from informers._base.errors import ConditionFailedError, ConfigError
-from informers._base.text import printable
+from informers._base.callbacks import require_plain_function
+from informers._base.errors import ConfigError
+from informers._conditions import status
+from informers._conditions.condition import Condition, ConditionLike, as_condition, is_true
+from informers._conditions.source import show
+from informers._conditions.verdict import State, Verdict
 from informers._objects.resource import Resource
 
-Condition: TypeAlias = Callable[[Resource], object]
 Predicate: TypeAlias = Callable[[list[Resource]], object]
 Selected: TypeAlias = Mapping[str, Resource]
 
-_NAMES_SHOWN = 5
+
+class Hopeless(Exception):
+    """The wait cannot be met. The judge's laggards say why, unless there is a message."""
+
+
+class Laggard(NamedTuple):
+    resource: Resource
+    reason: str
+    is_hopeless: bool = False
 
 
 def in_order(selected: Selected) -> list[Resource]:
     return [selected[key] for key in sorted(selected)]
 
 
-def some_of(keys: Iterable[str]) -> str:
-    names = sorted(keys)
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return printable(", ".join(names[:_NAMES_SHOWN])) + more
-
-
-def _holds(function: Callable[[Any], object], argument: object) -> bool:
-    result = function(argument)
-    if (
-        result is not True
-        and result is not False
-        and (inspect.iscoroutine(result) or inspect.isgenerator(result))
-    ):
-        result.close()
-        raise ConfigError(
-            f"{name_of(function)} returned a {type(result).__name__}, which would always be true."
-        )
-    return bool(result)
-
-
 class Judge(abc.ABC):
     needs_the_object = False
     """Whether a wait that is pinned to a UID fails when that object goes."""
 
-    @abc.abstractmethod
-    def is_met(self, selected: Selected, changed: Iterable[str]) -> bool:
-        """`changed` has the keys that came, went or changed since the last call."""
+    def __init__(self) -> None:
+        self.seen: dict[str, Resource] = {}
+        """The selection as last judged."""
 
-    def shortfall(self, selected: Selected, subject: str) -> str:
-        """Why the last call said no."""
-        return f"there are still {len(selected)} {subject}: {some_of(selected)}."
+    def judge(self, selected: Selected, changed: Iterable[str]) -> bool:
+        """`changed` has the keys that came, went or changed since the last call."""
+        for key in changed:
+            resource = selected.get(key)
+            if resource is None:
+                self.seen.pop(key, None)
+            else:
+                self.seen[key] = resource
+            self._look_at(key, resource)
+        return self._is_met()
+
+    def result(self) -> list[Resource]:
+        return in_order(self.seen.copy())  # a future is asked how it stands from other threads
+
+    def laggards(self) -> list[Laggard]:
+        return []
+
+    def _look_at(self, key: str, resource: Resource | None) -> None:  # noqa: B027
+        pass
+
+    @abc.abstractmethod
+    def _is_met(self) -> bool: ...
+
+    @property
+    @abc.abstractmethod
+    def goal(self) -> str:
+        """What the objects should be, as in "they are ready"."""
+
+    @abc.abstractmethod
+    def summary(self, subject: str) -> str: ...
 
 
 class EveryItem(Judge):
     needs_the_object = True
 
-    def __init__(self, condition: Condition, count: int | None, fail_if: Condition | None) -> None:
-        require_plain_function(condition, "The condition", "obj")
-        if fail_if is not None:
-            require_plain_function(fail_if, "fail_if", "obj")
+    def __init__(
+        self,
+        condition: ConditionLike,
+        count: int | None,
+        fail_if: ConditionLike | None,
+        *,
+        by_name: bool,
+        by_uid: bool = False,
+    ) -> None:
+        super().__init__()
         if count is not None and (type(count) is not int or count < 1):
             raise ConfigError(
                 f"count must be a whole number from 1, not {count!r}. For none, use wait_until_gone."
             )
-        self._condition = condition
+        if (by_name or by_uid) and count not in (None, 1):
+            raise ConfigError(f"A name or uid selects one object, so count={count} could never be met.")
+        self._condition = as_condition(condition)
+        self._fail_if = None if fail_if is None else as_condition(fail_if, "fail_if")
         self._count = count
-        self._fail_if = fail_if
-        self._lagging: set[str] = set()
+        self._by_name, self._by_uid = by_name, by_uid
+        self._lagging: dict[str, Verdict] = {}
+        self._replaced: dict[str, Verdict] = {}
+        self._has_failed = False
 
-    def is_met(self, selected: Selected, changed: Iterable[str]) -> bool:
-        for key in changed:
-            resource = selected.get(key)
-            if resource is not None and self._fail_if is not None and _holds(self._fail_if, resource):
-                raise ConditionFailedError(f"fail_if is true of {resource!r}.", objects=in_order(selected))
-            if resource is None or _holds(self._condition, resource):
-                self._lagging.discard(key)
-            else:
-                self._lagging.add(key)
-        return not self._lagging and (len(selected) == self._count if self._count else bool(selected))
+    @property
+    def goal(self) -> str:
+        return str(self._condition)
 
-    def shortfall(self, selected: Selected, subject: str) -> str:
-        if not selected:
-            return f"there are no {subject}."
-        share = f"{len(selected) - len(self._lagging)} of {len(selected)}"
-        passing = f"{share} {subject} pass {name_of(self._condition)}"
-        wanted = (
-            f", and there must be exactly {self._count}" if self._count not in (None, len(selected)) else ""
+    def result(self) -> list[Resource]:
+        return [self.seen[key] for key in sorted(self.seen) if key not in self._replaced]
+
+    def laggards(self) -> list[Laggard]:
+        # Finished pods are only worth naming where nothing else explains the wait.
+        shown = self._lagging or ({} if self._is_complete() else self._replaced)
+        return [
+            Laggard(self.seen[key], shown[key].reason, shown[key].state is State.FAILED)
+            for key in sorted(shown)
+        ]
+
+    def summary(self, subject: str) -> str:
+        total = len(self.seen) - len(self._replaced)
+        text = (
+            f"{total - len(self._lagging):,} of {total:,} {subject} are {self.goal}"
+            if total
+            else f"there are no {subject}"
         )
-        return f"{passing}{wanted}." + (f" Not yet: {some_of(self._lagging)}." if self._lagging else "")
+        text += f", not counting {len(self._replaced):,} finished" if self._replaced else ""
+        return text + (
+            f", and there must be exactly {self._count:,}." if self._count not in (None, total) else "."
+        )
+
+    def _look_at(self, key: str, resource: Resource | None) -> None:
+        self._lagging.pop(key, None)
+        self._replaced.pop(key, None)
+        if resource is not None:
+            verdict = self._verdict(resource)
+            self._has_failed |= verdict.state is State.FAILED
+            if verdict.state is not State.MET:
+                (self._replaced if verdict.state is State.REPLACED else self._lagging)[key] = verdict
+
+    def _verdict(self, resource: Resource) -> Verdict:
+        if self._fail_if is not None and self._fail_if(resource):
+            return Verdict(State.FAILED, f"fail_if: it is {self._fail_if}")
+        verdict = self._condition._judge(resource)
+        if verdict.state is not State.REPLACED or not (self._by_name or self._by_uid):
+            return verdict
+        if self._by_uid or verdict.name_is_spent:
+            return status.hopeless(resource, f"{verdict.reason}, and this pod will not run again")
+        return Verdict(State.UNMET, f"{verdict.reason}, and it has not been replaced yet")
+
+    def _is_met(self) -> bool:
+        if self._has_failed:
+            raise Hopeless
+        return not self._lagging and self._is_complete()
+
+    def _is_complete(self) -> bool:
+        total = len(self.seen) - len(self._replaced)
+        return total == self._count if self._count else total > 0
 
 
 class NothingLeft(Judge):
-    def is_met(self, selected: Selected, changed: Iterable[str]) -> bool:
-        return not selected
+    goal = "gone"
+
+    def laggards(self) -> list[Laggard]:
+        verdicts = ((resource, status.being_deleted(resource)) for resource in in_order(self.seen))
+        return [
+            Laggard(resource, verdict.reason if verdict else "not being deleted")
+            for resource, verdict in verdicts
+        ]
+
+    def summary(self, subject: str) -> str:
+        return f"there are still {len(self.seen):,} {subject}." if self.seen else f"there are no {subject}."
+
+    def _is_met(self) -> bool:
+        return not self.seen
 
 
 class WholeList(Judge):
     def __init__(self, predicate: Predicate) -> None:
+        super().__init__()
+        if isinstance(predicate, Condition):
+            raise ConfigError(
+                f"The predicate gets the whole list, and '{predicate}' is about one object. "
+                "Use wait_until, or lambda items: items and all(map(condition, items))."
+            )
         require_plain_function(predicate, "The predicate", "items")
         self._predicate = predicate
 
-    def is_met(self, selected: Selected, changed: Iterable[str]) -> bool:
-        return _holds(self._predicate, in_order(selected))
+    @property
+    def goal(self) -> str:
+        return f"accepted by `{show(self._predicate)}`"
+
+    def summary(self, subject: str) -> str:
+        return f"the {len(self.seen):,} {subject} are not {self.goal}."
+
+    def _is_met(self) -> bool:
+        return is_true(self._predicate, self.result())

@@ -72,6 +72,17 @@ class Lister:
         start = _at(exactly_at, VersionMatch.EXACT)
         return self._gather(start, _METADATA_ONLY, lambda page: [*map(identity_of, page.items or ())])
 
+    def first_objects(self) -> list[Resource]:
+        """One page, for when a sample will do."""
+        page = self._page({"limit": str(self.page_size)}, JSON)
+        with self.collection.listing.decoding():
+            return self.collection.decode(page.items or ())
+
+    def first_identities(self) -> list[Identity]:
+        page = self._page({"limit": str(self.page_size)}, _METADATA_ONLY)
+        with self.collection.listing.decoding():
+            return [*map(identity_of, page.items or ())]
+
     def current_version(self) -> str:
         return self._page({"limit": "1"}, _METADATA_ONLY).metadata.resource_version or ""
 

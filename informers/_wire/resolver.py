@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 
 import cachetools
 
-from informers._base.errors import ConfigError, UnknownResourceError
+from informers._base.errors import ConfigError, StoppedError, UnknownResourceError, WaitTimeoutError
 from informers._base.text import did_you_mean, printable
+from informers._base.threads import Timers
+from informers._base.time import Deadline
 from informers._connection.transport import Transport
 from informers._objects.schema import BUILT_IN_GROUPS
 from informers._wire.discovery import Catalogue, discover
@@ -26,32 +28,54 @@ _CATALOGUE_LIFETIME = 60.0
 _PAUSES_BEFORE_LOOKING_AGAIN = (0.0, 0.1, 0.3, 0.6)
 
 
+class NoSuchKind(UnknownResourceError):
+    """As against one that is ambiguous, or whose API did not answer."""
+
+
 class Resolver:
-    def __init__(self, transport: Transport, patience: float) -> None:
+    def __init__(self, transport: Transport, timers: Timers, patience: float) -> None:
         self._transport = transport
+        self._timers = timers
         self._patience = patience
         self._lock = threading.Lock()
         self._cache: MutableMapping[None, Catalogue] = cachetools.TTLCache(1, _CATALOGUE_LIFETIME)
 
-    def resolve(self, resource: ResourceLike) -> Kind:
+    def resolve(self, resource: ResourceLike, deadline: Deadline | None = None) -> Kind:
         if isinstance(resource, ResourceType):
             return next((kind for kind in BUILT_IN_KINDS if kind.type == resource), Kind(resource, ""))
         text, fits = _criterion(resource)
         if kind := _only(text, filter(fits, BUILT_IN_KINDS)):
             return kind
-        with self._transport.interruptible() as interrupter, interrupter.holding(self._lock):
-            catalogue = self._cache.get(None) or Catalogue()
-            for pause in _PAUSES_BEFORE_LOOKING_AGAIN:
-                if any(map(fits, catalogue.kinds)):
-                    break
-                interrupter.sleep(pause)
-                catalogue = with_retries(
-                    lambda: discover(self._transport, interrupter), interrupter, self._patience
-                )
-                self._cache[None] = catalogue
+        try:
+            catalogue = self._catalogue_with(fits, deadline)
+        except StoppedError:
+            if deadline is None or not deadline.passed:
+                raise
+            raise WaitTimeoutError(
+                f"Timed out after {deadline.timeout:g} s: the server has not said what {text!r} is."
+            ) from None
         if kind := _only(text, filter(fits, catalogue.kinds)):
             return kind
         raise _unknown(text, catalogue)
+
+    def forget(self) -> None:
+        self._cache = cachetools.TTLCache(1, _CATALOGUE_LIFETIME)  # a new one, so as not to wait for the lock
+
+    def _catalogue_with(self, fits: Callable[[Kind], bool], deadline: Deadline | None) -> Catalogue:
+        with self._transport.interruptible() as interrupter:
+            if deadline is not None and deadline.timeout and deadline.is_finite:
+                self._timers.after(deadline.remaining, interrupter.interrupt)
+            with interrupter.holding(self._lock):
+                catalogue = self._cache.get(None) or Catalogue()
+                for pause in _PAUSES_BEFORE_LOOKING_AGAIN:
+                    if any(map(fits, catalogue.kinds)):
+                        break
+                    interrupter.sleep(pause)
+                    catalogue = with_retries(
+                        lambda: discover(self._transport, interrupter), interrupter, self._patience
+                    )
+                    self._cache[None] = catalogue
+                return catalogue
 
 
 def _criterion(resource: object) -> tuple[str, Callable[[Kind], bool]]:
@@ -98,6 +122,6 @@ def _unknown(text: str, catalogue: Catalogue) -> UnknownResourceError:
     message = f"The server has no resource {text!r} that can be listed.{did_you_mean(text.lower(), known)}"
     if catalogue.unavailable:
         message += f" These APIs did not answer: {printable(', '.join(catalogue.unavailable), 300)}."
-    return UnknownResourceError(
-        f"{message} To wait for a CRD that is not installed yet, pass a ResourceType."
-    )
+    may_exist = any(text.endswith("." + api.partition("/")[0]) for api in catalogue.unavailable)
+    error = UnknownResourceError if may_exist else NoSuchKind
+    return error(f"{message} To wait for a CRD that is not installed yet, pass a ResourceType.")

@@ -19,7 +19,7 @@ from informers._base.time import Deadline, Duration, seconds
 from informers.testing._server import LocalServer
 
 _HOW_TO_INSTALL = (
-    "Install them with `micromamba create -y -p DIR -c conda-forge kubernetes-server=1.34.3 etcd` "
+    "Install the programs with `micromamba create -y -p DIR -c conda-forge kubernetes-server=1.34.3 etcd` "
     "and set KUBEBUILDER_ASSETS=DIR/bin."
 )
 # Another process can take a free port before the server does.
@@ -67,17 +67,20 @@ class _Process:
 
 
 class ControlPlane(LocalServer):
-    """A real API server with no controllers and no kubelet. It starts in about five seconds.
+    """A real API server that starts in a few seconds. It has no scheduler and no kubelet.
 
     The programs are found in the folder `KUBEBUILDER_ASSETS`, or else on PATH. `flags` go to
-    kube-apiserver after ours, and so override them.
+    kube-apiserver after ours, and so override them. `controllers` adds kube-controller-manager.
     """
 
-    def __init__(self, *, flags: Sequence[str] = (), timeout: Duration = 60) -> None:
+    def __init__(
+        self, *, controllers: bool = False, flags: Sequence[str] = (), timeout: Duration = 60
+    ) -> None:
         if isinstance(flags, str):
             raise ConfigError(f"flags must be a list of arguments, like [{flags!r}].")
         self._timeout = seconds(timeout, "timeout")
-        self._etcd_program, self._server_program = _find_programs()
+        self._etcd_program, self._server_program = _find("etcd"), _find("kube-apiserver")
+        manager_program = _find("kube-controller-manager") if controllers else None
         super().__init__()
         self._flags = list(flags)
         self._token = secrets.token_urlsafe()
@@ -88,6 +91,8 @@ class ControlPlane(LocalServer):
         self._cleanup.callback(self._server.stop)
         try:
             self._first_start()
+            if manager_program:
+                self._start_controllers(manager_program)
         except BaseException:
             self.close()
             raise
@@ -159,39 +164,55 @@ class ControlPlane(LocalServer):
                 *self._flags,
             ]
         )
+        # The default namespace is made in the background, and /readyz does not wait for it.
+        self._await(self._server, "/readyz", "/api/v1/namespaces/default")
+
+    def _start_controllers(self, program: str) -> None:
+        manager = _Process(self._folder / "kube-controller-manager.log")
+        self._cleanup.callback(manager.stop)
+        manager.start(
+            [
+                program,
+                f"--kubeconfig={self.kubeconfig}",
+                "--leader-elect=false",
+                "--secure-port=0",
+                # With no kubelets, these two would take every node for dead, and delete the pods on it.
+                "--controllers=*,-nodelifecycle,-podgc",
+                f"--flex-volume-plugin-dir={self._folder / 'volume-plugins'}",
+                f"--service-account-private-key-file={self._authority.with_suffix('.key')}",
+            ]
+        )
+        self._await(manager, "/api/v1/namespaces/default/serviceaccounts/default")
+
+    def _await(self, process: _Process, *paths: str) -> None:
         deadline = Deadline(self._timeout)
-        while not self._is_ready():
+        while not self._serves(paths):
             self._etcd.check()
-            self._server.check()
+            process.check()
             if deadline.passed:
-                raise self._server.failure(f"was not ready after {self._timeout:g} s")
+                raise process.failure(f"was not ready after {self._timeout:g} s")
             time.sleep(_POLL_INTERVAL)
 
-    def _is_ready(self) -> bool:
+    def _serves(self, paths: Sequence[str]) -> bool:
         headers = {"Authorization": f"Bearer {self._token}"}
         options = {"ca_certs": str(self._authority), "retries": False, "timeout": 2, "headers": headers}
         with (
             contextlib.suppress(urllib3.exceptions.HTTPError),
             urllib3.connection_from_url(self.url, **options) as pool,
         ):
-            # The default namespace is made in the background, and /readyz does not wait for it.
-            return all(
-                pool.request("GET", path).status == 200 for path in ("/readyz", "/api/v1/namespaces/default")
-            )
+            return all(pool.request("GET", path).status == 200 for path in paths)
         return False
 
 
-def _find_programs() -> tuple[str, str]:
+def _find(name: str) -> str:
     folder = os.environ.get("KUBEBUILDER_ASSETS") or None
-    etcd, server = (shutil.which(name, path=folder) for name in ("etcd", "kube-apiserver"))
-    if not etcd or not server:
+    program = shutil.which(name, path=folder)
+    if program is None:
         place = (
             f"in KUBEBUILDER_ASSETS ({folder})" if folder else "on PATH, and KUBEBUILDER_ASSETS is not set"
         )
-        raise ConfigError(
-            f"ControlPlane needs etcd and kube-apiserver, which are not both {place}. {_HOW_TO_INSTALL}"
-        )
-    return os.path.abspath(etcd), os.path.abspath(server)
+        raise ConfigError(f"ControlPlane needs {name}, which is not {place}. {_HOW_TO_INSTALL}")
+    return os.path.abspath(program)
 
 
 def _free_ports(count: int) -> list[int]:

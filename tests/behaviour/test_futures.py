@@ -110,7 +110,9 @@ def test_a_result_that_times_out_says_why_and_leaves_the_future_pending(cluster,
     cluster.create("a")
     future = maps.inform_on_condition(lambda items: len(items) > 1)
     future.wait_armed()
-    with pytest.raises(concurrent.futures.TimeoutError, match=r"not true of the 1 configmaps in .*/a"):
+    with pytest.raises(
+        concurrent.futures.TimeoutError, match=r"the 1 configmaps in .* not accepted by `lambda items"
+    ):
         future.result(timeout=0)
     cluster.create("b")
     assert len(future.result(60)) == 2

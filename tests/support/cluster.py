@@ -83,6 +83,14 @@ class Cluster:
     def set_status(self, name, **status):
         return self.call("PATCH", self.path("pods", name) + "/status", {"status": status})
 
+    def warn(self, about, reason, message, **fields):
+        reference = {
+            "kind": about["kind"],
+            **{key: about["metadata"][key] for key in ("name", "namespace", "uid")},
+        }
+        event = {"type": "Warning", "involvedObject": reference, "reason": reason, "message": message}
+        self.call("POST", self.path("events"), {"metadata": {"generateName": "event-"}, **event, **fields})
+
     def grant(self, user, verbs):
         """Rights on this namespace's ConfigMaps. Returns once the server knows of them."""
         api, name = "/apis/rbac.authorization.k8s.io/v1", unique("grant")

@@ -38,6 +38,9 @@ _SELECTABLE = {
         **dict.fromkeys(("spec.serviceAccountName", "status.phase", "status.podIP"), ""),
         "spec.hostNetwork": "false",
     },
+    "Event": dict.fromkeys(
+        ("involvedObject.kind", "involvedObject.name", "involvedObject.uid", "reason", "type"), ""
+    ),
     "Namespace": {"status.phase": ""},
     "Node": {"spec.unschedulable": "false"},
     "Secret": {"type": ""},

@@ -1,0 +1,71 @@
+"""The command line, with kubectl's flags."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+
+from informers import __version__
+
+_UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
+_PART = r"(\d+\.?\d*|\.\d+)(ms|s|m|h)"
+_FOR = (
+    "ready (the default), rollout, complete, create, delete, condition=TYPE[=STATUS], or "
+    "jsonpath='{.a.b}'[=VALUE]. Give it again to wait for several at once"
+)
+
+
+def duration(text: str) -> float:
+    spelt = f"{text}s" if re.fullmatch(r"[\d.]+", text) else text
+    if not re.fullmatch(f"({_PART})+", spelt):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a duration like 90s, 5m or 1m30s")
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, spelt))
+
+
+def _about_a_cluster(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    parser.add_argument("targets", nargs="*", metavar="KIND [NAME] | KIND/NAME")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("-n", "--namespace", help="by default, the context's")
+    place.add_argument("-A", "--all-namespaces", action="store_true", help="look in every namespace")
+    parser.add_argument("-l", "--selector", help="labels, as in app=web")
+    parser.add_argument("--field-selector", help="any dotted paths, as in spec.nodeName=worker-1")
+    parser.add_argument("--kubeconfig", metavar="FILE")
+    parser.add_argument("--context")
+    return parser
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="informers", description="Wait for and watch Kubernetes objects.")
+    parser.add_argument("--version", action="version", version=f"informers {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    wait = _about_a_cluster(
+        commands.add_parser(
+            "wait",
+            help="wait until objects meet a condition",
+            epilog="Exits with 0 when it is met, 1 on a timeout or failure, and 2 on bad usage.",
+        )
+    )
+    wait.add_argument("--for", dest="goals", action="append", metavar="CONDITION", help=_FOR)
+    wait.add_argument(
+        "-f", "--filename", action="append", metavar="FILE", help="a manifest, a folder of them, or -"
+    )
+    wait.add_argument("--count", type=int, help="there must be exactly this many")
+    wait.add_argument(
+        "--all", action="store_true", help="as in kubectl; a kind without names means this anyway"
+    )
+    wait.add_argument("--timeout", type=duration, default=60.0, help="60s by default; 0 checks once")
+
+    watch = _about_a_cluster(commands.add_parser("watch", help="show objects as they change"))
+    watch.add_argument("-o", "--output", choices=["json"], help="one event a line")
+    watch.add_argument("--timeout", type=duration, help="stop after this long")
+
+    commands.add_parser("demo", help="show handlers, lookups and waits on an embedded cluster")
+
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    if given and (command := commands.choices.get(given[0])):
+        # kubectl takes names on both sides of a flag, which argparse does only for a parser without commands.
+        return command.parse_intermixed_args(given[1:], argparse.Namespace(command=given[0]))
+    return parser.parse_args(given)

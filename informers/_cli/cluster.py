@@ -1,0 +1,42 @@
+"""From the flags that the commands share to a factory and an informer."""
+
+from __future__ import annotations
+
+import argparse
+from typing import NamedTuple
+
+from informers import ConfigError, Informer, InformerFactory
+from informers._base.time import Deadline
+
+
+class Target(NamedTuple):
+    kind: str
+    name: str | None
+
+
+def connect(options: argparse.Namespace) -> InformerFactory:
+    return InformerFactory(kubeconfig=options.kubeconfig, context=options.context)
+
+
+def targets(words: list[str]) -> list[Target]:
+    if words and all("/" in word for word in words):
+        pairs = [Target(*word.split("/", 1)) for word in words]
+        if all(kind and name for kind, name in pairs):
+            return pairs
+    elif words and not any("/" in word for word in words):
+        return [Target(words[0], name) for name in words[1:]] or [Target(words[0], None)]
+    raise ConfigError("Say which objects: a kind, a kind and names, or kind/name for each, as in deploy/web.")
+
+
+def informer_for(
+    factory: InformerFactory, target: Target, options: argparse.Namespace, deadline: Deadline
+) -> Informer:
+    kind = factory._resolver.resolve(target.kind, deadline)
+    # Like kubectl, pay no heed to -n for a kind that has no namespaces.
+    everywhere = options.all_namespaces or not kind.type.namespaced
+    return factory.informer(
+        target.kind,
+        namespace=None if everywhere else options.namespace or factory._default_namespace,
+        label_selector=options.selector,
+        field_selector={"metadata.name": target.name} if target.name else None,
+    )

@@ -1,0 +1,142 @@
+"""`informers watch`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+
+from rich.cells import cell_len
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from informers import ConfigError, Event, EventStream, EventType, Informer, Resource, WaitTimeoutError
+from informers._base.text import printable
+from informers._base.time import Deadline
+from informers._cli.cluster import connect, informer_for, targets
+from informers._conditions import readiness, status
+from informers._selectors.fields import parse_fields
+
+_TICK = 0.25
+
+
+def run(options: argparse.Namespace) -> None:
+    target, *others = targets(options.targets)
+    if others:
+        raise ConfigError("watch follows one kind or one object. Use -l for several.")
+    deadline, console = Deadline(options.timeout or None), Console()
+    with connect(options) as factory:
+        informer = informer_for(factory, target, options, deadline)
+        selects = informer._scope.field_matcher(parse_fields(options.field_selector))
+        if options.output is None and console.is_terminal and not console.is_dumb_terminal:
+            _show_table(informer, options, deadline, console)
+        else:
+            _print_events(informer, selects, options, deadline)
+        informer.wait_for_sync(timeout=0)  # having seen nothing for want of a server is no success
+
+
+def _print_events(
+    informer: Informer, selects: Callable[[Resource], bool], options: argparse.Namespace, deadline: Deadline
+) -> None:
+    trouble = ""
+    with informer.events(timeout=_TICK) as events:
+        for event in _until(events, deadline):
+            if event and (kind := _type_through(selects, event)):
+                if options.output == "json":
+                    print(
+                        json.dumps({"type": kind, "object": event.object.to_dict()}, separators=(",", ":")),
+                        flush=True,
+                    )
+                else:
+                    cells = _cells(event.object, options)[: 1 if kind == "DELETED" else -1]
+                    print("   ".join([f"{kind:<8}", *filter(None, cells)]), flush=True)
+            if (now := str(informer.status.last_error or "")) != trouble:
+                trouble = now
+                print(now or "Connected again.", file=sys.stderr, flush=True)
+
+
+def _until(events: EventStream, deadline: Deadline) -> Iterator[Event | None]:
+    while not deadline.passed:
+        event = None
+        with contextlib.suppress(WaitTimeoutError):
+            event = next(events)
+        yield event
+
+
+def _type_through(selects: Callable[[Resource], bool], event: Event) -> EventType | None:
+    """As with the server's own selectors, entering is an add and leaving a delete."""
+    now = selects(event.object)
+    if event.old is None or selects(event.old) == now:
+        return event.type if now else None
+    return EventType.ADDED if now else EventType.DELETED
+
+
+def _cells(resource: Resource, options: argparse.Namespace) -> list[str]:
+    """Name, readiness, phase, detail and age."""
+    name = resource._identity.key if options.all_namespaces else resource._identity.name
+    phase, detail = status.status_of(resource)["phase"], readiness.hint(resource)
+    cells = (
+        name,
+        "not ready" if detail else "ready",
+        phase if isinstance(phase, str) else "",
+        detail,
+        _age(resource),
+    )
+    return [printable(cell, 300) for cell in cells]
+
+
+def _age(resource: Resource) -> str:
+    created = resource.metadata.creation_timestamp
+    if not isinstance(created, datetime):
+        return ""
+    age = max((datetime.now(UTC) - created).total_seconds(), 0)
+    unit, size = next(
+        (pair for pair in (("d", 86400), ("h", 3600), ("m", 60)) if age >= 2 * pair[1]), ("s", 1)
+    )
+    return f"{age // size:.0f}{unit}"
+
+
+def _show_table(
+    informer: Informer, options: argparse.Namespace, deadline: Deadline, console: Console
+) -> None:
+    with Live(console=console, auto_refresh=False) as live:
+        while not deadline.passed:
+            items = None
+            with contextlib.suppress(TimeoutError):
+                informer.wait_for_sync(timeout=_TICK)
+                items = informer.list(field_selector=options.field_selector)
+            live.update(_table(informer, items, options, console.height - 4), refresh=True)
+            time.sleep(min(_TICK, deadline.remaining))
+
+
+def _table(informer: Informer, items: list[Resource] | None, options: argparse.Namespace, room: int) -> Group:
+    shown = (items or [])[: max(room, 1)]
+    rows = [_cells(item, options) for item in shown]
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    titles = {0: "NAME", 1: "STATE", 2: "PHASE", 4: "AGE", 3: "DETAIL"}
+    columns = [index for index in titles if index == 0 or any(row[index] for row in rows)]
+    for index in columns:
+        width = max(map(cell_len, [titles[index], *(row[index] for row in rows)]))
+        table.add_column(
+            titles[index], no_wrap=True, ratio=1 if index == 3 else None, width=None if index == 3 else width
+        )
+    table.expand = 3 in columns
+    for row in rows:
+        # Text, never str, so that nothing from the cluster is read as markup.
+        colours = {1: "yellow" if row[3] else "green"}
+        table.add_row(*(Text(row[index], colours.get(index, "")) for index in columns))
+    subject = informer._scope.describe()
+    count = f"Listing {subject}" if items is None else f"{len(items):,} {subject}"
+    more = f", the first {len(shown)} shown" if items and len(items) > len(shown) else ""
+    trouble = informer.status.last_error
+    return Group(
+        table,
+        Text(count + more, "dim"),
+        *([Text(str(trouble), "red", no_wrap=True, overflow="ellipsis")] if trouble else []),
+    )

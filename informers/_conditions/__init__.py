@@ -1,0 +1,1 @@
+"""Conditions that describe themselves and say why they are not met. `informers.conditions` is their face."""

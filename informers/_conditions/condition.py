@@ -1,0 +1,114 @@
+"""Conditions as values that combine."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeAlias
+
+from informers._base.callbacks import name_of, require_plain_function
+from informers._base.errors import ConfigError
+from informers._conditions.source import show
+from informers._conditions.verdict import MET, State, Verdict, unmet
+from informers._objects.resource import Resource
+
+ConditionLike: TypeAlias = Callable[[Resource], object]
+
+# Which side's state decides an `|`.
+_BEST_FIRST = (State.MET, State.REPLACED, State.STALE, State.UNMET, State.FAILED)
+_UNMET = unmet("")
+
+
+def is_true(function: Callable[[Any], object], argument: object) -> bool:
+    result = function(argument)
+    if type(result) is not bool and (inspect.iscoroutine(result) or inspect.isgenerator(result)):
+        result.close()
+        raise ConfigError(
+            f"{name_of(function)} returned a {type(result).__name__}, which would always be true."
+        )
+    return bool(result)
+
+
+class Condition:
+    """A function of one object that also describes itself, and combines with `&`, `|` and `~`."""
+
+    def __init__(
+        self, judge: Callable[[Resource], Verdict], describe: Callable[[], str], *, compound: bool = False
+    ) -> None:
+        self._judge = judge
+        self._describe = describe
+        self._compound = compound
+
+    def __call__(self, obj: Resource) -> bool:
+        if not isinstance(obj, Resource):
+            raise TypeError(
+                f"A condition takes one Resource, not {type(obj).__name__}. See Resource.from_dict."
+            )
+        return self._judge(obj).state is State.MET
+
+    def why_not(self, obj: Resource) -> str | None:
+        """The reason why it is not met, or None if it is."""
+        verdict = self._judge(obj)
+        return None if verdict.state is State.MET else verdict.reason or f"not {self._operand()}"
+
+    def __and__(self, other: ConditionLike) -> Condition:
+        right = as_condition(other)
+
+        def judge(resource: Resource) -> Verdict:
+            # The left side guards the right, as in ready & (lambda pod: "." in pod.status.pod_ip).
+            verdict = self._judge(resource)
+            return right._judge(resource) if verdict.state is State.MET else verdict
+
+        return Condition(judge, lambda: f"{self._operand()} and {right._operand()}", compound=True)
+
+    def __rand__(self, other: ConditionLike) -> Condition:
+        return as_condition(other) & self
+
+    def __or__(self, other: ConditionLike) -> Condition:
+        right = as_condition(other)
+
+        def judge(resource: Resource) -> Verdict:
+            first = self._judge(resource)
+            second = first if first.state is State.MET else right._judge(resource)
+            best = min(first, second, key=lambda verdict: _BEST_FIRST.index(verdict.state))
+            reasons = "; ".join(dict.fromkeys(filter(None, (first.reason, second.reason))))
+            return MET if best.state is State.MET else Verdict(best.state, reasons, best.name_is_spent)
+
+        return Condition(judge, lambda: f"{self._operand()} or {right._operand()}", compound=True)
+
+    def __ror__(self, other: ConditionLike) -> Condition:
+        return as_condition(other) | self
+
+    def __invert__(self) -> Condition:
+        def judge(resource: Resource) -> Verdict:
+            verdict = self._judge(resource)
+            if verdict.state is State.STALE:
+                return verdict
+            return unmet(f"still {self}") if verdict.state is State.MET else MET
+
+        return Condition(judge, lambda: f"not {self._operand()}")
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            f"The condition '{self}' is neither true nor false by itself. Combine conditions with &, | and ~ "
+            "instead of and, or and not; or call it with an object."
+        )
+
+    def __str__(self) -> str:
+        return self._describe()
+
+    def __repr__(self) -> str:
+        return f"<Condition: {self}>"
+
+    def _operand(self) -> str:
+        return f"({self})" if self._compound else str(self)
+
+
+def as_condition(function: ConditionLike, role: str = "The condition") -> Condition:
+    if isinstance(function, Condition):
+        return function
+    require_plain_function(function, role, "obj")
+    return Condition(
+        lambda resource: MET if is_true(function, resource) else _UNMET,
+        lambda: f"accepted by `{show(function)}`",
+    )

@@ -1,0 +1,99 @@
+"""What a pod's status means."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from informers._conditions import status
+from informers._conditions.verdict import MET, State, Verdict, unmet
+from informers._objects.resource import Resource
+
+POD = "", "Pod"
+# Other controllers, such as a StatefulSet's, may bring a pod back under its name.
+_GENERATE_NAMES = {"ReplicaSet", "ReplicationController", "DaemonSet", "Job"}
+
+
+def finished(pod: Resource) -> Verdict | None:
+    """For a pod that will never run again, whatever generation its status is for."""
+    if pod.status.phase not in ("Succeeded", "Failed"):
+        return None
+    reason = _how_it_ended(pod)
+    controller = next((owner for owner in pod.metadata.owner_references if owner.controller), None)
+    if controller is None:
+        return status.hopeless(pod, f"{reason}, and nothing will replace it")
+    return Verdict(State.REPLACED, reason, name_is_spent=controller.kind in _GENERATE_NAMES)
+
+
+def ready(pod: Resource) -> Verdict:
+    verdict = finished(pod) or status.being_deleted(pod) or status.condition_is(pod, "Ready")
+    return (
+        unmet(_trouble(pod) or verdict.reason) if verdict.state is State.UNMET and _is_live(pod) else verdict
+    )
+
+
+def completed(pod: Resource) -> Verdict:
+    if pod.status.phase == "Succeeded":
+        return MET
+    return finished(pod) or unmet("still running" if status.is_set(pod, "Ready") else ready(pod).reason)
+
+
+def _is_live(pod: Resource) -> bool:
+    return not pod.metadata.deletion_timestamp and finished(pod) is None
+
+
+def _containers(pod: Resource) -> list[tuple[str, Any]]:
+    """Init containers first, as the others only wait for them."""
+    groups = (
+        ("init container", pod.status.init_container_statuses),
+        ("container", pod.status.container_statuses),
+    )
+    return [
+        (f"{word} {container.name}", container) for word, containers in groups for container in containers
+    ]
+
+
+def _exit(terminated: Any) -> str:
+    return f"{terminated.reason or 'terminated'}, exit code {terminated.exit_code}"
+
+
+def _how_it_ended(pod: Resource) -> str:
+    if pod.status.reason:
+        return str(pod.status.reason) + (f" ({pod.status.message})" if pod.status.message else "")
+    for label, container in _containers(pod):
+        if container.state and (terminated := container.state.terminated) and terminated.exit_code:
+            return f"{label}: {_exit(terminated)}"
+    return "it has finished" if pod.status.phase == "Succeeded" else "it has failed"
+
+
+def _trouble(pod: Resource) -> str | None:
+    scheduled = status.find_condition(pod, "PodScheduled")
+    if scheduled is not None and scheduled.status == "False":
+        return status.with_details("not scheduled", scheduled)
+    troubles = [
+        f"{label}: {text}" for label, container in _containers(pod) if (text := _container_trouble(container))
+    ]
+    # One that is merely starting, or waiting for its turn, tells least.
+    dull = ("PodInitializing", "ContainerCreating", "not ready")
+    if troubles:
+        return min(troubles, key=lambda text: text.endswith(dull))
+    for gate in pod.spec.readiness_gates if pod.spec else ():
+        if not status.is_set(pod, gate.condition_type):
+            return f"readiness gate {gate.condition_type} is not True"
+    if not pod.status.conditions:
+        return "not started yet" if pod.spec and pod.spec.node_name else "not scheduled yet"
+    return None
+
+
+def _container_trouble(container: Any) -> str | None:
+    state, before = container.state, container.last_state and container.last_state.terminated
+    if container.ready or not state:
+        return None
+    if state.terminated:
+        return _exit(state.terminated) if state.terminated.exit_code else None
+    if not state.waiting:
+        return "running but not ready"
+    if before and state.waiting.reason == "CrashLoopBackOff":
+        return f"CrashLoopBackOff ({_exit(before)}, {container.restart_count or 0} restarts)"
+    return str(state.waiting.reason or "waiting") + (
+        f" ({state.waiting.message})" if state.waiting.message else ""
+    )

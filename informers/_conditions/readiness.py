@@ -1,0 +1,106 @@
+"""`ready`, `rolled_out` and `completed`, kind by kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from informers._base.errors import ConfigError
+from informers._conditions import pods, status, workloads
+from informers._conditions.verdict import MET, Verdict, first_unmet, unmet
+from informers._objects.resource import Resource
+from informers._objects.schema import BUILT_IN_GROUPS
+
+
+def _has_address(resource: Resource) -> Verdict:
+    balancer = resource.status.load_balancer
+    addressed = any(entry.ip or entry.hostname for entry in balancer.ingress) if balancer else False
+    return first_unmet((addressed, "its load balancer has no address yet"))
+
+
+def _claim_ready(claim: Resource) -> Verdict:
+    from kubernetes.utils import parse_quantity
+
+    if claim.status.phase != "Bound":
+        return unmet("its volume is lost" if claim.status.phase == "Lost" else "no volume is bound yet")
+    asked = claim.spec.resources.requests.get("storage") if claim.spec.resources else None
+    given = claim.status.capacity.get("storage")
+    is_smaller = asked and given and parse_quantity(given) < parse_quantity(asked)
+    return first_unmet((not is_smaller, f"it has {given} of the {asked} asked for"))
+
+
+def _crd_ready(crd: Resource) -> Verdict:
+    established = status.condition_is(crd, "Established")
+    # A conflict over names is why it is not established, and is only told there.
+    return (
+        established
+        if established is MET or status.is_set(crd, "NamesAccepted")
+        else status.condition_is(crd, "NamesAccepted")
+    )
+
+
+def in_phase(resource: Resource, *names: str) -> Verdict:
+    phase = status.status_of(resource)["phase"]
+    return first_unmet((phase in names, f"its phase is {phase}" if phase else "no phase yet"))
+
+
+_READY: dict[tuple[str, str], Callable[[Resource], Verdict]] = {
+    ("apps", "Deployment"): workloads.deployment_ready,
+    ("apps", "StatefulSet"): workloads.stateful_set_ready,
+    ("apps", "DaemonSet"): workloads.daemon_set_ready,
+    ("apps", "ReplicaSet"): workloads.replica_set_ready,
+    ("", "ReplicationController"): workloads.replica_set_ready,
+    workloads.JOB: workloads.job_completed,
+    ("", "Node"): lambda node: status.condition_is(node, "Ready"),
+    ("", "Namespace"): lambda namespace: in_phase(namespace, "Active"),
+    ("", "PersistentVolume"): lambda volume: in_phase(volume, "Available", "Bound"),
+    ("", "PersistentVolumeClaim"): _claim_ready,
+    ("", "Service"): lambda service: _has_address(service) if service.spec.type == "LoadBalancer" else MET,
+    ("networking.k8s.io", "Ingress"): _has_address,
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): _crd_ready,
+    ("apiregistration.k8s.io", "APIService"): lambda api: status.condition_is(api, "Available"),
+}
+_ROLLED_OUT: dict[tuple[str, str], Callable[[Resource], Verdict]] = {
+    ("apps", "Deployment"): workloads.deployment_rolled_out,
+    ("apps", "StatefulSet"): workloads.stateful_set_rolled_out,
+    ("apps", "DaemonSet"): workloads.daemon_set_rolled_out,
+}
+WITH_PODS = {*_ROLLED_OUT, ("apps", "ReplicaSet"), workloads.JOB}
+
+
+def ready(resource: Resource) -> Verdict:
+    kind = status.kind_of(resource)
+    if kind == pods.POD:
+        return pods.ready(resource)
+    if early := status.being_deleted(resource) or status.staleness(resource):
+        return early
+    if kind in _READY:
+        return _READY[kind](resource)
+    return MET if kind[0] in BUILT_IN_GROUPS else status.condition_is(resource, "Ready")
+
+
+def rolled_out(resource: Resource) -> Verdict:
+    judge = _ROLLED_OUT.get(status.kind_of(resource))
+    if judge is None:
+        raise ConfigError(
+            f"rolled_out is for Deployments, StatefulSets and DaemonSets. For {resource!r}, use ready."
+        )
+    return status.staleness(resource) or judge(resource)
+
+
+def completed(resource: Resource) -> Verdict:
+    kind = status.kind_of(resource)
+    if kind == pods.POD:
+        return pods.completed(resource)
+    if kind == workloads.JOB:
+        return workloads.job_completed(resource)
+    if kind[0] in BUILT_IN_GROUPS:
+        raise ConfigError(f"completed is for Jobs, Pods and custom resources. For {resource!r}, use ready.")
+    return status.condition_is(resource, "Complete")
+
+
+def hint(resource: Resource) -> str:
+    """What ails an object, for conditions that give no reason of their own."""
+    try:
+        return ready(resource).reason
+    except (AttributeError, TypeError, ValueError):
+        return ""  # an object that no server would have must not spoil the report on it

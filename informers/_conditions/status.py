@@ -1,0 +1,99 @@
+"""The conventions that most kinds' statuses follow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from informers._conditions.verdict import MET, State, Verdict, unmet
+from informers._objects.resource import Resource
+from informers._objects.schema import UNKNOWN
+from informers._objects.views import Record
+
+# Their controllers always write observedGeneration, so without it the status is about no spec at all.
+_ALWAYS_OBSERVED = {
+    *(("apps", kind) for kind in ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")),
+    ("", "ReplicationController"),
+    ("policy", "PodDisruptionBudget"),
+}
+
+
+def kind_of(resource: Resource) -> tuple[str, str]:
+    """With its group, as custom resources reuse the names of built-in kinds."""
+    return resource.api_version.rpartition("/")[0], resource.kind
+
+
+def status_of(resource: Resource) -> Any:
+    """By wire name, as some kinds have no status, and a custom one's may be anything."""
+    status = resource["status"]
+    return status if isinstance(status, Record) else _NOTHING
+
+
+def find_condition(resource: Resource, type_name: str) -> Any:
+    conditions = status_of(resource)["conditions"]
+    listed = [item for item in conditions if isinstance(item, Record)] if isinstance(conditions, list) else []
+    return next((item for item in listed if str(item["type"]).lower() == type_name.lower()), None)
+
+
+def is_set(resource: Resource, type_name: str) -> Any:
+    """The condition of that type, if it is True."""
+    condition = find_condition(resource, type_name)
+    return condition if condition is not None and condition["status"] == "True" else None
+
+
+def with_details(text: str, condition: Any) -> str:
+    reason, message = condition["reason"], condition["message"]
+    return text + (f": {reason}" if reason else "") + (f" ({message})" if message else "")
+
+
+def staleness(resource: Resource, condition: Any = None) -> Verdict | None:
+    generation = resource.metadata.generation
+    if not generation:
+        return None
+    observed = [
+        status_of(resource)["observedGeneration"],
+        condition["observedGeneration"] if condition is not None else None,
+    ]
+    if observed[0] is None and kind_of(resource) in _ALWAYS_OBSERVED:
+        return Verdict(State.STALE, "its controller has not seen it yet")
+    for value in observed:
+        # Some controllers write the number as a string.
+        number = int(value) if isinstance(value, str) and value.isdecimal() else value
+        if isinstance(number, int) and number < generation:
+            return Verdict(
+                State.STALE, f"the status is for generation {number}, and the spec is at {generation}"
+            )
+    return None
+
+
+def condition_is(
+    resource: Resource, type_name: str, status: str = "True", reason: str | None = None
+) -> Verdict:
+    condition = find_condition(resource, type_name)
+    if stale := staleness(resource, condition):
+        return stale
+    if condition is None:
+        return unmet(f"no {type_name} condition yet" if len(status_of(resource)) else "no status yet")
+    if str(condition["status"]).lower() == status.lower() and reason in (None, condition["reason"]):
+        return MET
+    return unmet(with_details(f"{condition['type']}={condition['status']}", condition))
+
+
+def hopeless(resource: Resource, reason: str) -> Verdict:
+    """An object on its way out never fails a wait, as another may take its place."""
+    return (
+        unmet(f"being deleted, {reason}")
+        if resource.metadata.deletion_timestamp
+        else Verdict(State.FAILED, reason)
+    )
+
+
+def being_deleted(resource: Resource) -> Verdict | None:
+    metadata = resource.metadata
+    if not metadata.deletion_timestamp:
+        return None
+    return unmet(
+        "being deleted" + (f", held by {', '.join(metadata.finalizers)}" if metadata.finalizers else "")
+    )
+
+
+_NOTHING = Record({}, UNKNOWN, secret=False)

@@ -1,0 +1,36 @@
+"""What a condition makes of one object."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+
+
+class State(enum.Enum):
+    MET = enum.auto()
+    UNMET = enum.auto()
+    STALE = enum.auto()
+    """The status is about an older spec, so neither the condition nor its opposite holds."""
+    FAILED = enum.auto()
+    """Unmet, and it cannot heal."""
+    REPLACED = enum.auto()
+    """A finished pod whose controller makes others: it is left out of the set and the count."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    state: State
+    reason: str = ""
+    name_is_spent: bool = False
+    """For a replaced pod, that its successors will have other names."""
+
+
+MET = Verdict(State.MET)
+
+
+def unmet(reason: str) -> Verdict:
+    return Verdict(State.UNMET, reason)
+
+
+def first_unmet(*checks: tuple[bool, str]) -> Verdict:
+    return next((unmet(reason) for holds, reason in checks if not holds), MET)

@@ -1,0 +1,142 @@
+"""What the statuses of Deployments, StatefulSets, DaemonSets, ReplicaSets and Jobs mean.
+
+Each `*_rolled_out` follows `kubectl rollout status`. Each `*_ready` asks more: that pods which are no longer
+wanted have gone too. They count on the status being current.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from informers._conditions import status
+from informers._conditions.verdict import MET, State, Verdict, first_unmet, unmet
+from informers._objects.resource import Resource
+
+JOB = "batch", "Job"
+
+
+def _count(part: Any, *names: str) -> list[int]:
+    """The server leaves zeroes out."""
+    return [part[name] or 0 for name in names]
+
+
+def _wanted(workload: Resource) -> int:
+    replicas = workload.spec.replicas
+    return 1 if replicas is None else int(replicas)
+
+
+def _strategy(workload: Resource) -> str:
+    strategy = workload.spec.update_strategy
+    return str(strategy.type) if strategy and strategy.type else "RollingUpdate"
+
+
+def _explained(workload: Resource, verdict: Verdict) -> Verdict:
+    if verdict.state is State.UNMET and (failure := status.is_set(workload, "ReplicaFailure")):
+        return unmet(status.with_details(f"{verdict.reason}; cannot make pods", failure))
+    return verdict
+
+
+def _no_surplus(workload: Resource) -> Verdict:
+    surplus = (workload.status.replicas or 0) - _wanted(workload)
+    return unmet(f"{surplus} more replicas than wanted") if surplus > 0 else MET
+
+
+def _then(first: Verdict, second: Verdict) -> Verdict:
+    return second if first.state is State.MET else first
+
+
+def _past_deadline(deployment: Resource) -> Any:
+    progressing = status.find_condition(deployment, "Progressing")
+    if progressing is None or progressing.reason != "ProgressDeadlineExceeded":
+        return None
+    # The controller carries this verdict over to a new generation until it sees progress, as when a stuck
+    # Deployment is scaled to zero. Writes through /scale have no time, so that case is named too.
+    given = progressing.last_update_time
+    spec_writes = [
+        entry.time
+        for entry in deployment.metadata.managed_fields
+        if entry.time and "f:spec" in (entry.fields_v1 or ())
+    ]
+    is_outdated = not _wanted(deployment) or (given and any(written >= given for written in spec_writes))
+    return None if is_outdated else progressing
+
+
+def deployment_rolled_out(deployment: Resource) -> Verdict:
+    if progressing := _past_deadline(deployment):
+        return status.hopeless(
+            deployment, status.with_details("the rollout passed its deadline", progressing)
+        )
+    wanted = _wanted(deployment)
+    updated, total, available = _count(deployment.status, "updatedReplicas", "replicas", "availableReplicas")
+    paused = " (it is paused)" if deployment.spec.paused else ""
+    verdict = first_unmet(
+        (updated >= wanted, f"{updated} of {wanted} replicas are updated{paused}"),
+        (total <= updated, f"{total - updated} old replicas remain{paused}"),
+        (available >= updated, f"{available} of {updated} updated replicas are available"),
+    )
+    return _explained(deployment, verdict)
+
+
+def deployment_ready(deployment: Resource) -> Verdict:
+    return _then(deployment_rolled_out(deployment), _no_surplus(deployment))
+
+
+def replica_set_ready(replica_set: Resource) -> Verdict:
+    wanted, available = _wanted(replica_set), replica_set.status.available_replicas or 0
+    verdict = first_unmet((available >= wanted, f"{available} of {wanted} replicas are available"))
+    return _then(_explained(replica_set, verdict), _no_surplus(replica_set))
+
+
+def _no_rollout(workload: Resource) -> Verdict | None:
+    if (strategy := _strategy(workload)) == "RollingUpdate":
+        return None
+    return Verdict(
+        State.FAILED, f"its update strategy is {strategy}, which has no rollout. Wait for ready instead"
+    )
+
+
+def _stateful_set_updated(stateful_set: Resource) -> Verdict:
+    strategy, state = stateful_set.spec.update_strategy, stateful_set.status
+    partition = strategy.rolling_update.partition if strategy and strategy.rolling_update else None
+    updated, due = state.updated_replicas or 0, _wanted(stateful_set) - (partition or 0)
+    is_done = state.update_revision == state.current_revision if partition is None else updated >= due
+    return first_unmet((is_done, f"{updated} of {due} replicas are updated"))
+
+
+def stateful_set_rolled_out(stateful_set: Resource) -> Verdict:
+    wanted, ready = _wanted(stateful_set), stateful_set.status.ready_replicas or 0
+    enough = first_unmet((ready >= wanted, f"{ready} of {wanted} replicas are ready"))
+    return _no_rollout(stateful_set) or _then(enough, _stateful_set_updated(stateful_set))
+
+
+def stateful_set_ready(stateful_set: Resource) -> Verdict:
+    updated = MET if _no_rollout(stateful_set) else _stateful_set_updated(stateful_set)
+    return _then(replica_set_ready(stateful_set), updated)
+
+
+def daemon_set_rolled_out(daemon_set: Resource) -> Verdict:
+    return _no_rollout(daemon_set) or daemon_set_ready(daemon_set)
+
+
+def daemon_set_ready(daemon_set: Resource) -> Verdict:
+    wanted, updated, available = _count(
+        daemon_set.status, "desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"
+    )
+    return first_unmet(
+        (updated >= wanted or bool(_no_rollout(daemon_set)), f"{updated} of {wanted} pods are updated"),
+        (available >= wanted, f"{available} of {wanted} pods are available"),
+    )
+
+
+def job_failed(job: Resource) -> Verdict | None:
+    # FailureTarget is final too, and comes first: Failed waits until the pods have stopped.
+    failure = status.is_set(job, "Failed") or status.is_set(job, "FailureTarget")
+    return status.hopeless(job, status.with_details("the Job failed", failure)) if failure else None
+
+
+def job_completed(job: Resource) -> Verdict:
+    if status.is_set(job, "Complete"):
+        return MET
+    active, succeeded, failed = _count(job.status, "active", "succeeded", "failed")
+    progress = f"{succeeded} of {job.spec.completions or 1} succeeded, {active} active, {failed} failed"
+    return job_failed(job) or unmet("it is suspended" if job.spec.suspend else progress)
