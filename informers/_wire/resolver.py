@@ -29,7 +29,7 @@ _PAUSES_BEFORE_LOOKING_AGAIN = (0.0, 0.1, 0.3, 0.6)
 
 
 class NoSuchKind(UnknownResourceError):
-    """As against one that is ambiguous, or whose API did not answer."""
+    """As against one that is ambiguous, or may exist after all."""
 
 
 class Resolver:
@@ -122,6 +122,9 @@ def _unknown(text: str, catalogue: Catalogue) -> UnknownResourceError:
     message = f"The server has no resource {text!r} that can be listed.{did_you_mean(text.lower(), known)}"
     if catalogue.unavailable:
         message += f" These APIs did not answer: {printable(', '.join(catalogue.unavailable), 300)}."
-    may_exist = any(text.endswith("." + api.partition("/")[0]) for api in catalogue.unavailable)
+    # In an API that did not answer, or in another version.
+    groups = [api.partition("/")[0] for api in catalogue.unavailable]
+    groups += [kind.type.group for kind in catalogue.kinds if name in kind.names]
+    may_exist = any(text.endswith(f".{group}") for group in groups)
     error = UnknownResourceError if may_exist else NoSuchKind
     return error(f"{message} To wait for a CRD that is not installed yet, pass a ResourceType.")

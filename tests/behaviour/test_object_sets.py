@@ -192,3 +192,9 @@ def test_bad_input_costs_no_request(factory, proxy, objects, message):
     with pytest.raises(ConfigError, match=message):
         factory.wait_until(ready, objects)
     assert proxy.exchanges == []
+
+
+def test_an_object_is_not_gone_because_its_manifest_names_a_version_that_is_not_served(cluster, direct):
+    cluster.create("a")
+    with pytest.raises(UnknownResourceError):
+        direct.wait_until_gone(manifest("ConfigMap", "a", "v1beta1", namespace=cluster.namespace))
