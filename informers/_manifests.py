@@ -17,6 +17,7 @@ ObjectsLike: TypeAlias = Any
 """A manifest's path or text, a "kind/name", a dict, a model, a Resource, or iterables of those."""
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_NAMED_LIKE_FILES = ("cm", "configmap", "secret")
 
 
 class Reference(NamedTuple):
@@ -62,12 +63,16 @@ def _walk(objects: ObjectsLike) -> Iterator[Reference]:
 
 def _in_string(text: str) -> Iterator[Reference]:
     kind, _, name = text.partition("/")
-    if text.lower().endswith(_SUFFIXES) or os.path.isdir(text):
+    # By its shape alone: "deploy/web" must mean the same beside a folder of that name.
+    is_file = text.lower().endswith(_SUFFIXES) and kind.lower() not in _NAMED_LIKE_FILES
+    if is_file or text.startswith((".", "/")) or text.endswith(("/", os.sep)):
         yield from _in_path(Path(text))
     elif kind and name and "/" not in name:
         yield Reference(kind, name, None)
     else:
-        raise ConfigError(f"{printable(text, 100)!r} is neither 'kind/name' nor a .yaml or .json file.")
+        raise ConfigError(
+            f"{printable(text, 100)!r} is neither 'kind/name' nor a .yaml or .json file or ./folder."
+        )
 
 
 def _in_model(model: Any) -> Iterator[Reference]:

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from informers._base.errors import ApiError
+from informers._base.errors import ApiError, WaitTimeoutError
+from informers._base.text import printable
 from informers._base.time import Deadline
 from informers._manifests import ObjectsLike, Reference, references
 from informers._objects.resource import Resource
@@ -59,7 +60,7 @@ class ObjectSetWait:
         targets, gone = [], set()
         for reference in (reference for reference in named if reference.resource not in gone):
             try:
-                kind = self.factory._resolver.resolve(reference.resource, self.deadline)
+                kind = self._resolve(reference, patiently=reference.is_exact and not may_be_gone)
             except NoSuchKind:
                 # Deleting a manifest takes its CRDs too. A kind that somebody typed may just be misspelt.
                 if not (may_be_gone and reference.is_exact):
@@ -69,6 +70,25 @@ class ObjectSetWait:
                 place = (reference.namespace or namespace) if kind.type.namespaced else None
                 targets.append(_Target(kind, place, reference.name))
         return targets
+
+    def _resolve(self, reference: Reference, *, patiently: bool) -> Kind:
+        """Patiently, as a manifest may still be on its way to the server, its CRDs included."""
+        is_unknown = False
+        while not (is_unknown and self.deadline.passed):
+            try:
+                return self.factory._resolver.resolve(reference.resource, self.deadline)
+            except NoSuchKind:
+                if not patiently:
+                    raise
+                is_unknown = True
+            except WaitTimeoutError:
+                if not is_unknown:
+                    raise
+        kind = printable(getattr(reference.resource, "__name__", str(reference.resource)))
+        raise WaitTimeoutError(
+            f"Timed out after {self.deadline.timeout:g} s: the server does not serve {kind}. "
+            "Is its CRD installed?"
+        )
 
     def _block(self, targets: list[_Target]) -> list[list[Resource]]:
         neighbours = Counter(target[:2] for target in set(targets))

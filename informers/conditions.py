@@ -7,22 +7,22 @@ from __future__ import annotations
 
 from informers._base.errors import ConfigError
 from informers._conditions import fields, pods, readiness, status, workloads
-from informers._conditions.condition import Condition
+from informers._conditions.condition import Condition, ready_made
 from informers._conditions.verdict import MET, State, Verdict
 from informers._objects.resource import Resource
 
 __all__ = ["Condition", "completed", "exists", "field", "has_condition", "phase", "ready", "rolled_out"]
 
-ready = Condition(readiness.ready, lambda: "ready")
+ready = ready_made(readiness.ready, lambda: "ready")
 """What was asked for is there and usable."""
 
-rolled_out = Condition(readiness.rolled_out, lambda: "rolled out")
+rolled_out = ready_made(readiness.rolled_out, lambda: "rolled out")
 """The verdict of `kubectl rollout status`."""
 
-completed = Condition(readiness.completed, lambda: "completed")
+completed = ready_made(readiness.completed, lambda: "completed")
 """A Job is complete, a Pod has succeeded, or a custom resource has Complete=True."""
 
-exists = Condition(lambda resource: MET, lambda: "present")
+exists = ready_made(lambda resource: MET, lambda: "present")
 """True of every object."""
 
 
@@ -31,7 +31,7 @@ def has_condition(type: str, status: str | bool = "True", reason: str | None = N
     _require_text("has_condition", "a condition's type, like 'Ready'", type)
     wanted = str(status)
     described = f"in condition {type}={wanted}" + (f" for reason {reason}" if reason else "")
-    return Condition(lambda resource: _has_condition(resource, type, wanted, reason), lambda: described)
+    return ready_made(lambda resource: _has_condition(resource, type, wanted, reason), lambda: described)
 
 
 def phase(*names: str) -> Condition:
@@ -51,7 +51,7 @@ def phase(*names: str) -> Condition:
         hint = verdict is not MET and pods.ready(resource).reason
         return status.staleness(resource) or (Verdict(State.UNMET, hint) if hint else verdict)
 
-    return Condition(judge, lambda: f"in phase {' or '.join(names)}", compound=len(names) > 1)
+    return ready_made(judge, lambda: f"in phase {'/'.join(names)}")
 
 
 def field(path: str, expected: object) -> Condition:
@@ -60,7 +60,7 @@ def field(path: str, expected: object) -> Condition:
     Where the path leads through a list all values must fit, unless `expected` is a list too.
     """
     _require_text("field", "a dotted path, like 'status.readyReplicas'", path)
-    return fields.on_values(path, fields.dotted(path), expected)
+    return fields.on_values(path, fields.dotted(path, fill_zeroes=expected is not None), expected)
 
 
 def _require_text(function: str, what: str, *values: object) -> None:

@@ -60,7 +60,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
     watch = _about_a_cluster(commands.add_parser("watch", help="show objects as they change"))
     watch.add_argument("-o", "--output", choices=["json"], help="one event a line")
-    watch.add_argument("--timeout", type=duration, help="stop after this long")
+    watch.add_argument("--timeout", type=duration, help="stop after this long; 0 never does")
 
     commands.add_parser("demo", help="show handlers, lookups and waits on an embedded cluster")
 

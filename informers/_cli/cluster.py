@@ -21,7 +21,7 @@ def connect(options: argparse.Namespace) -> InformerFactory:
 def targets(words: list[str]) -> list[Target]:
     if words and all("/" in word for word in words):
         pairs = [Target(*word.split("/", 1)) for word in words]
-        if all(kind and name for kind, name in pairs):
+        if all(kind and name and "/" not in name for kind, name in pairs):
             return pairs
     elif words and not any("/" in word for word in words):
         return [Target(words[0], name) for name in words[1:]] or [Target(words[0], None)]

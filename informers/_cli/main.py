@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from informers import ConfigError, InformerError, SelectorError, UnknownResourceError
+from informers import AmbiguousNameError, ConfigError, InformerError, SelectorError, UnknownResourceError
 from informers._base.text import printable
 from informers._cli.arguments import parse
 
@@ -25,6 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         importlib.import_module(f"informers._cli.{options.command}").run(options)
         sys.stdout.flush()
+    except AmbiguousNameError as error:
+        print(f"informers: {str(error).partition(' Pass ')[0]} Choose one with -n.", file=sys.stderr)
+        return 2
     except InformerError as error:
         is_usage = isinstance(error, _BAD_USAGE)
         print(f"informers: {error}" if is_usage else error, file=sys.stderr)

@@ -128,7 +128,7 @@ def _condition(text: str) -> Condition:
 
 def _jsonpath(text: str) -> Condition:
     parts = re.fullmatch(r"""['"]?(?:\{(.*?)}|((?:\[.*?]|[^={}'"])+))['"]?(?:=(.*))?""", text, re.DOTALL)
-    if parts is None or not (parts[1] or parts[2]) or parts[3] == "":
+    if parts is None or not (parts[1] or parts[2]) or (parts[3] is not None and parts[3][:1] in ("", "=")):
         raise ConfigError(
             f"jsonpath takes a path and perhaps a value, as in '{{.status.phase}}'=Running, not {text!r}."
         )

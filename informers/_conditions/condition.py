@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import inspect
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
@@ -16,6 +18,7 @@ ConditionLike: TypeAlias = Callable[[Resource], object]
 
 # Which side's state decides an `|`.
 _BEST_FIRST = (State.MET, State.REPLACED, State.STALE, State.UNMET, State.FAILED)
+_DECISIVE = (State.REPLACED, State.FAILED)
 _UNMET = unmet("")
 
 
@@ -32,12 +35,15 @@ def is_true(function: Callable[[Any], object], argument: object) -> bool:
 class Condition:
     """A function of one object that also describes itself, and combines with `&`, `|` and `~`."""
 
-    def __init__(
-        self, judge: Callable[[Resource], Verdict], describe: Callable[[], str], *, compound: bool = False
-    ) -> None:
-        self._judge = judge
-        self._describe = describe
-        self._compound = compound
+    def __init__(self, function: ConditionLike, description: str | None = None) -> None:
+        """`description` completes "the pods are ...". Without one, the function is shown by its source."""
+        require_plain_function(function, "The condition", "obj")
+        self._judge: Callable[[Resource], Verdict] = lambda resource: (
+            MET if is_true(function, resource) else _UNMET
+        )
+        self._describe: Callable[[], str] = lambda: description or f"accepted by `{show(function)}`"
+        self._compound = False
+        self._runs_user_code = True
 
     def __call__(self, obj: Resource) -> bool:
         if not isinstance(obj, Resource):
@@ -55,11 +61,18 @@ class Condition:
         right = as_condition(other)
 
         def judge(resource: Resource) -> Verdict:
-            # The left side guards the right, as in ready & (lambda pod: "." in pod.status.pod_ip).
             verdict = self._judge(resource)
-            return right._judge(resource) if verdict.state is State.MET else verdict
+            if verdict.state is State.MET:
+                return right._judge(resource)
+            # The left side guards the right, as in ready & (lambda pod: "." in pod.status.pod_ip). But
+            # a ready-made right side still has its say on what is hopeless or replaced.
+            if verdict.state not in _DECISIVE and not right._runs_user_code:
+                with contextlib.suppress(ConfigError):  # it is not for this kind
+                    if (second := right._judge(resource)).state in _DECISIVE:
+                        return second
+            return verdict
 
-        return Condition(judge, lambda: f"{self._operand()} and {right._operand()}", compound=True)
+        return ready_made(judge, lambda: f"{self._operand()} and {right._operand()}", self, right)
 
     def __rand__(self, other: ConditionLike) -> Condition:
         return as_condition(other) & self
@@ -72,9 +85,9 @@ class Condition:
             second = first if first.state is State.MET else right._judge(resource)
             best = min(first, second, key=lambda verdict: _BEST_FIRST.index(verdict.state))
             reasons = "; ".join(dict.fromkeys(filter(None, (first.reason, second.reason))))
-            return MET if best.state is State.MET else Verdict(best.state, reasons, best.name_is_spent)
+            return MET if best.state is State.MET else dataclasses.replace(best, reason=reasons)
 
-        return Condition(judge, lambda: f"{self._operand()} or {right._operand()}", compound=True)
+        return ready_made(judge, lambda: f"{self._operand()} or {right._operand()}", self, right)
 
     def __ror__(self, other: ConditionLike) -> Condition:
         return as_condition(other) | self
@@ -86,7 +99,7 @@ class Condition:
                 return verdict
             return unmet(f"still {self}") if verdict.state is State.MET else MET
 
-        return Condition(judge, lambda: f"not {self._operand()}")
+        return ready_made(judge, lambda: f"not {self._operand()}", self)
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -108,7 +121,16 @@ def as_condition(function: ConditionLike, role: str = "The condition") -> Condit
     if isinstance(function, Condition):
         return function
     require_plain_function(function, role, "obj")
-    return Condition(
-        lambda resource: MET if is_true(function, resource) else _UNMET,
-        lambda: f"accepted by `{show(function)}`",
-    )
+    return Condition(function)
+
+
+def ready_made(
+    judge: Callable[[Resource], Verdict],
+    describe: Callable[[], str],
+    *parts: Condition,
+    runs_user_code: bool = False,
+) -> Condition:
+    condition = Condition.__new__(Condition)
+    condition._judge, condition._describe, condition._compound = judge, describe, len(parts) > 1
+    condition._runs_user_code = runs_user_code or any(part._runs_user_code for part in parts)
+    return condition

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from informers._base.errors import ConfigError
 from informers._conditions import status
-from informers._conditions.condition import Condition, is_true
+from informers._conditions.condition import Condition, is_true, ready_made
 from informers._conditions.source import show
 from informers._conditions.verdict import MET, Verdict, unmet
 from informers._objects.paths import Path, PathError, as_text
 from informers._objects.resource import Resource
-from informers._objects.schema import Form, Shape
+from informers._objects.schema import Form, Shape, fold
+from informers._objects.views import Record
 
 ANY_VALUE = object()
 # The server leaves these values of built-in kinds out.
@@ -27,13 +29,15 @@ def on_values(path: str, values_of: Callable[[Resource], Sequence[Any]], expecte
         if callable(expected):
             return f"accepted at {path} by `{show(expected)}`"
         # A description cannot know the kind, and this is where a Secret has its data.
-        may_be_secret = any(word in path.lower() for word in ("data.", "data[")) and "metadata" not in path
+        may_be_secret = _first_step(path) in ("data", "stringdata")
         return f"at {path}={'<hidden>' if may_be_secret else repr(expected)}"
 
     def judge(resource: Resource) -> Verdict:
-        if path.lstrip(".['\"").startswith("status") and (stale := status.staleness(resource)):
+        if _first_step(path) == "status" and (stale := status.staleness(resource)):
             return stale
         values = values_of(resource)
+        if "conditions" in path and (stale := _rests_on_a_stale_condition(resource, values, values_of)):
+            return stale
         if _fit(values, expected):
             return MET
         if not values:
@@ -42,20 +46,42 @@ def on_values(path: str, values_of: Callable[[Resource], Sequence[Any]], expecte
             f"{path} differs" if resource._codec.is_secret else f"{path} is {', '.join(map(repr, values))}"
         )
 
-    return Condition(judge, describe)
+    return ready_made(judge, describe, runs_user_code=callable(expected))
+
+
+def _first_step(path: str) -> str:
+    return fold(next(iter(re.findall(r"\w+", path)), ""))
+
+
+def _rests_on_a_stale_condition(
+    resource: Resource, values: Sequence[Any], values_of: Callable[[Resource], Sequence[Any]]
+) -> Verdict | None:
+    """Whatever the path's syntax: would it give something else without the stale entries?"""
+    entries = status.status_of(resource)["conditions"]
+    verdicts = (
+        [status.staleness(resource, entry) if isinstance(entry, Record) else None for entry in entries]
+        if isinstance(entries, list)
+        else []
+    )
+    if not any(verdicts):
+        return None
+    wire = resource.to_dict()
+    listed = wire["status"]["conditions"]
+    listed[:] = [{} if stale else entry for entry, stale in zip(listed, verdicts, strict=True)]
+    return next(filter(None, verdicts)) if values_of(Resource.from_dict(wire)) != values else None
 
 
 def _fit(values: Sequence[Any], expected: object) -> bool:
     if expected is ANY_VALUE:
         return bool(values)
     if callable(expected):
-        return bool(values) and all(is_true(expected, value) for value in values)
+        return bool(values) and all(value is not None and is_true(expected, value) for value in values)
     if expected is None or isinstance(expected, list):
         return list(values) == (expected or [])
     return bool(values) and all(value == expected or as_text([value]) == [expected] for value in values)
 
 
-def dotted(path: str) -> Callable[[Resource], Sequence[Any]]:
+def dotted(path: str, *, fill_zeroes: bool) -> Callable[[Resource], Sequence[Any]]:
     @functools.cache
     def compiled(shape: Shape | None) -> Path:
         try:
@@ -65,9 +91,12 @@ def dotted(path: str) -> Callable[[Resource], Sequence[Any]]:
 
     def values_of(resource: Resource) -> Sequence[Any]:
         route = compiled(resource._codec.shape)
-        return route.values(resource) or (
-            [_ZERO[route.form]] if route.form in _ZERO and not route.repeats else []
-        )
+        # Elsewhere an absent field may well mean another default, as with automountServiceAccountToken.
+        zero = _ZERO.get(route.form) if fill_zeroes and _first_step(path) == "status" else None
+        values = [zero if value is None else value for value in route.values(resource, with_gaps=True)]
+        if all(value is None for value in values):
+            return [] if zero is None or route.repeats else [zero]
+        return values
 
     compiled(None)  # bad syntax is refused now, and unknown fields once the kind is known
     return values_of

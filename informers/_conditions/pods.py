@@ -13,19 +13,27 @@ POD = "", "Pod"
 _GENERATE_NAMES = {"ReplicaSet", "ReplicationController", "DaemonSet", "Job"}
 
 
-def finished(pod: Resource) -> Verdict | None:
-    """For a pod that will never run again, whatever generation its status is for."""
+def finished(pod: Resource, *, leave_out: bool = False) -> Verdict | None:
+    """For a pod that will never run again, whatever generation its status is for.
+
+    Only readiness leaves one out. A failed Job's pods would otherwise pass as all completed.
+    """
     if pod.status.phase not in ("Succeeded", "Failed"):
         return None
     reason = _how_it_ended(pod)
     controller = next((owner for owner in pod.metadata.owner_references if owner.controller), None)
     if controller is None:
         return status.hopeless(pod, f"{reason}, and nothing will replace it")
-    return Verdict(State.REPLACED, reason, name_is_spent=controller.kind in _GENERATE_NAMES)
+    return Verdict(
+        State.REPLACED if leave_out else State.UNMET,
+        reason,
+        is_finished=True,
+        name_is_spent=controller.kind in _GENERATE_NAMES,
+    )
 
 
 def ready(pod: Resource) -> Verdict:
-    verdict = finished(pod) or status.being_deleted(pod) or status.condition_is(pod, "Ready")
+    verdict = finished(pod, leave_out=True) or status.being_deleted(pod) or status.condition_is(pod, "Ready")
     return (
         unmet(_trouble(pod) or verdict.reason) if verdict.state is State.UNMET and _is_live(pod) else verdict
     )

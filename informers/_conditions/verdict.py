@@ -21,8 +21,10 @@ class State(enum.Enum):
 class Verdict:
     state: State
     reason: str = ""
+    is_finished: bool = False
+    """It is about a finished pod that has a controller, so only another pod can do better."""
     name_is_spent: bool = False
-    """For a replaced pod, that its successors will have other names."""
+    """For such a pod, that its successors will have other names."""
 
 
 MET = Verdict(State.MET)

@@ -45,27 +45,28 @@ def _then(first: Verdict, second: Verdict) -> Verdict:
     return second if first.state is State.MET else first
 
 
-def _past_deadline(deployment: Resource) -> Any:
-    progressing = status.find_condition(deployment, "Progressing")
-    if progressing is None or progressing.reason != "ProgressDeadlineExceeded":
-        return None
-    # The controller carries this verdict over to a new generation until it sees progress, as when a stuck
-    # Deployment is scaled to zero. Writes through /scale have no time, so that case is named too.
+def _changed_since(deployment: Resource, progressing: Any) -> bool:
+    """The controller carries a missed deadline over to a new generation until it sees progress."""
+    wanted = _wanted(deployment)
+    # Writes through /scale leave no time, so scaling down is told by the counts.
+    if not wanted or (deployment.status.updated_replicas or 0) > wanted:
+        return True
     given = progressing.last_update_time
-    spec_writes = [
-        entry.time
-        for entry in deployment.metadata.managed_fields
-        if entry.time and "f:spec" in (entry.fields_v1 or ())
-    ]
-    is_outdated = not _wanted(deployment) or (given and any(written >= given for written in spec_writes))
-    return None if is_outdated else progressing
+    writes = deployment.metadata.managed_fields
+    return bool(given) and any(w.time and w.time >= given and "f:spec" in (w.fields_v1 or ()) for w in writes)
 
 
 def deployment_rolled_out(deployment: Resource) -> Verdict:
-    if progressing := _past_deadline(deployment):
-        return status.hopeless(
-            deployment, status.with_details("the rollout passed its deadline", progressing)
-        )
+    verdict = _replicas_rolled_out(deployment)
+    progressing = status.find_condition(deployment, "Progressing")
+    if verdict is MET or progressing is None or progressing.reason != "ProgressDeadlineExceeded":
+        return verdict
+    if _changed_since(deployment, progressing):
+        return unmet(f"{verdict.reason}; the rollout passed its deadline earlier")
+    return status.hopeless(deployment, status.with_details("the rollout passed its deadline", progressing))
+
+
+def _replicas_rolled_out(deployment: Resource) -> Verdict:
     wanted = _wanted(deployment)
     updated, total, available = _count(deployment.status, "updatedReplicas", "replicas", "availableReplicas")
     paused = " (it is paused)" if deployment.spec.paused else ""

@@ -74,7 +74,7 @@ class Oidc:
         try:
             claims = self._settings["id-token"].split(".")[1]
             return msgspec.json.decode(base64.urlsafe_b64decode(claims + "=="), type=_Claims).exp
-        except (LookupError, ValueError):
+        except (LookupError, msgspec.DecodeError, ValueError):
             return 0.0
 
     def _refresh(self, interrupter: Interrupter) -> None:
@@ -123,7 +123,7 @@ class Oidc:
                 body = reply.read(_MAX_REPLY_BYTES, Deadline(_TIMEOUT))
         try:
             return msgspec.json.decode(body, type=_Answer)
-        except ValueError:
+        except (msgspec.DecodeError, ValueError):
             raise TransportError(
                 f"The OIDC issuer {transport.origin} answered {reply.status}, and not in JSON."
             ) from None

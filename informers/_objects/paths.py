@@ -29,11 +29,12 @@ class Path:
         """Whether the path is known to lead through a list."""
         self.form = self._follow(steps, root)
 
-    def values(self, resource: Resource) -> list[Any]:
-        """The plain JSON values at the path, none if it is absent."""
+    def values(self, resource: Resource, *, with_gaps: bool = False) -> list[Any]:
+        """The plain JSON values at the path. `with_gaps` gives None for each item of a list that has none."""
         root = resource._open()
         key = find_key(root._fields, self._steps[0])
-        return list(self._walk(root._value(key), 1)) if key else []
+        found = self._walk(root._value(key), 1, False) if key else ()
+        return [value for value in found if with_gaps or value is not None]
 
     def _follow(self, steps: list[str], shape: Shape) -> Form:
         """Spell the steps as the wire does, as far as the schema knows them."""
@@ -62,24 +63,27 @@ class Path:
             raise PathError(f"{'.'.join(self._steps)} is not a single value. Name a field inside it.")
         return shape.form
 
-    def _walk(self, value: Any, at: int) -> Iterator[Any]:
+    def _walk(self, value: Any, at: int, in_list: bool) -> Iterator[Any]:
         steps = self._steps
         if isinstance(value, list):
             if at < len(steps) and steps[at].isdecimal():
                 value, at = value[int(steps[at]) :][:1], at + 1
             for item in value:
-                yield from self._walk(item, at)
-        elif at == len(steps):
-            if value is not None:
-                yield value
-        elif isinstance(value, dict):
+                yield from self._walk(item, at, True)
+            return
+        if at == len(steps) and value is not None:
+            yield value
+            return
+        if isinstance(value, dict):
             for end in range(len(steps), at, -1):
                 key: str | None = ".".join(steps[at:end])
                 if key not in value:
                     key = find_key(value, steps[at]) if end == at + 1 and at < self._exact_from else None
                 if key:
-                    yield from self._walk(value[key], end)
+                    yield from self._walk(value[key], end, in_list)
                     return
+        if in_list:
+            yield None
 
 
 def as_text(values: Sequence[Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from informers._base.errors import AmbiguousNameError, ConfigError
 from informers._base.text import printable
 from informers._objects.resource import Resource
+from informers._objects.schema import fold
 from informers._selectors.fields import (
     FieldMatcher,
     FieldSelector,
@@ -31,7 +33,14 @@ class Scope:
     held: Selection
 
     def describe(self, selection: Selection = EVERYTHING) -> str:
-        return selection.within(self.held).describe(self.noun)
+        whole = selection.within(self.held)
+        if (self.api_version, self.kind) == ("v1", "Secret"):
+            terms = (
+                term._replace(value="<hidden>") if fold(term.path.lstrip(".")).startswith("data.") else term
+                for term in whole.fields.terms
+            )
+            whole = dataclasses.replace(whole, fields=FieldSelector.of(terms))
+        return whole.describe(self.noun)
 
     def field_matcher(self, selector: FieldSelector) -> FieldMatcher:
         return field_matcher(selector, self.api_version, self.kind)

@@ -49,7 +49,8 @@ class Clues:
             return
         row.notes += self._warnings(resource, deadline)
         # A workload only counts its pods. What is wrong is written on them.
-        if status.kind_of(resource) in readiness.WITH_PODS and (pod := self._ailing_pod(resource, deadline)):
+        has_ailing_pods = status.kind_of(resource) in readiness.WITH_PODS and readiness.hint(resource)
+        if has_ailing_pods and (pod := self._ailing_pod(resource, deadline)):
             row.notes.append(f"pod {pod.metadata.name}: {readiness.hint(pod)}")
             row.notes += self._warnings(pod, deadline)
 
@@ -144,7 +145,9 @@ def _why_not_selected(here: list[Identity], asked: Selection) -> str:
         return f"{first.name} exists, but has {f'the labels {labels}' if labels else 'no labels'}."
     names = _some([identity.name for identity in here])
     return (
-        f"Only {asked.fields} rules out: {names}." if asked.fields else f"The server has just got: {names}."
+        f"Only the field selector rules out: {names}."
+        if asked.fields
+        else f"The server has just got: {names}."
     )
 
 

@@ -108,7 +108,8 @@ class EveryItem(Judge):
 
     def laggards(self) -> list[Laggard]:
         # Finished pods are only worth naming where nothing else explains the wait.
-        shown = self._lagging or ({} if self._is_complete() else self._replaced)
+        too_few = len(self.seen) - len(self._replaced) < (self._count or 1)
+        shown = self._lagging or (self._replaced if too_few else {})
         return [
             Laggard(self.seen[key], shown[key].reason, shown[key].state is State.FAILED)
             for key in sorted(shown)
@@ -139,7 +140,7 @@ class EveryItem(Judge):
         if self._fail_if is not None and self._fail_if(resource):
             return Verdict(State.FAILED, f"fail_if: it is {self._fail_if}")
         verdict = self._condition._judge(resource)
-        if verdict.state is not State.REPLACED or not (self._by_name or self._by_uid):
+        if not verdict.is_finished or not (self._by_name or self._by_uid):
             return verdict
         if self._by_uid or verdict.name_is_spent:
             return status.hopeless(resource, f"{verdict.reason}, and this pod will not run again")

@@ -66,7 +66,7 @@ class Purpose:
         """From an HTTP error or, without `reply`, from a watch's ERROR event."""
         try:
             status = msgspec.json.decode(body, type=_Status)
-        except (ValueError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             status = _Status()
         delay = _retry_after(reply.headers.get("Retry-After", "")) if reply else None
         delay = delay or (status.details.retry_after_seconds if status.details else None)

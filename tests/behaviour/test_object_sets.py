@@ -198,3 +198,30 @@ def test_an_object_is_not_gone_because_its_manifest_names_a_version_that_is_not_
     cluster.create("a")
     with pytest.raises(UnknownResourceError):
         direct.wait_until_gone(manifest("ConfigMap", "a", "v1beta1", namespace=cluster.namespace))
+
+
+def test_kind_slash_name_does_not_depend_on_the_working_directory(cluster, direct, tmp_path, monkeypatch):
+    (tmp_path / "cm" / "a").mkdir(parents=True)
+    (tmp_path / "cm" / "a" / "other.yaml").write_text(yaml.safe_dump(manifest("Namespace", "default")))
+    monkeypatch.chdir(tmp_path)
+    cluster.create("a"), cluster.create("app.json")
+    objects = ["cm/a", "cm/app.json", "./cm/a", "cm/a/"]
+    assert names(direct.wait_until(exists, objects, namespace=cluster.namespace)) == [
+        "a",
+        "app.json",
+        "default",
+        "default",
+    ]
+
+
+def test_a_manifests_kind_is_waited_for_too(cluster, factory, proxy):
+    group = f"{unique('g')}.example.com"
+    widget = manifest("Widget", "w", f"{group}/v1", namespace=cluster.namespace)
+    with pytest.raises(WaitTimeoutError, match=f"does not serve Widget.v1.{group}"):
+        factory.wait_until(exists, widget, timeout=0)
+    looks = sum(exchange.target.endswith("/apis") for exchange in proxy.exchanges)
+    call = in_background(factory.wait_until, exists, widget)
+    proxy.wait(lambda: sum(exchange.target.endswith("/apis") for exchange in proxy.exchanges) > 2 * looks)
+    cluster.create_crd(group)
+    cluster.create_custom(group, "w")
+    assert names(call.result()) == ["w"]

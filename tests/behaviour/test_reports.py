@@ -95,7 +95,7 @@ def test_near_misses(cluster, maps):
         ),
         ({"label_selector": "app=shoop"}, "The label app has the values: shop."),
         ({"label_selector": "ap=shop"}, "None of the 1 there has the label ap."),
-        ({"field_selector": "data.colour=blue"}, "Only data.colour=blue rules out: settings-5d."),
+        ({"field_selector": "data.colour=blue"}, "Only the field selector rules out: settings-5d."),
     ]:
         assert report(maps, **selection)[1:] == [f"  {note}"]
 
@@ -122,6 +122,11 @@ def test_a_secrets_data_is_never_shown(cluster, start):
     ):
         text = "\n".join(report(start("secrets"), condition))
         assert ("aHVudGVy" in text, "b3RoZXI" in text, "\n  s" in text) == (False, False, True)
+
+
+def test_nor_is_it_in_a_field_selector(cluster, start):
+    cluster.call("POST", cluster.path("secrets"), {"metadata": {"name": "s"}})
+    assert "aHVudGVy" not in str(report(start("secrets"), field_selector={"data.key": "aHVudGVyMg=="}))
 
 
 def test_cluster_text_stays_text(cluster, start):

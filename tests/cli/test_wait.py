@@ -129,6 +129,8 @@ def test_a_refusal_exits_1(wait, proxy):
         ("pods --for delete --count 1", "does not go with"),
         ("pods --for jsonpath={..a}", "Cannot read the JSONPath"),
         ("pods --for jsonpath={.a}=", "takes a path"),
+        ("pods --for jsonpath={.a}==True", "takes a path"),
+        ("pod/a/b", "Say which objects"),
         ("pods --for rollout", "use ready"),
         ("pods --count 0", "count must be"),
         ("pods --timeout soon", "not a duration"),
@@ -143,6 +145,12 @@ def test_a_refusal_exits_1(wait, proxy):
 def test_bad_usage_exits_2_without_a_traceback(web, wait, arguments, message):
     code, output, errors = wait(*arguments.split())
     assert (code, output, message in errors, "Traceback" in errors) == (2, "", True, False), errors
+
+
+def test_an_ambiguous_name_gets_the_commands_own_advice(cluster, wait):
+    cluster.create(cluster.namespace), cluster.create(cluster.namespace, namespace=cluster.new_namespace())
+    code, _, errors = wait(f"cm/{cluster.namespace}", "-A")
+    assert (code, errors.endswith("Choose one with -n.\n")) == (2, True)
 
 
 def test_durations():

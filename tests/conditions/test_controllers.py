@@ -123,7 +123,16 @@ def test_a_rollout_past_its_deadline_fails_with_its_pods_trouble_and_heals_by_a_
     web.wait(ready)
     carried_over = next(event.object for event in web.history if event.object.status.observed_generation == 2)
     assert "ProgressDeadlineExceeded" in str(carried_over.status)
-    assert "deadline" not in (ready.why_not(carried_over) or "")
+    assert ready._judge(carried_over).state.name != "FAILED"
+
+
+def test_a_stuck_rollout_that_is_scaled_down_to_its_working_pods_heals(cluster, workload):
+    web = workload("deployments", replicas=3, progressDeadlineSeconds=1)
+    for pod in web.pods.wait_until(exists, count=3)[:2]:
+        web.start(pod)
+    web.wait(field("status.availableReplicas", 2) & has_condition("Progressing", "False"))
+    cluster.call("PATCH", f"{web.path}/scale", {"spec": {"replicas": 2}})
+    assert web.wait(ready).status.replicas == 2
 
 
 def test_a_quota_that_stops_pods_is_named_with_the_controllers_event(cluster, direct, workload, monkeypatch):

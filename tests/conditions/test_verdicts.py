@@ -5,7 +5,7 @@ import functools
 import pytest
 
 from informers import ConfigError, Resource
-from informers.conditions import completed, exists, field, has_condition, phase, ready, rolled_out
+from informers.conditions import Condition, completed, exists, field, has_condition, phase, ready, rolled_out
 from tests.support.objects import custom, resource
 
 GOING = {"deletionTimestamp": "2026-01-05T10:00:00Z"}
@@ -188,7 +188,41 @@ CASES = [
         "the Job failed: DeadlineExceeded",
     ),
     (completed, pod("Succeeded", "Job"), "MET", ""),
-    (completed, pod("Failed", "Job"), "REPLACED", ""),
+    (completed, pod("Failed", "Job"), "UNMET", "it has failed"),
+    (phase("Succeeded"), pod("Failed", "Job"), "UNMET", "it has failed"),
+    (field("spec.automountServiceAccountToken", False), pod(), "UNMET", "is not set"),
+    (field("status.unavailableReplicas", None), app("Deployment"), "MET", ""),
+    (
+        field("status.containerStatuses.state.waiting.reason", "X"),
+        pod(containerStatuses=[container(waiting={"reason": "X"}), container(running={})]),
+        "UNMET",
+        "'X', None",
+    ),
+    (
+        field("status.conditions.0.status", "True"),
+        custom(metadata={"generation": 2}, status={"conditions": [condition("Ready", observedGeneration=1)]}),
+        "STALE",
+        "generation 1",
+    ),
+    (
+        field("status.conditions.0.status", "True"),
+        custom(
+            metadata={"generation": 2},
+            status={"conditions": [*READY, condition("Other", observedGeneration=1)]},
+        ),
+        "MET",
+        "",
+    ),
+    (
+        ready,
+        app("Deployment", {"replicas": 2}, **UP | {"availableReplicas": 2}, conditions=LATE),
+        "UNMET",
+        "passed its deadline earlier",
+    ),
+    ((lambda _: False) & ready, pod("Failed", "ReplicaSet"), "REPLACED", ""),
+    (field("status.succeeded", 2) & completed, job(condition("Failed")), "FAILED", ""),
+    (~exists & rolled_out, pod(), "UNMET", "still present"),
+    (~Condition(lambda _: False, "odd"), pod(), "MET", ""),
     (completed, pod(conditions=READY), "UNMET", "still running"),
     (completed, custom(status={"conditions": [condition("Complete")]}), "MET", ""),
     (
@@ -328,6 +362,8 @@ def test_conditions_describe_themselves():
         str(has_condition("Ready", reason="Up") & field("spec.n", 3))
         == "in condition Ready=True for reason Up and at spec.n=3"
     )
+    assert str(~Condition(lambda _: True, "on a spot node")) == "not on a spot node"
+    assert "hunter2" not in str(field("data.metadata.xml", "hunter2"))
     assert str(exists & eval("lambda item: True")) == "present and accepted by `<lambda>`"
 
 

@@ -114,5 +114,5 @@ def _body(request: Request) -> Object:
         raise unsupported(f"bodies of type {request.content_type}")
     try:
         return msgspec.json.decode(request.body, type=Object)
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise bad_request(f"the body is not a JSON object: {error}") from None

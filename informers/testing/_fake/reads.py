@@ -113,7 +113,7 @@ class Query:
                 raise bad_request("specifying resource version is not allowed when using continue")
             try:
                 version, after = msgspec.json.decode(base64.urlsafe_b64decode(token), type=tuple[int, str])
-            except ValueError:
+            except (msgspec.DecodeError, ValueError):
                 raise bad_request("invalid continue token") from None
         elif version > current:
             raise Refusal(
