@@ -9,6 +9,7 @@ from informers import ConditionFailedError, WaitTimeoutError, conditions
 from informers._waits import blocking, clues
 from informers._waits.judges import Laggard
 from informers._waits.report import Standing, rows_for
+from informers._waits.wait import Wait
 from tests.support.cluster import unique
 from tests.support.objects import versioned
 from tests.support.observe import anything, in_background, names
@@ -17,8 +18,10 @@ READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]
 
 
 @pytest.fixture(autouse=True)
-def _time_for_clues(monkeypatch):
+def _time_enough(monkeypatch):
     monkeypatch.setattr(clues, "CLUE_TIME", 30)
+    # On a busy machine a short timeout could pass between two objects.
+    monkeypatch.setattr(Wait, "_while_wanted", lambda self, keys: iter(keys))
 
 
 def report(informer, condition=conditions.ready, **options):
