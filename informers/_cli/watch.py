@@ -80,14 +80,8 @@ def _type_through(selects: Callable[[Resource], bool], event: Event) -> EventTyp
 def _cells(resource: Resource, options: argparse.Namespace) -> list[str]:
     """Name, readiness, phase, detail and age."""
     name = resource._identity.key if options.all_namespaces else resource._identity.name
-    phase, detail = status.status_of(resource)["phase"], readiness.hint(resource)
-    cells = (
-        name,
-        "not ready" if detail else "ready",
-        phase if isinstance(phase, str) else "",
-        detail,
-        _age(resource),
-    )
+    detail = readiness.hint(resource)
+    cells = name, "not ready" if detail else "ready", status.phase_of(resource), detail, _age(resource)
     return [printable(cell, 300) for cell in cells]
 
 

@@ -23,17 +23,19 @@ _ZERO = {Form.BOOLEAN: False, Form.NUMBER: 0}
 
 
 def on_values(path: str, values_of: Callable[[Resource], Sequence[Any]], expected: object) -> Condition:
+    part = _first_step(path)
+
     def describe() -> str:
         if expected is ANY_VALUE or expected is None:
             return f"{'without' if expected is None else 'with'} {path}"
         if callable(expected):
             return f"accepted at {path} by `{show(expected)}`"
         # A description cannot know the kind, and this is where a Secret has its data.
-        may_be_secret = _first_step(path) in ("data", "stringdata")
+        may_be_secret = part in ("data", "stringdata")
         return f"at {path}={'<hidden>' if may_be_secret else repr(expected)}"
 
     def judge(resource: Resource) -> Verdict:
-        if _first_step(path) == "status" and (stale := status.staleness(resource)):
+        if part == "status" and (stale := status.staleness(resource)):
             return stale
         values = values_of(resource)
         if "conditions" in path and (stale := _rests_on_a_stale_condition(resource, values, values_of)):
@@ -57,12 +59,8 @@ def _rests_on_a_stale_condition(
     resource: Resource, values: Sequence[Any], values_of: Callable[[Resource], Sequence[Any]]
 ) -> Verdict | None:
     """Whatever the path's syntax: would it give something else without the stale entries?"""
-    entries = status.status_of(resource)["conditions"]
-    verdicts = (
-        [status.staleness(resource, entry) if isinstance(entry, Record) else None for entry in entries]
-        if isinstance(entries, list)
-        else []
-    )
+    entries = status.conditions_of(resource)
+    verdicts = [status.staleness(resource, entry) if isinstance(entry, Record) else None for entry in entries]
     if not any(verdicts):
         return None
     wire = resource.to_dict()
@@ -82,6 +80,9 @@ def _fit(values: Sequence[Any], expected: object) -> bool:
 
 
 def dotted(path: str, *, fill_zeroes: bool) -> Callable[[Resource], Sequence[Any]]:
+    # Elsewhere an absent field may well mean another default, as with automountServiceAccountToken.
+    zeroes = _ZERO if fill_zeroes and _first_step(path) == "status" else {}
+
     @functools.cache
     def compiled(shape: Shape | None) -> Path:
         try:
@@ -91,8 +92,7 @@ def dotted(path: str, *, fill_zeroes: bool) -> Callable[[Resource], Sequence[Any
 
     def values_of(resource: Resource) -> Sequence[Any]:
         route = compiled(resource._codec.shape)
-        # Elsewhere an absent field may well mean another default, as with automountServiceAccountToken.
-        zero = _ZERO.get(route.form) if fill_zeroes and _first_step(path) == "status" else None
+        zero = zeroes.get(route.form)
         values = [zero if value is None else value for value in route.values(resource, with_gaps=True)]
         if all(value is None for value in values):
             return [] if zero is None or route.repeats else [zero]

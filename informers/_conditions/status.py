@@ -28,9 +28,19 @@ def status_of(resource: Resource) -> Any:
     return status if isinstance(status, Record) else _NOTHING
 
 
-def find_condition(resource: Resource, type_name: str) -> Any:
+def phase_of(resource: Resource) -> str:
+    """Empty if it has none."""
+    phase = status_of(resource)["phase"]
+    return phase if isinstance(phase, str) else ""
+
+
+def conditions_of(resource: Resource) -> list[Any]:
     conditions = status_of(resource)["conditions"]
-    listed = [item for item in conditions if isinstance(item, Record)] if isinstance(conditions, list) else []
+    return conditions if isinstance(conditions, list) else []
+
+
+def find_condition(resource: Resource, type_name: str) -> Any:
+    listed = (item for item in conditions_of(resource) if isinstance(item, Record))
     return next((item for item in listed if str(item["type"]).lower() == type_name.lower()), None)
 
 

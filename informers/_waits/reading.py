@@ -44,26 +44,26 @@ class Gate:
         """The cache reached the read's position with other contents. A suspicious gate then stays shut."""
         self._suspicious = suspicious
         self._is_past = False
-        self._reading = reading
+        self.reading = reading
         self._expected = reading.covered_by(selection)
         self._differing: set[str] | None = None
 
     def is_outdated_by(self, step: Step) -> bool:
         """Whether the step cannot be compared with the read, and so might be the older of the two."""
-        read_at = self._reading.position
+        read_at = self.reading.position
         if not read_at.version and self.is_open and step.changes:
             return True  # the read found that the kind was gone, which has no version
         return step.position.epoch > read_at.epoch and not self._is_past
 
     def admits(self, step: Step, covered: Mapping[str, Resource], selected: Mapping[str, Resource]) -> bool:
         """Given the selection after the step: `covered` before its field selector, and `selected` after."""
-        position, read_at = step.position, self._reading.position
+        position, read_at = step.position, self.reading.position
         if self.is_open:
             self._is_past = self._is_past or not position.is_before(read_at)
             self.holds_back = not self._is_past and (self.holds_back or bool(step.changes))
             return self._is_past
         changed = {change.key for change in step.changes}
-        differing = self._compare(changed, covered, selected if self._reading.by_fields else covered)
+        differing = self._compare(changed, covered, selected if self.reading.by_fields else covered)
         # Versions from before a restore say nothing about those after it.
         if position.epoch != read_at.epoch or (differing and not position.has_reached(read_at)):
             return False
