@@ -18,7 +18,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/informers demo
 
 test: lint $(SERVERS)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -28,18 +28,46 @@ class Reference(NamedTuple):
     """Whether the kind comes from an object, and not from a person."""
 
 
+class Document(NamedTuple):
+    content: Any
+    """A mapping or an official model."""
+    where: str
+
+
 def references(objects: ObjectsLike) -> list[Reference]:
+    return [found if isinstance(found, Reference) else reference_to(found) for found in contents(objects)]
+
+
+def contents(objects: ObjectsLike) -> list[Reference | Document]:
     found = list(_walk(objects))
     if not found:
-        raise ConfigError("There are no objects to wait for. Is the manifest empty?")
+        raise ConfigError("There are no objects. Is the manifest empty?")
     return found
 
 
-def _walk(objects: ObjectsLike) -> Iterator[Reference]:
+def is_one_object(objects: ObjectsLike) -> bool:
+    """By its type and kind, not by how many objects it happens to hold."""
+    if is_model(objects):
+        return "items" not in objects.openapi_types
+    if _is_dynamic(objects):
+        objects = objects.to_dict()
+    return isinstance(objects, Resource) or (isinstance(objects, Mapping) and not _is_list(objects))
+
+
+def is_model(objects: ObjectsLike) -> bool:
+    """By its class, as the dynamic client's objects claim to have every attribute."""
+    return hasattr(type(objects), "openapi_types")
+
+
+def _is_dynamic(objects: ObjectsLike) -> bool:
+    return not isinstance(objects, Resource) and hasattr(objects, "attributes")
+
+
+def _walk(objects: ObjectsLike) -> Iterator[Reference | Document]:
     if isinstance(objects, Reference):
         yield objects
     elif isinstance(objects, Resource):
-        yield _reference(objects.api_version, objects.kind, objects.metadata, "an object")
+        yield Document(objects.to_dict(), "an object")
     elif isinstance(objects, Mapping):
         yield from _in_document(objects, "a dict")
     elif isinstance(objects, os.PathLike):
@@ -50,18 +78,22 @@ def _walk(objects: ObjectsLike) -> Iterator[Reference]:
         yield from _in_text(objects.encode() if isinstance(objects, str) else objects, "the manifest")
     elif isinstance(objects, str):
         yield from _in_string(objects)
-    elif hasattr(objects, "openapi_types") or hasattr(objects, "attributes"):
-        yield from _in_model(objects)
+    elif is_model(objects):
+        yield from (
+            [Document(objects, type(objects).__name__)]
+            if is_one_object(objects)
+            else _walk(objects.items or ())
+        )
+    elif _is_dynamic(objects):
+        yield from _in_document(objects.to_dict(), "an object")
     elif isinstance(objects, Iterable):
         for item in objects:
             yield from _walk(item)
     else:
-        raise ConfigError(
-            f"Cannot wait for a {type(objects).__name__}. Pass a path, 'kind/name', dict or model."
-        )
+        raise ConfigError(f"Cannot use a {type(objects).__name__}. Pass a path, 'kind/name', dict or model.")
 
 
-def _in_string(text: str) -> Iterator[Reference]:
+def _in_string(text: str) -> Iterator[Reference | Document]:
     kind, _, name = text.partition("/")
     # By its shape alone: "deploy/web" must mean the same beside a folder of that name.
     is_file = text.lower().endswith(_SUFFIXES) and kind.lower() not in _NAMED_LIKE_FILES
@@ -75,23 +107,7 @@ def _in_string(text: str) -> Iterator[Reference]:
         )
 
 
-def _in_model(model: Any) -> Iterator[Reference]:
-    if not hasattr(model, "openapi_types"):
-        yield from _in_document(model.to_dict(), "an object")  # from the dynamic client
-    elif "items" in model.openapi_types:
-        yield from _walk(model.items or ())
-    else:
-        metadata = getattr(model, "metadata", None)
-        # The items of a list, and models built by hand, have no kind of their own.
-        yield _named(
-            type(model),
-            getattr(metadata, "name", None),
-            getattr(metadata, "namespace", None),
-            type(model).__name__,
-        )
-
-
-def _in_path(path: Path) -> Iterator[Reference]:
+def _in_path(path: Path) -> Iterator[Document]:
     try:
         files = (
             sorted(file for file in path.iterdir() if file.suffix in _SUFFIXES) if path.is_dir() else [path]
@@ -102,38 +118,60 @@ def _in_path(path: Path) -> Iterator[Reference]:
         raise ConfigError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
 
 
-def _in_text(content: bytes, source: str) -> Iterator[Reference]:
+def _in_text(content: bytes, source: str) -> Iterator[Document]:
     for number, document in enumerate(documents_in(content, source), 1):
         if document is not None:
             yield from _in_document(document, f"document {number} of {source}")
 
 
-def _in_document(document: Any, where: str) -> Iterator[Reference]:
+def _is_list(document: Mapping[str, Any]) -> bool:
+    kind = document.get("kind")
+    return (
+        isinstance(kind, str) and kind.endswith("List") and isinstance(document.get("items", 0), list | None)
+    )
+
+
+def _in_document(document: Any, where: str) -> Iterator[Document]:
     if not isinstance(document, Mapping):
         raise ConfigError(f"Cannot use {where}: it is not a Kubernetes object.")
-    kind = document.get("kind")
-    if isinstance(kind, str) and kind.endswith("List") and isinstance(document.get("items", 0), list | None):
-        implied = {"apiVersion": document.get("apiVersion"), "kind": kind.removesuffix("List")}
+    if _is_list(document):
+        implied = {"apiVersion": document.get("apiVersion"), "kind": document["kind"].removesuffix("List")}
         for number, item in enumerate(document["items"] or (), 1):
             yield from _in_document(
                 implied | item if isinstance(item, dict) else item, f"item {number} in {where}"
             )
     else:
-        metadata = document.get("metadata")
-        yield _reference(
-            document.get("apiVersion"), kind, metadata if isinstance(metadata, Mapping) else {}, where
+        yield Document(document, where)
+
+
+def reference_to(document: Document, *, may_generate_name: bool = False) -> Reference:
+    content, where = document
+    if isinstance(content, Mapping):
+        resource: ResourceLike = _kind_of(content, where)
+        metadata = content.get("metadata")
+        given = metadata if isinstance(metadata, Mapping) else {}
+        name, prefix, namespace = (given.get(field) for field in ("name", "generateName", "namespace"))
+    else:
+        # The items of a list, and models built by hand, have no kind of their own.
+        resource, metadata = type(content), getattr(content, "metadata", None)
+        name, prefix, namespace = (
+            getattr(metadata, field, None) for field in ("name", "generate_name", "namespace")
         )
+    if may_generate_name and prefix and not name:
+        name = ""
+    elif not (isinstance(name, str) and name):
+        advice = " With generateName, pass the object that the server returned." * bool(prefix)
+        raise ConfigError(f"Cannot use {where}: metadata.name must be text.{advice}")
+    if not isinstance(namespace, str | None):
+        raise ConfigError(f"Cannot use {where}: metadata.namespace must be text.")
+    if any(part in (".", "..") or "/" in part for part in (name, namespace or "")):
+        raise ConfigError(f"Cannot use {where}: a name or namespace cannot be a path.")
+    return Reference(resource, name, namespace or None, is_exact=True)
 
 
-def _reference(api_version: object, kind: object, metadata: Any, where: str) -> Reference:
+def _kind_of(content: Mapping[str, Any], where: str) -> str:
+    api_version, kind = content.get("apiVersion"), content.get("kind")
     if not (isinstance(api_version, str) and isinstance(kind, str) and api_version and kind):
         raise ConfigError(f"Cannot use {where}: it needs an apiVersion and a kind.")
     group, _, version = api_version.rpartition("/")
-    return _named(f"{kind}.{version}.{group}", metadata.get("name"), metadata.get("namespace"), where)
-
-
-def _named(resource: ResourceLike, name: object, namespace: object, where: str) -> Reference:
-    if not (isinstance(name, str) and name and isinstance(namespace, str | None)):
-        advice = "With generateName, pass the object that the server returned."
-        raise ConfigError(f"Cannot use {where}: metadata.name and any namespace must be text. {advice}")
-    return Reference(resource, name, namespace or None, is_exact=True)
+    return f"{kind}.{version}.{group}"

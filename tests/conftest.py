@@ -1,7 +1,9 @@
 import contextlib
 import functools
 import os
+import shutil
 import threading
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -56,8 +58,17 @@ def start_control_plane():
 
 @pytest.fixture(scope="session")
 def control_plane(start_control_plane):
+    """In place of the plugin's, which runs controllers."""
     with start_control_plane() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def kubectl_program(control_plane):
+    program = shutil.which("kubectl", path=Path(control_plane._server_program).parent)
+    if program is None and os.environ.get("CI", "").lower() != "true":
+        pytest.skip("There is no kubectl beside kube-apiserver.")
+    return program
 
 
 @pytest.fixture(params=["fake", "real"])

@@ -1,6 +1,8 @@
 """The manual's examples run, each page from top to bottom, against a cluster with a small shop in it."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,12 +31,21 @@ def shop(cluster, server, monkeypatch):
         cluster.delete(name, "pods")
 
 
+def run_with_pytest(source, folder):
+    file = folder / source.split()[1]
+    file.write_text(source)
+    done = subprocess.run([sys.executable, "-m", "pytest", file], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if EXAMPLE.search(page.read_text())])
-def test_examples_run(name, shop, request):
+def test_examples_run(name, shop, request, tmp_path):
     text, scope = PAGES[name].read_text(), {"__name__": "__main__"}
     if "ControlPlane()" in text:
         request.getfixturevalue("control_plane")  # skips where there is none
     for example in EXAMPLE.finditer(text):
+        if example[1].startswith("# test_"):
+            run_with_pytest(example[1], tmp_path)
         lines_before = "\n" * text.count("\n", 0, example.start(1))
         exec(compile(lines_before + example[1], str(PAGES[name]), "exec"), scope)
 

@@ -62,6 +62,15 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     watch.add_argument("-o", "--output", choices=["json"], help="one event a line")
     watch.add_argument("--timeout", type=duration, help="stop after this long; 0 never does")
 
+    fake = commands.add_parser("fake", help="serve a fake cluster, and print where its kubeconfig is")
+    fake.add_argument(
+        "-f", "--filename", action="append", metavar="FILE", help="apply a manifest, a folder of them, or -"
+    )
+    fake.add_argument("--workloads", action="store_true", help="play workload controllers and kubelets")
+    fake.add_argument("--any-field-selector", action="store_true", help="let field selectors use any path")
+    fake.add_argument("--skip-cel-rules", action="store_true", help="take CRDs with CEL rules, unchecked")
+    fake.add_argument("-v", "--verbose", action="store_true", help="print every request")
+
     commands.add_parser("demo", help="show handlers, lookups and waits on an embedded cluster")
 
     given = list(sys.argv[1:] if arguments is None else arguments)

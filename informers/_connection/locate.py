@@ -22,10 +22,7 @@ def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: 
         return client_endpoint(api_client)
     if not isinstance(kubeconfig, str | os.PathLike | None) or "\n" in str(kubeconfig):
         raise ConfigError("kubeconfig must be the path of a file, not its content.")
-    listed = (
-        (os.environ.get("KUBECONFIG") or "~/.kube/config") if kubeconfig is None else os.fspath(kubeconfig)
-    )
-    paths = [Path(os.path.expanduser(path)).absolute() for path in listed.split(os.pathsep) if path]
+    paths = kubeconfig_paths(kubeconfig)
     if choice := choose(paths, context):
         return kubeconfig_endpoint(paths, choice)
     looked = ", ".join(f"{path} ({_why_unusable(path)})" for path in paths)
@@ -37,6 +34,13 @@ def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: 
             "Set KUBECONFIG, or pass kubeconfig= or api_client=."
         )
     return _in_cluster_endpoint()
+
+
+def kubeconfig_paths(kubeconfig: str | os.PathLike[str] | None) -> list[Path]:
+    listed = (
+        (os.environ.get("KUBECONFIG") or "~/.kube/config") if kubeconfig is None else os.fspath(kubeconfig)
+    )
+    return [Path(os.path.expanduser(path)).absolute() for path in listed.split(os.pathsep) if path]
 
 
 def _why_unusable(path: Path) -> str:

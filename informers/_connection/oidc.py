@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote_plus
+from urllib.parse import quote_plus, urlencode
 
 import msgspec
 
@@ -25,7 +25,7 @@ from informers._base.time import Deadline
 from informers._connection.credentials import Proof, basic, bearer, lifetime_until
 from informers._connection.endpoint import Endpoint, proxy_from_environment, server_url
 from informers._connection.interrupt import Interrupter
-from informers._connection.transport import Transport
+from informers._connection.transport import Payload, Transport
 
 _TIMEOUT = 15.0
 _MAX_REPLY_BYTES = 1024 * 1024
@@ -115,9 +115,12 @@ class Oidc:
         endpoint = Endpoint(
             url=url, proofs=_Always(proof), authority=self._authority, proxy=proxy_from_environment(url)
         )
+        payload = (
+            Payload("POST", "application/x-www-form-urlencoded", urlencode(form).encode()) if form else None
+        )
         with contextlib.closing(Transport(endpoint)) as transport:
             request = transport.request(
-                "", {}, accept="application/json", timeout=_TIMEOUT, interrupter=interrupter, form=form
+                "", {}, accept="application/json", timeout=_TIMEOUT, interrupter=interrupter, payload=payload
             )
             with request as reply:
                 body = reply.read(_MAX_REPLY_BYTES, Deadline(_TIMEOUT))

@@ -8,6 +8,7 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes, urlencode, urljoin
 
 import urllib3
@@ -28,6 +29,13 @@ _REUSE_WITHIN = 30.0
 _MAX_REDIRECTS = 5
 _BLOCK = 256 * 1024
 _FAILURES = (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError)
+
+
+@dataclass(frozen=True, repr=False)
+class Payload:
+    method: str
+    content_type: str
+    body: bytes
 
 
 class Silence(TransportError):
@@ -108,15 +116,17 @@ class Transport:
         accept: str,
         timeout: float,
         interrupter: Interrupter,
-        form: Mapping[str, str] | None = None,
+        payload: Payload | None = None,
     ) -> Iterator[Reply]:
-        """A GET, or with `form` a POST. `timeout` is for each silence, not for the whole reply."""
+        """A GET, unless there is a payload. `timeout` is for each silence, not for the whole reply."""
         interrupter.check()
         target = f"{self._endpoint.url.path}{path}" + (f"?{urlencode(query)}" if query else "")
         proof = self._credentials.current(interrupter)
         renewed = False
         for _ in range(_MAX_REDIRECTS + 2):
-            with contextlib.closing(self._send(target, form, accept, proof, timeout, interrupter)) as reply:
+            with contextlib.closing(
+                self._send(target, payload, accept, proof, timeout, interrupter)
+            ) as reply:
                 if reply.status in (301, 302, 303, 307, 308) and "Location" in reply.headers:
                     target = self._redirected(target, reply.headers["Location"])
                     continue
@@ -156,7 +166,7 @@ class Transport:
     def _send(
         self,
         target: str,
-        form: Mapping[str, str] | None,
+        payload: Payload | None,
         accept: str,
         proof: Proof,
         timeout: float,
@@ -166,8 +176,8 @@ class Transport:
         if endpoint.proxy and endpoint.proxy.scheme in ("http", "https") and endpoint.url.scheme == "http":
             target = self.origin + target
         headers = self._headers(accept, proof)
-        if form:
-            headers["Content-Type"] = "application/x-www-form-urlencoded"
+        if payload:
+            headers["Content-Type"] = payload.content_type
         while True:
             attempt = Attempt(interrupter)
             pool = self._pool_for(proof)
@@ -175,9 +185,9 @@ class Transport:
             try:
                 with self.explaining_failures(interrupter):
                     response = pool.urlopen(
-                        "POST" if form else "GET",
+                        payload.method if payload else "GET",
                         target,
-                        body=urlencode(form) if form else None,
+                        body=payload.body if payload else None,
                         headers=headers,
                         timeout=urllib3.Timeout(connect=min(timeout, _CONNECT_TIMEOUT), read=timeout),
                         retries=False,

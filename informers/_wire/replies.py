@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import email.utils
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -81,8 +81,9 @@ class Purpose:
             retry_after=min(delay, _LONGEST_RETRY_AFTER) if delay and delay > 0 else None,
         )
 
-    def body(self, reply: Reply) -> bytearray:
-        self.check(reply)
+    def body(self, reply: Reply, successes: Container[int] = (200,)) -> bytearray:
+        if reply.status not in successes:
+            self.check(reply)
         if "html" in reply.headers.get("Content-Type", ""):
             raise self.unusable("it is a web page. Is a login page or another service in the way?")
         deadline = Deadline(MAX_REPLY_TIME)

@@ -1,6 +1,20 @@
-"""API servers for tests: an embedded fake, and a real one on loopback."""
+"""Clusters for tests: an embedded fake, and a real control plane on loopback."""
 
+from informers.testing._cluster import Cluster
 from informers.testing._control_plane import ControlPlane
 from informers.testing._fake_cluster import FakeCluster
+from informers.testing._fault import Fault
+from informers.testing._faults import Faults
+from informers.testing._nodes.kubelet import Kubelet
+from informers.testing._request_log import LoggedRequest, RequestLog
 
-__all__ = ["ControlPlane", "FakeCluster"]
+__all__ = [
+    "Cluster",
+    "ControlPlane",
+    "FakeCluster",
+    "Fault",
+    "Faults",
+    "Kubelet",
+    "LoggedRequest",
+    "RequestLog",
+]

@@ -9,14 +9,15 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import urllib3
 
 from informers._base.errors import ConfigError, InformerError
 from informers._base.time import Deadline, Duration, seconds
-from informers.testing._server import LocalServer
+from informers.testing._cluster import Cluster
+from informers.testing._nodes.remote import RemoteNodes
 
 _HOW_TO_INSTALL = (
     "Install the programs with `micromamba create -y -p DIR -c conda-forge kubernetes-server=1.34.3 etcd` "
@@ -26,6 +27,20 @@ _HOW_TO_INSTALL = (
 _ATTEMPTS = 3
 _POLL_INTERVAL = 0.05
 _GRACE = 10.0
+# With no real kubelets, these two would take every node for dead, and delete the pods on it.
+_ALL_CONTROLLERS = ("*", "-nodelifecycle", "-podgc")
+_FOR_WORKLOADS = (
+    "garbagecollector",
+    "namespace",
+    "pvc-protection",
+    "pv-protection",
+    "deployment",
+    "replicaset",
+    "statefulset",
+    "daemonset",
+    "job",
+    "ttl-after-finished",
+)
 
 
 class _PortTaken(InformerError):
@@ -60,30 +75,45 @@ class _Process:
         if self._process and self._process.poll() is not None:
             raise self.failure(f"exited with {self._process.returncode}")
 
+    def has_logged(self, text: str) -> bool:
+        return text in self._log.read_text(errors="replace")
+
     def failure(self, what: str) -> InformerError:
         tail = "\n".join(line[:400] for line in self._log.read_text(errors="replace").splitlines()[-8:])
         error = _PortTaken if "address already in use" in tail else InformerError
         return error(f"{self._log.stem} {what}. Its log ends:\n{tail}")
 
 
-class ControlPlane(LocalServer):
-    """A real API server that starts in a few seconds. It has no scheduler and no kubelet.
+class ControlPlane(Cluster):
+    """A real API server that starts in a few seconds.
 
     The programs are found in the folder `KUBEBUILDER_ASSETS`, or else on PATH. `flags` go to
-    kube-apiserver after ours, and so override them. `controllers` adds kube-controller-manager.
+    kube-apiserver after ours, and so override them. `controllers` adds kube-controller-manager, with
+    all its controllers or the named ones. `workloads` adds those for workloads, and plays a scheduler and
+    kubelets as FakeCluster does.
     """
 
     def __init__(
-        self, *, controllers: bool = False, flags: Sequence[str] = (), timeout: Duration = 60
+        self,
+        *,
+        controllers: bool | Sequence[str] = False,
+        workloads: bool = False,
+        flags: Sequence[str] = (),
+        timeout: Duration = 60,
     ) -> None:
-        if isinstance(flags, str):
-            raise ConfigError(f"flags must be a list of arguments, like [{flags!r}].")
+        for option, given in (("flags", flags), ("controllers", controllers)):
+            if isinstance(given, str):
+                raise ConfigError(f"{option} must be a list, like [{given!r}].")
+        names = [
+            *(_ALL_CONTROLLERS if controllers is True else controllers or ()),
+            *_FOR_WORKLOADS * workloads,
+        ]
         self._timeout = seconds(timeout, "timeout")
         self._etcd_program, self._server_program = _find("etcd"), _find("kube-apiserver")
-        manager_program = _find("kube-controller-manager") if controllers else None
+        manager_program = _find("kube-controller-manager") if names else None
         super().__init__()
         self._flags = list(flags)
-        self._token = secrets.token_urlsafe()
+        self._token, self._backstage_token = secrets.token_urlsafe(), secrets.token_urlsafe()
         self._authority = self._folder / "certs" / "apiserver.crt"
         self._etcd = _Process(self._folder / "etcd.log")
         self._server = _Process(self._folder / "kube-apiserver.log")
@@ -92,7 +122,9 @@ class ControlPlane(LocalServer):
         try:
             self._first_start()
             if manager_program:
-                self._start_controllers(manager_program)
+                self._start_controllers(manager_program, names)
+            if workloads:
+                self._kubelet = RemoteNodes(self._open_backstage()).kubelet
         except BaseException:
             self.close()
             raise
@@ -104,7 +136,10 @@ class ControlPlane(LocalServer):
         self._start_server()
 
     def _first_start(self) -> None:
-        (self._folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        users = {"admin": self._token, "backstage": self._backstage_token}
+        (self._folder / "tokens.csv").write_text(
+            "".join(f"{token},{user},{user},system:masters\n" for user, token in users.items())
+        )
         for attempts_left in reversed(range(_ATTEMPTS)):
             self._port, client_port, peer_port = _free_ports(3)
             self.url = f"https://127.0.0.1:{self._port}"
@@ -119,7 +154,9 @@ class ControlPlane(LocalServer):
                 self._server.stop()
                 self._etcd.stop()
                 shutil.rmtree(self._folder / "etcd", ignore_errors=True)
-        self._write_kubeconfig({"certificate-authority": str(self._authority)}, {"token": self._token})
+        cluster = {"server": self.url, "certificate-authority": str(self._authority)}
+        self._write_kubeconfig("kubeconfig", cluster, {"token": self._token})
+        self._write_kubeconfig("backstage", cluster, {"token": self._backstage_token})
 
     def _start_etcd(self) -> None:
         usage = subprocess.run([self._etcd_program, "--help"], capture_output=True, text=True, check=False)
@@ -157,7 +194,7 @@ class ControlPlane(LocalServer):
                 "--service-account-issuer=https://kubernetes.default.svc",
                 f"--service-account-key-file={key}",
                 f"--service-account-signing-key-file={key}",
-                "--service-cluster-ip-range=10.0.0.0/24",
+                "--service-cluster-ip-range=10.0.0.0/16",
                 "--disable-admission-plugins=ServiceAccount",  # no controller makes the default accounts
                 "--shutdown-watch-termination-grace-period=2s",  # or open watches delay a stop by a minute
                 "--feature-gates=WatchList=false",  # on old etcd it breaks watches that have no version
@@ -165,36 +202,38 @@ class ControlPlane(LocalServer):
             ]
         )
         # The default namespace is made in the background, and /readyz does not wait for it.
-        self._await(self._server, "/readyz", "/api/v1/namespaces/default")
+        self._await(self._server, lambda: self._serves("/readyz", "/api/v1/namespaces/default"))
 
-    def _start_controllers(self, program: str) -> None:
+    def _start_controllers(self, program: str, names: Sequence[str]) -> None:
         manager = _Process(self._folder / "kube-controller-manager.log")
         self._cleanup.callback(manager.stop)
         manager.start(
             [
                 program,
-                f"--kubeconfig={self.kubeconfig}",
+                f"--kubeconfig={self._folder / 'backstage'}",
                 "--leader-elect=false",
                 "--secure-port=0",
-                # With no kubelets, these two would take every node for dead, and delete the pods on it.
-                "--controllers=*,-nodelifecycle,-podgc",
+                f"--controllers={','.join(names)}",
+                # Its own limit of 20 requests a second suits a large cluster, and would slow tests down.
+                "--kube-api-qps=1000",
+                "--kube-api-burst=1000",
                 f"--flex-volume-plugin-dir={self._folder / 'volume-plugins'}",
                 f"--service-account-private-key-file={self._authority.with_suffix('.key')}",
             ]
         )
-        self._await(manager, "/api/v1/namespaces/default/serviceaccounts/default")
+        self._await(manager, lambda: manager.has_logged("Caches are synced"))
 
-    def _await(self, process: _Process, *paths: str) -> None:
+    def _await(self, process: _Process, is_ready: Callable[[], bool]) -> None:
         deadline = Deadline(self._timeout)
-        while not self._serves(paths):
+        while not is_ready():
             self._etcd.check()
             process.check()
             if deadline.passed:
                 raise process.failure(f"was not ready after {self._timeout:g} s")
             time.sleep(_POLL_INTERVAL)
 
-    def _serves(self, paths: Sequence[str]) -> bool:
-        headers = {"Authorization": f"Bearer {self._token}"}
+    def _serves(self, *paths: str) -> bool:
+        headers = {"Authorization": f"Bearer {self._backstage_token}"}
         options = {"ca_certs": str(self._authority), "retries": False, "timeout": 2, "headers": headers}
         with (
             contextlib.suppress(urllib3.exceptions.HTTPError),

@@ -2,22 +2,73 @@
 
 from __future__ import annotations
 
+import functools
+import logging
 import secrets
 
+from informers.testing._cluster import Cluster
 from informers.testing._fake.api import Api
+from informers.testing._fake.assembly import Assembly
 from informers.testing._fake.http import HttpServer
-from informers.testing._server import LocalServer
+from informers.testing._fake.messages import Request, Response
+from informers.testing._fake.targets import target_of
+from informers.testing._faults import Faults
+from informers.testing._request_log import RequestLog
 
 
-class FakeCluster(LocalServer):
-    """Serves the Kubernetes API over HTTP on loopback, under a random path that acts as its password."""
+class FakeCluster(Cluster):
+    """Serves the Kubernetes API over HTTP on loopback, under a random path that acts as its password.
 
-    def __init__(self) -> None:
+    `workloads` plays the workload controllers, a scheduler and kubelets. The other two options make it more
+    lenient than a real server: selectors may use any field, and a CRD's CEL rules go unchecked.
+    """
+
+    def __init__(
+        self, *, workloads: bool = False, any_field_selector: bool = False, skip_cel_rules: bool = False
+    ) -> None:
         super().__init__()
-        api = self._api = Api()
-        prefix = f"/{secrets.token_hex(16)}"
-        server = HttpServer(api, prefix)
+        parts = self._parts = Assembly(
+            workloads=workloads, any_field_selector=any_field_selector, skip_cel_rules=skip_cel_rules
+        )
+        self._kubelet = parts.kubelet
+        self.faults = Faults(parts.state, parts.api.watches)
+        self.requests = RequestLog(parts.state)
+        front, back = (f"/{secrets.token_hex(16)}" for _ in range(2))
+        server = HttpServer(
+            {front: functools.partial(_serve, parts.api, self.faults, self.requests), back: parts.api.handle}
+        )
+        hider, logger = _Hider(front, back), logging.getLogger("urllib3.connectionpool")
+        logger.addFilter(hider)
+        self._cleanup.callback(logger.removeFilter, hider)
         self._cleanup.callback(server.close)
-        self._cleanup.callback(api.close)
-        self.url = f"http://127.0.0.1:{server.port}{prefix}"
-        self._write_kubeconfig({}, {})
+        self._cleanup.callback(parts.close)
+        self.url = f"http://127.0.0.1:{server.port}{front}"
+        self._write_kubeconfig("kubeconfig", {"server": self.url}, {})
+        self._write_kubeconfig("backstage", {"server": self.url.replace(front, back)}, {})
+
+    def _recent_requests(self) -> list[str]:
+        return list(map(str, self.requests))
+
+
+def _serve(api: Api, faults: Faults, log: RequestLog, request: Request) -> Response:
+    target = target_of(request)
+    # One step, so that whoever sees a write's effect finds the write in the log.
+    with log._state.storage.lock:
+        refusal = faults._refusal_for(target)
+        response = refusal.response() if refusal else api.handle(request)
+        log._add(request, target, response)
+    return response
+
+
+class _Hider(logging.Filter):
+    """urllib3 logs the path of every request."""
+
+    def __init__(self, *prefixes: str) -> None:
+        super().__init__()
+        self._prefixes = prefixes
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        for prefix in self._prefixes:
+            if prefix in (message := record.getMessage()):
+                record.msg, record.args = message.replace(prefix, "/..."), ()
+        return True

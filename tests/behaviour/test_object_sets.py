@@ -185,7 +185,7 @@ def test_a_kind_whose_crd_is_deleted_after_discovery_saw_it_is_gone_too(cluster,
             {"apiVersion": "v1", "kind": "Pod", "metadata": {"generateName": "a-"}},
             "pass the object that the server",
         ),
-        (7, "Cannot wait for a int"),
+        (7, "Cannot use a int"),
     ],
 )
 def test_bad_input_costs_no_request(factory, proxy, objects, message):

@@ -6,7 +6,6 @@ import pytest
 
 from informers import InformerConfig, InformerFactory, ListSemantic
 from informers._wire import watching
-from informers.testing import FakeCluster
 from tests.support.observe import anything, in_background, names, record, versions
 from tests.support.planes import UNCACHED, OperatedPlane
 from tests.support.proxy import status_body
@@ -111,13 +110,11 @@ def test_a_stream_that_is_cut_leaves_no_partial_list(three, start, proxy):
     ]
 
 
-def test_servers_that_really_refuse_get_pages(control_plane):
-    with FakeCluster() as fake:
-        for refusing in (control_plane, fake):
-            with InformerFactory(
-                kubeconfig=refusing.kubeconfig, config=InformerConfig(streaming_list=True)
-            ) as factory:
-                assert factory.informer("namespaces").get("default")
+def test_a_server_that_really_refuses_gets_asked_for_pages(control_plane):
+    with InformerFactory(
+        kubeconfig=control_plane.kubeconfig, config=InformerConfig(streaming_list=True)
+    ) as factory:
+        assert factory.informer("namespaces").get("default")
 
 
 def test_a_real_compaction_under_a_watch(server, cluster, maps, proxy):

@@ -35,20 +35,26 @@ PATIENCE = 30
 
 class OperatedFake(FakeCluster):
     def compact(self):
-        with self._api._storage.changed:
-            self._api._storage._history.clear()
+        self.faults.compact()
 
     def restart(self, kill):
         self.compact()
 
     def back_up(self):
-        storage = self._api._storage
-        self._backup = copy.deepcopy((storage.version, storage.objects, storage._history))
+        storage = self._parts.state.storage
+        with storage.lock:
+            self._backup = storage.version, copy.deepcopy(storage.shelves["configmaps"])
 
     def restore(self):
-        storage = self._api._storage
-        with storage.changed:
-            storage.version, storage.objects, storage._history = self._backup
+        storage = self._parts.state.storage
+        with storage.lock:
+            version, shelf = self._backup
+            # By way of writes, which the fake's own indexes follow. No watch is open to see them.
+            for key in list(storage.shelves["configmaps"].objects):
+                storage.write("configmaps", key, None)
+            for key, stored in copy.deepcopy(shelf.objects).items():
+                storage.write("configmaps", key, stored)
+            storage.version, storage.shelves["configmaps"] = version, shelf
 
 
 class View:

@@ -18,7 +18,7 @@ def unique(prefix):
 
 
 class Cluster:
-    def __init__(self, server):
+    def __init__(self, server, namespace=None):
         self.server = server
         config = yaml.safe_load(server.kubeconfig.read_text())
         self.url = server.url
@@ -28,17 +28,19 @@ class Cluster:
             self.url, maxsize=8, **({"ca_certs": self.ca} if self.ca else {})
         )
         self._prefix = urllib3.util.parse_url(self.url).path or ""
-        self.namespace = self.new_namespace()
+        self.namespace = self.new_namespace(namespace)
 
     def close(self):
         self._http.close()
 
+    def raw(self, method, path, data, headers, **options):
+        login = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        return self._http.request(method, self._prefix + path, body=data, headers=headers | login, **options)
+
     def request(self, method, path, body=None, content_type="application/json"):
-        headers = {"Content-Type": content_type} | (
-            {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        return self.raw(
+            method, path, None if body is None else json.dumps(body), {"Content-Type": content_type}
         )
-        data = None if body is None else json.dumps(body)
-        return self._http.request(method, self._prefix + path, body=data, headers=headers)
 
     def call(self, method, path, body=None):
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
@@ -46,10 +48,9 @@ class Cluster:
         assert reply.status < 300, f"{method} {path}: {reply.status} {reply.data[:500]}"
         return reply.json()
 
-    def new_namespace(self):
-        return self.call("POST", "/api/v1/namespaces", {"metadata": {"name": unique("test")}})["metadata"][
-            "name"
-        ]
+    def new_namespace(self, name=None):
+        body = {"metadata": {"name": name or unique("test")}}
+        return self.call("POST", "/api/v1/namespaces", body)["metadata"]["name"]
 
     def path(self, plural="configmaps", name=None, namespace=None, api="/api/v1"):
         return f"{api}/namespaces/{namespace or self.namespace}/{plural}" + (f"/{name}" if name else "")

@@ -7,24 +7,28 @@ import secrets
 import selectors
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from http.server import BaseHTTPRequestHandler
 from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl
 
 import msgspec
 
 from informers._base.threads import daemon
-from informers.testing._fake.api import Api
-from informers.testing._fake.messages import Object, Refusal, Request, Response, unsupported
+from informers.testing._fake.messages import Cut, Request, Response, Stream
+from informers.testing._fake.options import flag
+from informers.testing._fake.refusals import Refusal, bad_request, unsupported
+
+_MOST_BODY_BYTES = 3 * 1024 * 1024
+_BLOCK = 64 * 1024
 
 
 class HttpServer:
     """Not socketserver's, which polls for its shutdown and leaves open connections behind."""
 
-    def __init__(self, api: Api, prefix: str) -> None:
-        self.api = api
-        self.prefix = prefix
+    def __init__(self, handlers: Mapping[str, Callable[[Request], Response]]) -> None:
+        """`handlers` is by secret path prefix."""
+        self.handlers = handlers
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=128)
         self.port: int = self._listener.getsockname()[1]
         self._closed = False
@@ -37,9 +41,11 @@ class HttpServer:
         socket.create_connection(("127.0.0.1", self.port)).close()  # the portable way to wake accept()
         self._acceptor.join()
         self._listener.close()
-        for connection, thread in self._connections.copy().items():
+        connections = self._connections.copy()
+        for connection in connections:
             with contextlib.suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
+        for thread in connections.values():
             thread.join()
 
     def _accept(self) -> None:
@@ -62,56 +68,110 @@ class HttpServer:
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = _BLOCK  # headers and body in one packet
     server: Any
 
     def do_GET(self) -> None:
-        response = self._respond()
-        self.send_response(response.status)
-        self.send_header("Content-Type", "application/json")
-        if isinstance(response.body, dict):
-            body = msgspec.json.encode(response.body) + b"\n"
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+        try:
+            prefix, request = self._request()
+        except Refusal as refusal:
+            self.close_connection = True  # the body may be unread
+            self._send(refusal.response(), pretty=False)
         else:
-            self.send_header("Transfer-Encoding", "chunked")
-            self.end_headers()
-            self._stream(response.body)
+            self._send(self.server.handlers[prefix](request), pretty=bool(flag(request.query, "pretty")))
 
     do_DELETE = do_PATCH = do_POST = do_PUT = do_GET
+
+    def handle_expect_100(self) -> bool:
+        super().handle_expect_100()
+        self.wfile.flush()
+        return True
 
     def log_message(self, format: str, *args: Any) -> None:
         """The default prints every request, with the secret in its path."""
 
-    def _respond(self) -> Response:
+    def _request(self) -> tuple[str, Request]:
         path, _, query = self.path.partition("?")
-        prefix, length = self.server.prefix, self.headers.get("Content-Length", "0")
-        if not secrets.compare_digest(path[: len(prefix)].encode(), prefix.encode()):
-            refusal = Refusal(401, "Unauthorized", "Use the whole of FakeCluster.url, with its path.")
-        elif "Transfer-Encoding" in self.headers or not length.isdecimal():
-            refusal = unsupported("request bodies without a Content-Length")
-        else:
-            request = Request(
-                self.command,
-                unquote(path[len(prefix) :]),
-                dict(parse_qsl(query, keep_blank_values=True)),
-                self.headers.get("Accept", ""),
-                self.headers.get("Content-Type", "").partition(";")[0],
-                self.rfile.read(int(length)),
+        headers, body = self.headers, self._body()
+        known = self.server.handlers
+        prefix = next(
+            (each for each in known if secrets.compare_digest(path[: len(each)].encode(), each.encode())),
+            None,
+        )
+        if prefix is None:
+            raise Refusal(401, "Unauthorized", "Use the whole of FakeCluster.url, with its path.")
+        if "Impersonate-User" in headers:
+            raise unsupported(
+                "impersonation, as it has no RBAC", "Use faults.fail_next(403), or ControlPlane."
             )
-            response: Response = self.server.api.handle(request)
-            return response
-        self.close_connection = True  # the body is still unread
-        return Response(refusal.status, refusal.code)
+        options = parse_qsl(query, keep_blank_values=True)
+        return prefix, Request(
+            self.command,
+            path[len(prefix) :],
+            dict(options) | dict(reversed(options)),  # the first of a name counts
+            body,
+            headers.get("Content-Type", "").partition(";")[0].strip(),
+            headers.get("Accept", ""),
+            headers.get("User-Agent", ""),
+        )
 
-    def _stream(self, batches: Iterator[list[Object]]) -> None:
+    def _body(self) -> bytes:
+        body = bytearray()
+        try:
+            if "Transfer-Encoding" not in self.headers:
+                self._read_into(body, int(self.headers.get("Content-Length", 0)))
+            else:
+                while size := int(self.rfile.readline(_BLOCK).partition(b";")[0], 16):
+                    self._read_into(body, size)
+                    self.rfile.readline(_BLOCK)
+                self.rfile.readline(_BLOCK)
+        except ValueError:
+            raise bad_request("the length of the body cannot be read") from None
+        if len(body) > _MOST_BODY_BYTES:
+            raise Refusal(
+                413, "RequestEntityTooLarge", f"Request entity too large: limit is {_MOST_BODY_BYTES}"
+            )
+        return bytes(body)
+
+    def _read_into(self, body: bytearray, size: int) -> None:
+        """Too much is read and dropped, or the client would meet a broken pipe instead of the refusal."""
+        while size > 0 and (block := self.rfile.read(min(size, _BLOCK))):
+            size -= len(block)
+            body += block if len(body) <= _MOST_BODY_BYTES else b""
+        if size:
+            raise ValueError
+
+    def _send(self, response: Response, *, pretty: bool) -> None:
+        body = response.body
+        self.send_response_only(response.status)
+        closing = [("Connection", "close")] * self.close_connection
+        for name, value in [("Content-Type", response.content_type), *response.headers[:50], *closing]:
+            self.send_header(name, value)
+        if isinstance(body, dict):
+            body = msgspec.json.encode(body)
+            body = (msgspec.json.format(body) if pretty else body) + b"\n"
+        if isinstance(body, bytes):
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+            return
+        with contextlib.closing(body):
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            self.wfile.flush()
+            try:
+                self._stream(body)
+            except Cut:
+                self.close_connection = True
+
+    def _stream(self, batches: Stream) -> None:
         with selectors.DefaultSelector() as hangup:
             hangup.register(self.connection, selectors.EVENT_READ)
             for events in batches:
-                if events:
-                    lines = b"".join(msgspec.json.encode(event) + b"\n" for event in events)
-                    self.wfile.write(b"%x\r\n%b\r\n" % (len(lines), lines))
-                elif hangup.select(0):
-                    self.close_connection = True
-                    return
+                for event in events:
+                    line = msgspec.json.encode(event)
+                    self.wfile.write(b"%x\r\n%b\n\r\n" % (len(line) + 1, line))
+                self.wfile.flush()
+                if not events and hangup.select(0):
+                    raise Cut
         self.wfile.write(b"0\r\n\r\n")

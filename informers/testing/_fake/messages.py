@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 Object: TypeAlias = dict[str, Any]
+Stream: TypeAlias = Generator[list[Object], None, None]
+"""Batches of watch events, and empty ones, at which the server looks for a hang-up."""
+
+JSON = "application/json"
 
 
 @dataclass(frozen=True)
@@ -14,42 +18,19 @@ class Request:
     method: str
     path: str
     query: Mapping[str, str]
-    accept: str = ""
+    body: bytes = field(default=b"", repr=False)
     content_type: str = ""
-    body: bytes = b""
+    accept: str = ""
+    user_agent: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Response:
-    body: Object | Iterator[list[Object]]
-    """A watch yields batches of events, and empty ones, at which the server looks for a hang-up."""
+    body: Object | bytes | Stream
     status: int = 200
+    content_type: str = JSON
+    headers: list[tuple[str, str]] = field(default_factory=list)
 
 
-class Refusal(Exception):
-    def __init__(self, code: int, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.status: Object = {
-            "kind": "Status",
-            "apiVersion": "v1",
-            "metadata": {},
-            "status": "Failure",
-            "message": message,
-            "reason": reason,
-            "code": code,
-        }
-
-
-def bad_request(message: str) -> Refusal:
-    return Refusal(400, "BadRequest", message)
-
-
-def invalid(message: str) -> Refusal:
-    return Refusal(422, "Invalid", message)
-
-
-def unsupported(feature: str) -> Refusal:
-    return Refusal(
-        501, "NotImplemented", f"FakeCluster does not support {feature}. Use ControlPlane for this test."
-    )
+class Cut(Exception):
+    """Raised from a stream to break its connection."""

@@ -1,136 +1,123 @@
-"""Which kinds are served, and the discovery documents that say so."""
+"""Which kinds are served: the REST mapper."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Iterator
 
-from informers._base.errors import ConfigError
-from informers._wire.kinds import BUILT_IN_KINDS, Kind
-from informers._wire.resource_type import ResourceType
-from informers.testing._fake.messages import Object, invalid, unsupported
+from informers._wire.kinds import BUILT_IN_KINDS
+from informers.testing._fake.kinds import configuration, others, versions, workloads
+from informers.testing._fake.kinds.definitions import DEFINITIONS, Definitions
+from informers.testing._fake.kinds.pods import Pods
+from informers.testing._fake.kinds.rules import Rules, value_at
+from informers.testing._fake.kinds.services import Services
+from informers.testing._fake.served import CustomVersion, Mapping, SecondVersion, Served
+from informers.testing._fake.storage import Storage, Write
 
-CRDS = "customresourcedefinitions.apiextensions.k8s.io"
+_RULES: dict[str, type[Rules]] = {
+    "APIService": others.ApiServices,
+    "ClusterRole": others.Roles,
+    "ClusterRoleBinding": others.Bindings,
+    "ConfigMap": configuration.ConfigMaps,
+    "ControllerRevision": others.Revisions,
+    "CronJob": workloads.CronJobs,
+    "CustomResourceDefinition": Definitions,
+    "DaemonSet": workloads.DaemonSets,
+    "Deployment": workloads.Deployments,
+    "EndpointSlice": others.EndpointSlices,
+    "Endpoints": others.Endpoints,
+    "Event": others.Events,
+    "HorizontalPodAutoscaler": others.Autoscalers,
+    "Ingress": others.Ingresses,
+    "IngressClass": others.Generational,
+    "Job": workloads.Jobs,
+    "Lease": others.Leases,
+    "LimitRange": others.LimitRanges,
+    "Namespace": others.Namespaces,
+    "NetworkPolicy": others.Generational,
+    "Node": others.Nodes,
+    "PersistentVolume": others.Volumes,
+    "PersistentVolumeClaim": others.Claims,
+    "Pod": Pods,
+    "PodDisruptionBudget": others.Budgets,
+    "PodTemplate": workloads.Templates,
+    "PriorityClass": others.PriorityClasses,
+    "ReplicaSet": workloads.ReplicaSets,
+    "ReplicationController": workloads.ReplicationControllers,
+    "ResourceQuota": others.Quotas,
+    "Role": others.Roles,
+    "RoleBinding": others.Bindings,
+    "Secret": configuration.Secrets,
+    "Service": Services,
+    "ServiceAccount": others.Accounts,
+    "StatefulSet": workloads.StatefulSets,
+    "StorageClass": others.StorageClasses,
+}
 
-_WITH_STATUS = {
-    *(
-        "APIService",
-        "CronJob",
-        "CustomResourceDefinition",
-        "DaemonSet",
-        "Deployment",
+BUILT_IN = {kind.name: Served(kind, _RULES[kind.name]()) for kind in BUILT_IN_KINDS}
+
+
+def _second(name: str, rules: Rules, mapping: Mapping, group: str, version: str) -> Served:
+    address = dataclasses.replace(BUILT_IN[name].kind.type, group=group, version=version)
+    return SecondVersion(address, rules, BUILT_IN[name], mapping)
+
+
+_ALL_BUILT_IN = [
+    *BUILT_IN.values(),
+    _second(
+        "Event",
+        others.NewEvents(),
+        Mapping(versions.as_new_event, versions.as_core_event),
+        "events.k8s.io",
+        "v1",
+    ),
+    _second(
         "HorizontalPodAutoscaler",
+        others.Autoscalers(),
+        Mapping(versions.as_v1_autoscaler, versions.as_v2_autoscaler),
+        "autoscaling",
+        "v1",
     ),
-    *("Ingress", "Job", "Namespace", "Node", "PersistentVolume", "PersistentVolumeClaim", "Pod"),
-    *(
-        "PodDisruptionBudget",
-        "ReplicaSet",
-        "ReplicationController",
-        "ResourceQuota",
-        "Service",
-        "StatefulSet",
-    ),
-}
-# With the value that an absent field selects as.
-_SELECTABLE = {
-    "Pod": {
-        **dict.fromkeys(("spec.nodeName", "spec.restartPolicy", "spec.schedulerName"), ""),
-        **dict.fromkeys(("spec.serviceAccountName", "status.phase", "status.podIP"), ""),
-        "spec.hostNetwork": "false",
-    },
-    "Event": dict.fromkeys(
-        ("involvedObject.kind", "involvedObject.name", "involvedObject.uid", "reason", "type"), ""
-    ),
-    "Namespace": {"status.phase": ""},
-    "Node": {"spec.unschedulable": "false"},
-    "Secret": {"type": ""},
-}
-_VERBS = ["create", "delete", "get", "list", "patch", "update", "watch"]
-
-
-@dataclass(frozen=True)
-class Served:
-    kind: Kind
-    custom: bool
-    has_status: bool
-    selectable: dict[str, str]
-
-    @property
-    def resource(self) -> str:
-        """The same for all versions of a kind, which share their objects."""
-        return str(self.kind.type)
-
-    @property
-    def type_fields(self) -> Object:
-        return {"kind": self.kind.name, "apiVersion": self.kind.type.api_version}
-
-
-BUILT_IN = [
-    Served(kind, False, kind.name in _WITH_STATUS, _SELECTABLE.get(kind.name, {})) for kind in BUILT_IN_KINDS
 ]
 
 
-def defined_by(crd: Object) -> list[Served]:
-    try:
-        spec = crd["spec"]
-        if spec.get("conversion", {}).get("strategy", "None") != "None":
-            raise unsupported("conversion webhooks")
-        return [_version_of(spec, version) for version in spec["versions"] if version["served"]]
-    except (KeyError, TypeError, AttributeError, ConfigError) as error:
-        raise invalid(f"CustomResourceDefinition is invalid: {type(error).__name__}: {error}") from None
+class Registry:
+    def __init__(self, storage: Storage) -> None:
+        self._by_address: dict[tuple[str, str], Served] = {}
+        self._by_kind: dict[tuple[str, str], Served] = {}
+        self._by_resource: dict[str, Served] = {}
+        self._custom: dict[str, list[Served]] = {}
+        self._index()
+        storage.listeners.append(self._follow)
 
+    def __iter__(self) -> Iterator[Served]:
+        return iter(self._by_address.values())
 
-def _version_of(spec: Object, version: Object) -> Served:
-    names = spec["names"]
-    address = ResourceType(
-        group=spec["group"],
-        version=version["name"],
-        plural=names["plural"],
-        namespaced=spec["scope"] == "Namespaced",
-    )
-    selectable = {field["jsonPath"].removeprefix("."): "" for field in version.get("selectableFields", ())}
-    kind = Kind(address, names["kind"], tuple(names.get("shortNames", ())))
-    return Served(kind, True, "status" in version.get("subresources", {}), selectable)
+    def at(self, api_version: str, plural: str) -> Served | None:
+        return self._by_address.get((api_version, plural))
 
+    def of_kind(self, api_version: str, kind: str) -> Served | None:
+        return self._by_kind.get((api_version, kind))
 
-def discovery(path: str, served: Iterable[Served]) -> Object | None:
-    """The document at `path`, in the form that needs a request for each version."""
-    if path == "/api":
-        return {"kind": "APIVersions", "versions": ["v1"]}
-    by_version: dict[str, list[Served]] = {}
-    for entry in served:
-        by_version.setdefault(entry.kind.type.api_version, []).append(entry)
-    if path == "/apis":
-        groups: dict[str, list[Object]] = {}
-        for api_version in sorted(by_version, key=_priority, reverse=True):
-            group, _, version = api_version.rpartition("/")
-            groups.setdefault(group, []).append({"groupVersion": api_version, "version": version})
-        listed = [
-            {"name": name, "versions": v, "preferredVersion": v[0]} for name, v in groups.items() if name
+    def storing(self, resource: str) -> Served | None:
+        """The version that is stored, also where it is not served."""
+        return self._by_resource.get(resource)
+
+    def _follow(self, write: Write) -> None:
+        if write.resource == DEFINITIONS:
+            self._custom.pop(write.key, None)
+            if write.new and value_at(write.new, "status.acceptedNames.plural"):
+                stored_first = sorted(
+                    write.new["spec"]["versions"], key=lambda version: not version["storage"]
+                )
+                self._custom[write.key] = [CustomVersion(write.new, version) for version in stored_first]
+            self._index()
+
+    def _index(self) -> None:
+        every = [*_ALL_BUILT_IN, *(served for name in sorted(self._custom) for served in self._custom[name])]
+        offered = [
+            served for served in every if not isinstance(served, CustomVersion) or served.version["served"]
         ]
-        return {"kind": "APIGroupList", "apiVersion": "v1", "groups": listed}
-    api_version = "v1" if path == "/api/v1" else path.removeprefix("/apis/")
-    if api_version not in by_version:
-        return None
-    resources = [
-        {
-            "name": entry.kind.type.plural,
-            "singularName": entry.kind.name.lower(),
-            "namespaced": entry.kind.type.namespaced,
-            "kind": entry.kind.name,
-            "shortNames": list(entry.kind.aliases),
-            "verbs": _VERBS,
-        }
-        for entry in by_version[api_version]
-    ]
-    return {
-        "kind": "APIResourceList",
-        "apiVersion": "v1",
-        "groupVersion": api_version,
-        "resources": resources,
-    }
-
-
-def _priority(api_version: str) -> tuple[bool, bool, int, str]:
-    version = api_version.rpartition("/")[2]
-    return "alpha" not in version, "beta" not in version, len(version), version
+        self._by_address = {(served.api_version, served.kind.type.plural): served for served in offered}
+        self._by_kind = {(served.api_version, served.kind.name): served for served in offered}
+        self._by_resource = {served.resource: served for served in reversed(every)}

@@ -5,11 +5,14 @@ from __future__ import annotations
 import itertools
 import threading
 from collections import defaultdict, deque
+from collections.abc import Callable
 from typing import NamedTuple
 
+from informers._objects.identity import key_of
 from informers.testing._fake.messages import Object
 
-_HISTORY = 10_000
+# For each kind, as in the real server's watch cache: a quiet kind does not expire because another is busy.
+HISTORY = 10_000
 
 
 class Write(NamedTuple):
@@ -20,38 +23,65 @@ class Write(NamedTuple):
     new: Object | None
 
 
-class Storage:
-    """Stored objects are never changed in place, so they can be read outside the lock."""
+class Shelf:
+    """The objects of one kind, by namespace/name."""
 
     def __init__(self) -> None:
-        self.changed = threading.Condition()
+        self.objects: dict[str, Object] = {}
+        self.history: deque[Write] = deque()
+        self.oldest_version = 0
+
+    def since(self, version: int) -> list[Write]:
+        return list(itertools.takewhile(lambda write: write.version > version, reversed(self.history)))[::-1]
+
+    def at(self, version: int) -> dict[str, Object]:
+        objects = dict(self.objects)
+        for write in reversed(self.since(version)):
+            if write.old is None:
+                del objects[write.key]
+            else:
+                objects[write.key] = write.old
+        return objects
+
+
+class Storage:
+    """Callers hold `lock`. Stored objects are never changed in place, so they can be read outside it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Condition()
         self.version = 1
-        self.closed = False
-        self.objects: dict[str, dict[str, Object]] = defaultdict(dict)
-        self._history: deque[Write] = deque(maxlen=_HISTORY)
+        self.is_closed = False
+        self.shelves: dict[str, Shelf] = defaultdict(Shelf)
+        self.listeners: list[Callable[[Write], None]] = []
+
+    def get(self, resource: str, namespace: str | None, name: str) -> Object | None:
+        return self.shelves[resource].objects.get(key_of(namespace, name))
+
+    def all(self, resource: str, namespace: str | None = None) -> list[Object]:
+        prefix = f"{namespace}/" if namespace else ""
+        return [stored for key, stored in self.shelves[resource].objects.items() if key.startswith(prefix)]
 
     def write(self, resource: str, key: str, new: Object | None) -> None:
         self.version += 1
-        old = self.objects[resource].pop(key, None)
-        if new is not None:
+        shelf = self.shelves[resource]
+        write = Write(self.version, resource, key, shelf.objects.get(key), new)
+        if new is None:
+            del shelf.objects[key]
+        else:
             new["metadata"]["resourceVersion"] = str(self.version)
-            self.objects[resource][key] = new
-        self._history.append(Write(self.version, resource, key, old, new))
-        self.changed.notify_all()
+            shelf.objects[key] = new
+        shelf.history.append(write)
+        if len(shelf.history) > HISTORY:
+            shelf.oldest_version = shelf.history.popleft().version
+        for listener in self.listeners:
+            listener(write)
+        self.lock.notify_all()
 
-    def remembers(self, version: int) -> bool:
-        return version >= self.version - len(self._history)
-
-    def since(self, version: int, resource: str) -> list[Write]:
-        newest_first = itertools.islice(reversed(self._history), max(self.version - version, 0))
-        return [write for write in newest_first if write.resource == resource][::-1]
-
-    def snapshot(self, version: int, resource: str) -> list[tuple[str, Object]]:
-        objects: dict[str, Object | None] = dict(self.objects[resource])
-        objects.update((write.key, write.old) for write in reversed(self.since(version, resource)))
-        return [(key, stored) for key in sorted(objects) if (stored := objects[key]) is not None]
+    def forget_history(self, resource: str) -> None:
+        self.shelves[resource].history.clear()
+        self.shelves[resource].oldest_version = self.version
 
     def close(self) -> None:
-        with self.changed:
-            self.closed = True
-            self.changed.notify_all()
+        with self.lock:
+            self.is_closed = True
+            self.lock.notify_all()

@@ -1,4 +1,4 @@
-"""The JSONPath that `kubectl wait` takes. Libraries implement other dialects, without its `\\.` in keys."""
+"""The JSONPath that kubectl takes. Libraries implement other dialects, without its `\\.` in keys."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
-from informers import ConfigError
+from informers._base.errors import ConfigError
 from informers._objects.paths import as_text
 
 _Step: TypeAlias = Callable[[Any], Iterator[Any]]

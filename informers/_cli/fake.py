@@ -1,0 +1,30 @@
+"""`informers fake`: a FakeCluster for other programs, until it is interrupted."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import shlex
+import signal
+import sys
+import time
+from pathlib import Path
+
+from informers.testing import FakeCluster
+
+
+def run(options: argparse.Namespace) -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # by way of `with`, which removes the kubeconfig
+    logging.getLogger("informers").addHandler(logging.StreamHandler())
+    if options.verbose:
+        logging.getLogger("informers.testing.requests").setLevel(logging.DEBUG)
+    lenience = {"any_field_selector": options.any_field_selector, "skip_cel_rules": options.skip_cel_rules}
+    with FakeCluster(workloads=options.workloads, **lenience) as cluster:
+        if options.filename:
+            cluster.apply(
+                [sys.stdin.buffer.read() if name == "-" else Path(name) for name in options.filename]
+            )
+        print(f"export KUBECONFIG={shlex.quote(str(cluster.kubeconfig))}", flush=True)
+        print("The fake cluster is ready. Ctrl-C ends it, and all that it holds.", file=sys.stderr)
+        while True:
+            time.sleep(1)

@@ -1,0 +1,42 @@
+"""The control plane of the pytest plugin, which can say what it was asked."""
+
+from __future__ import annotations
+
+import json
+
+from informers._base.text import printable
+from informers.testing._control_plane import ControlPlane
+
+_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "rules": [{"level": "Metadata", "users": ["admin"]}],
+}
+# What FakeCluster plays without workloads.
+_CLEANERS = ("garbagecollector", "namespace", "pvc-protection", "pv-protection")
+
+
+class AuditedPlane(ControlPlane):
+    def __init__(self, *, workloads: bool) -> None:
+        self._offset = 0
+        super().__init__(controllers=_CLEANERS, workloads=workloads)
+
+    def _first_start(self) -> None:
+        policy, self._audit_log = self._folder / "audit.json", self._folder / "audit.log"
+        policy.write_text(json.dumps(_POLICY | {"omitStages": ["RequestReceived"]}))
+        self._flags += [f"--audit-policy-file={policy}", f"--audit-log-path={self._audit_log}"]
+        super()._first_start()
+
+    def _forget_requests(self) -> None:
+        self._offset = self._audit_log.stat().st_size
+
+    def _recent_requests(self) -> list[str]:
+        with self._audit_log.open("rb") as log:
+            log.seek(self._offset)
+            events = [json.loads(line) for line in log if line.endswith(b"\n")]
+        return [
+            printable(f"{status['code']} {event['verb']} {event['requestURI']}  {status.get('message', '')}")
+            for event in events
+            if (event["verb"] == "watch") == (event["stage"] == "ResponseStarted")
+            and (status := event.get("responseStatus"))
+        ]

@@ -1,0 +1,77 @@
+"""The connection over which a test sets its scene. Faults spare it, and the request log leaves it out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from informers._base.errors import ConfigError
+from informers._connection.transport import Payload
+from informers._factory import InformerFactory
+from informers._objects.resource import Resource
+from informers._wire.kinds import Kind
+from informers._wire.replies import JSON, Purpose
+from informers._wire.resolver import ResourceLike
+from informers._wire.resource_type import version_path
+from informers.conditions import ready
+
+APPLY_PATCH, MERGE_PATCH = "application/apply-patch+yaml", "application/merge-patch+json"
+
+_METHODS = {"get": "GET", "create": "POST", "update": "PUT", "patch": "PATCH", "delete": "DELETE"}
+_TIMEOUT = 60.0
+
+
+class Backstage:
+    def __init__(self, kubeconfig: Path) -> None:
+        self._kubeconfig = kubeconfig
+        self.factory = InformerFactory(kubeconfig=kubeconfig)
+
+    def kind(self, resource: ResourceLike) -> Kind:
+        return self.factory._resolver.resolve(resource)
+
+    def send(
+        self,
+        verb: str,
+        kind: Kind,
+        namespace: str | None = None,
+        name: str = "",
+        part: str = "",
+        *,
+        body: Mapping[str, Any] | None = None,
+        content_type: str = JSON,
+        query: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
+        place = namespace if kind.type.namespaced else None
+        steps = [*(("namespaces", place) if place else ()), kind.type.plural, name, part]
+        if any(step in (".", "..") or "/" in step for step in steps):
+            raise ConfigError(f"Cannot {verb} {kind.type} {name!r}: a name or namespace cannot be a path.")
+        path = version_path(kind.type.api_version) + "".join(
+            f"/{quote(step, safe=':')}" for step in steps if step
+        )
+        payload = None if body is None else Payload(_METHODS[verb], content_type, msgspec.json.encode(body))
+        purpose = Purpose(verb, "/".join(filter(None, (str(kind.type), name, part))), place)
+        transport = self.factory._transport
+        with (
+            transport.interruptible() as interrupter,
+            transport.request(
+                path, query or {}, accept=JSON, timeout=_TIMEOUT, interrupter=interrupter, payload=payload
+            ) as reply,
+        ):
+            return msgspec.json.decode(purpose.body(reply, successes=(200, 201, 202)), type=dict[str, Any])
+
+    def rest(self) -> None:
+        """Leave no socket open between calls, as a test may be counting them."""
+        self.factory._transport.drop_idle_connections()
+
+    def established(self, definition: Mapping[str, Any]) -> Resource:
+        """The CRD, once its kind can be used."""
+        self.factory._resolver.forget()
+        with InformerFactory(kubeconfig=self._kubeconfig) as factory:  # its own, whose threads end with it
+            return factory.wait_until(ready, definition)[0]
+
+    def close(self) -> None:
+        self.factory.close()

@@ -1,0 +1,191 @@
+"""What every cluster under test offers, so that one test can run on any of them."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self, overload
+
+from informers._base.errors import ConfigError, StoppedError
+from informers._manifests import ObjectsLike, is_one_object
+from informers._objects.resource import Resource
+from informers.testing._backstage import Backstage
+from informers.testing._nodes.kubelet import Kubelet
+from informers.testing._scene import Scene
+
+
+class Cluster:
+    """Usable from the moment it is made until `close()`, the end of its `with`, or the interpreter's exit."""
+
+    url: str
+
+    def __init__(self) -> None:
+        self._cleanup = contextlib.ExitStack()
+        self._finalizer = weakref.finalize(self, _close_in, os.getpid(), self._cleanup)
+        self._folder = Path(tempfile.mkdtemp(prefix="informers-"))
+        self._cleanup.callback(shutil.rmtree, self._folder, ignore_errors=True)
+        self._lock = threading.Lock()
+        self._api_client: Any = None
+        self._backstage: Backstage | None = None
+        self._kubelet: Kubelet | None = None
+        self._namespace = "default"
+
+    @property
+    def kubeconfig(self) -> Path:
+        """A file for `InformerFactory(kubeconfig=...)` and kubectl."""
+        self._require_running()
+        return self._folder / "kubeconfig"
+
+    @property
+    def api_client(self) -> Any:
+        """An official `kubernetes.client.ApiClient`."""
+        path = self.kubeconfig
+        with self._lock:
+            if self._api_client is None:
+                from kubernetes.client import ApiClient, Configuration
+                from kubernetes.config import load_kube_config
+
+                configuration = Configuration()
+                load_kube_config(str(path), client_configuration=configuration, persist_config=False)
+                if "://127.0.0.1:" in self.url:
+                    configuration.proxy = None  # the environment's proxy cannot reach our loopback
+                self._api_client = ApiClient(configuration)
+                self._cleanup.callback(_close_client, self._api_client)
+        return self._api_client
+
+    @property
+    def namespace(self) -> str:
+        """For objects that name none, here and in the kubeconfig."""
+        return self._namespace
+
+    @property
+    def kubelet(self) -> Kubelet:
+        """Makes chosen pods fail, finish or hang."""
+        if self._kubelet is None:
+            raise ConfigError(
+                "This cluster plays no kubelet. Pass workloads=True to FakeCluster or ControlPlane, or mark "
+                "the test with @pytest.mark.kube_cluster(workloads=True)."
+            )
+        return self._kubelet
+
+    @overload
+    def apply(self, objects: Mapping[str, Any] | Resource, *, namespace: str | None = None) -> Resource: ...
+    @overload
+    def apply(
+        self, objects: str | bytes | os.PathLike[str] | Iterable[Any], *, namespace: str | None = None
+    ) -> list[Resource]: ...
+    @overload
+    def apply(self, objects: object, *, namespace: str | None = None) -> Any: ...
+    def apply(self, objects: ObjectsLike, *, namespace: str | None = None) -> Any:
+        """Create or update, by server-side apply. A status that is given is set too.
+
+        A dict or a model gives its object. YAML text, a file, a folder or an iterable gives a list.
+        """
+        with self._scene() as scene:
+            results = scene.apply(objects, namespace or self._namespace)
+        return results[0] if is_one_object(objects) else results
+
+    def set_status(
+        self,
+        target: ObjectsLike,
+        status: Mapping[str, Any] | None = None,
+        /,
+        *,
+        namespace: str | None = None,
+        **fields: Any,
+    ) -> Resource:
+        """Merge into the status of a "kind/name" or an object.
+
+        `status` is in wire form, and keywords may be in snake case. `conditions={"Ready": True}` sets one
+        condition and keeps the others.
+        """
+        if not isinstance(status, Mapping | None):
+            raise ConfigError(
+                f"status must be a dict, not {type(status).__name__}. Name the object as 'kind/name'."
+            )
+        with self._scene() as scene:
+            return scene.set_status(target, namespace or self._namespace, status or {}, fields)
+
+    def delete(
+        self, objects: ObjectsLike, *, namespace: str | None = None, grace_period: int | None = None
+    ) -> None:
+        """Ask for deletion, with dependents in the background. It does not wait: `wait_until_gone` does."""
+        options = {"propagationPolicy": "Background", "gracePeriodSeconds": grace_period}
+        with self._scene() as scene:
+            scene.delete(objects, namespace or self._namespace, options)
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _require_running(self) -> None:
+        if not self._finalizer.alive:
+            raise StoppedError(f"This {type(self).__name__} was closed.")
+
+    def _recent_requests(self) -> list[str]:
+        """For the report of a failed test."""
+        return []
+
+    def _forget_requests(self) -> None:
+        """Where a cluster serves one test after another."""
+
+    def _open_backstage(self) -> Backstage:
+        self._require_running()
+        with self._lock:
+            if self._backstage is None:
+                self._backstage = Backstage(self._folder / "backstage")
+                self._cleanup.callback(self._backstage.close)
+        return self._backstage
+
+    @contextlib.contextmanager
+    def _scene(self) -> Iterator[Scene]:
+        backstage = self._open_backstage()
+        try:
+            yield Scene(backstage, lambda model: self.api_client.sanitize_for_serialization(model))
+        finally:
+            backstage.rest()
+
+    def _write_kubeconfig(self, file: str, cluster: Mapping[str, Any], user: Mapping[str, Any]) -> None:
+        name = type(self).__name__.lower()
+        document = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": name,
+            "contexts": [
+                {"name": name, "context": {"cluster": name, "user": name, "namespace": self._namespace}}
+            ],
+            "clusters": [{"name": name, "cluster": cluster}],
+            "users": [{"name": name, "user": user}],
+        }
+        (self._folder / file).touch(mode=0o600)
+        (self._folder / file).write_text(json.dumps(document, indent=2))
+
+    def _move_to(self, namespace: str) -> None:
+        self._namespace = namespace
+        document = json.loads(self.kubeconfig.read_text())
+        self._write_kubeconfig("kubeconfig", document["clusters"][0]["cluster"], document["users"][0]["user"])
+
+
+def _close_in(process: int, cleanup: contextlib.ExitStack) -> None:
+    """A forked child that exits must leave its parent's cluster alone."""
+    if os.getpid() == process:
+        cleanup.close()
+
+
+def _close_client(api_client: Any) -> None:
+    pools = api_client.rest_client.pool_manager.pools
+    for key in pools.keys():  # noqa: SIM118 (the container refuses iteration)
+        pools[key].close()
+    api_client.close()

@@ -1,0 +1,47 @@
+"""From the bytes of a request to JSON values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from informers._base.errors import ConfigError
+from informers._base.yaml_files import documents_in
+from informers.testing._fake.messages import JSON, Object, Request
+from informers.testing._fake.refusals import Refusal, bad_request
+from informers.testing._fake.schema.model import Schema
+from informers.testing._fake.schema.protobuf import from_protobuf
+
+YAML, PROTOBUF = "application/yaml", "application/vnd.kubernetes.protobuf"
+
+
+def unknown_format(accepted: Sequence[str]) -> Refusal:
+    message = "the body of the request was in an unknown format - accepted media types include: "
+    return Refusal(415, "UnsupportedMediaType", message + ", ".join(accepted), {})
+
+
+def parse(request: Request, schema: Schema) -> Any:
+    try:
+        if request.content_type == PROTOBUF:
+            return from_protobuf(request.body, schema)
+        if request.content_type.endswith("yaml"):
+            first, *_ = [*documents_in(request.body, "the body"), None]
+            return msgspec.json.decode(msgspec.json.encode(first))  # YAML has values that JSON lacks
+        return msgspec.json.decode(request.body)
+    except (msgspec.MsgspecError, ConfigError, ValueError, TypeError) as error:
+        raise bad_request(f"the body of the request cannot be read: {error}") from None
+
+
+def parse_object(request: Request, schema: Schema) -> Object:
+    accepted = [JSON, YAML, PROTOBUF] if schema.name else [JSON, YAML]
+    if (request.content_type or JSON) not in accepted:
+        raise unknown_format(accepted)
+    return as_object(parse(request, schema))
+
+
+def as_object(body: Any) -> Object:
+    if not isinstance(body, dict):
+        raise bad_request("the body of the request must be an object")
+    return body

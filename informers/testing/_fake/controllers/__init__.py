@@ -1,0 +1,1 @@
+"""The controllers that the fake plays. They write through the same rules as any client."""

@@ -1,0 +1,100 @@
+"""DaemonSets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from informers.testing._fake.controllers.hands import Place, is_deleted
+from informers.testing._fake.controllers.pod_owners import (
+    REVISION_LABEL,
+    Owner,
+    is_available,
+    is_finished,
+    is_ready,
+    next_availability,
+    pod_for,
+    share_of,
+)
+from informers.testing._fake.kinds.defaults import TEMPLATE_GENERATION
+from informers.testing._fake.kinds.rules import nested, value_at
+from informers.testing._fake.messages import Object
+from informers.testing._fake.patches.merge import merge_patch
+from informers.testing._fake.storage import Write
+from informers.testing._nodes.scheduling import NODE_TERMS, fits
+
+_RESOURCE = "daemonsets.apps"
+_TOLERATED = [
+    {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": effect}
+    for effect, keys in (
+        ("NoExecute", ("not-ready", "unreachable")),
+        ("NoSchedule", ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")),
+    )
+    for key in keys
+]
+
+
+def _node_of(pod: Object) -> str:
+    terms = value_at(pod["spec"], NODE_TERMS) or [{}]
+    return str(pod["spec"].get("nodeName") or terms[0].get("matchFields", [{}])[0].get("values", [""])[0])
+
+
+class DaemonSets(Owner):
+    kind = "DaemonSet"
+
+    def concerned(self, write: Write) -> Iterator[Place]:
+        yield from super().concerned(write)
+        if write.resource == "nodes":
+            yield from ((_RESOURCE, key) for key in self.hands.storage.shelves[_RESOURCE].objects)
+
+    def reconcile(self, stored: Object) -> float | None:
+        if is_deleted(stored):
+            return None
+        template = stored["spec"]["template"]
+        spec = template["spec"] | {"tolerations": [*template["spec"].get("tolerations", ()), *_TOLERATED]}
+        digest = list(self.record_revision(stored).values())[-1]["metadata"]["labels"][REVISION_LABEL]
+        pods = {_node_of(pod): pod for pod in self.claim(stored)}
+        nodes = [
+            name
+            for node in self.hands.storage.all("nodes")
+            if fits(spec, node, is_there=(name := node["metadata"]["name"]) in pods)
+        ]
+        placed = [pods[node] for node in nodes if node in pods and not is_deleted(pods[node])]
+        outdated = [pod for pod in placed if pod["metadata"]["labels"].get(REVISION_LABEL) != digest]
+        available = sum(is_available(pod, stored) for pod in placed)
+        status = {
+            "desiredNumberScheduled": len(nodes),
+            "currentNumberScheduled": len(placed),
+            "updatedNumberScheduled": len(placed) - len(outdated),
+            "numberReady": sum(map(is_ready, placed)),
+            "numberAvailable": available,
+            "numberUnavailable": len(nodes) - available,
+            "observedGeneration": stored["metadata"]["generation"],
+        }
+        self.hands.set_status(stored, status)
+        for node in nodes:
+            if node not in pods:
+                self._create(stored, spec, node, digest)
+        going = [pod for node, pod in pods.items() if node not in nodes or is_finished(pod)]
+        if stored["spec"]["updateStrategy"]["type"] == "RollingUpdate":
+            allowed = share_of(
+                stored["spec"]["updateStrategy"]["rollingUpdate"]["maxUnavailable"], len(nodes), round_up=True
+            )
+            going += [pod for pod in outdated if not is_available(pod, stored)]
+            going += [pod for pod in outdated if is_available(pod, stored)][
+                : max(allowed - len(nodes) + available, 0)
+            ]
+        for pod in going:
+            self.hands.delete(pod)
+        return next_availability(placed, stored)
+
+    def _create(self, owner: Object, spec: Object, node: str, digest: str) -> None:
+        pinned = nested(
+            NODE_TERMS, [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]
+        )
+        labels = {
+            REVISION_LABEL: digest,
+            "pod-template-generation": owner["metadata"]["annotations"][TEMPLATE_GENERATION],
+        }
+        self.hands.create(
+            pod_for(owner, owner["spec"]["template"], labels) | {"spec": merge_patch(spec, pinned)}
+        )

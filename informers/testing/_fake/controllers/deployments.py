@@ -1,0 +1,230 @@
+"""Deployments: one ReplicaSet for each template, and the pace from one to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from informers._objects.identity import key_of
+from informers.testing._clock import age_of, stamp
+from informers.testing._fake.controllers.hands import Place, is_deleted, owners_of
+from informers.testing._fake.controllers.pod_owners import (
+    Owner,
+    condition_of,
+    hash_of,
+    is_finished,
+    owned_by,
+    share_of,
+    with_condition,
+)
+from informers.testing._fake.kinds.rules import value_at
+from informers.testing._fake.messages import Object
+from informers.testing._fake.patches.merge import merge_patch
+from informers.testing._fake.storage import Write
+
+_HASH, _REVISION = "pod-template-hash", "deployment.kubernetes.io/revision"
+_NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration", _REVISION)
+_COUNTS = ("replicas", "readyReplicas", "availableReplicas")
+
+
+def _revision(replica_set: Object) -> int:
+    given = replica_set["metadata"].get("annotations", {}).get(_REVISION, "")
+    return int(given) if given.isdecimal() else 0
+
+
+def _total(replica_sets: Iterable[Object | None], path: str) -> int:
+    return sum(value_at(each, path) or 0 for each in replica_sets)
+
+
+def _bounds(spec: Object) -> tuple[int, int]:
+    """How many pods there may be over the wanted number, and how many may be missing."""
+    pace = spec["strategy"].get("rollingUpdate")
+    if not pace or not spec["replicas"]:
+        return 0, 0
+    surge = share_of(pace["maxSurge"], spec["replicas"], round_up=True)
+    unavailable = share_of(pace["maxUnavailable"], spec["replicas"], round_up=False)
+    return surge, min(unavailable if surge or unavailable else 1, spec["replicas"])
+
+
+class Deployments(Owner):
+    kind, makes = "Deployment", "ReplicaSet"
+
+    def concerned(self, write: Write) -> Iterator[Place]:
+        yield from super().concerned(write)
+        if write.resource == "pods" and write.old and (write.new is None or is_finished(write.new)):
+            # Recreate waits for pods that their ReplicaSet no longer counts.
+            for parent in owners_of(write.old):
+                for owner in owners_of(self.hands.at(self.hands.places.get(parent["uid"]))):
+                    yield "deployments.apps", key_of(write.old["metadata"]["namespace"], owner["name"])
+
+    def reconcile(self, stored: Object) -> float | None:
+        spec, template = stored["spec"], stored["spec"]["template"]
+        sets = sorted(self.claim(stored), key=_revision)
+        unhashed = {"metadata": {"labels": {_HASH: None}}}
+        new = next(
+            (
+                s
+                for s in sets
+                if merge_patch(s["spec"]["template"], unhashed) == merge_patch(template, unhashed)
+            ),
+            None,
+        )
+        old, is_fresh = [each for each in sets if each is not new], new is None
+        if is_deleted(stored):
+            pass
+        elif spec.get("paused"):
+            active = [each for each in sets if each["spec"]["replicas"]] or sets[-1:]
+            if len(active) == 1:
+                self._scale(active[0], spec["replicas"])
+        elif spec["strategy"]["type"] == "RollingUpdate" or self._has_stopped(old):
+            new = self._current_set(stored, new, old)
+            # By way of /status, where an annotation does not raise the generation.
+            stored = self.hands.patch(
+                stored, {"metadata": {"annotations": {_REVISION: str(_revision(new))}}}, "status"
+            )
+            self._roll(spec, new, old)
+        return self._report(stored, new, old, is_fresh=is_fresh and new is not None)
+
+    def _scale(self, replica_set: Object, replicas: int) -> None:
+        self.hands.patch(replica_set, {"spec": {"replicas": replicas}})
+
+    def _has_stopped(self, old: list[Object]) -> bool:
+        for replica_set in old:
+            self._scale(replica_set, 0)
+        return all(
+            is_finished(pod) for replica_set in old for pod in self.hands.dependents(replica_set, "Pod")
+        )
+
+    def _current_set(self, deployment: Object, new: Object | None, old: list[Object]) -> Object:
+        spec, metadata = deployment["spec"], deployment["metadata"]
+        revision = max([*(_revision(each) + 1 for each in old), _revision(new) if new else 0, 1])
+        annotations = {
+            key: value for key, value in metadata.get("annotations", {}).items() if key not in _NOT_COPIED
+        }
+        annotations[_REVISION] = str(revision)
+        shared = {"minReadySeconds": spec.get("minReadySeconds")}
+        if new:
+            return self.hands.patch(new, {"metadata": {"annotations": annotations}, "spec": shared})
+        digest = hash_of(spec["template"])
+        template = merge_patch(spec["template"], {"metadata": {"labels": {_HASH: digest}}})
+        selector = merge_patch(spec["selector"], {"matchLabels": {_HASH: digest}})
+        body = owned_by(
+            deployment,
+            "ReplicaSet",
+            name=f"{metadata['name']}-{digest}",
+            labels=template["metadata"]["labels"],
+            annotations=annotations,
+        )
+        room = spec["replicas"] + _bounds(spec)[0] - _total(old, "spec.replicas")
+        replicas = max(min(room, spec["replicas"]), 0)
+        return self.hands.create(
+            body | {"spec": shared | {"replicas": replicas, "selector": selector, "template": template}}
+        )
+
+    def _roll(self, spec: Object, new: Object, old: list[Object]) -> None:
+        (surge, unavailable), size = _bounds(spec), new["spec"]["replicas"]
+        total = size + _total(old, "spec.replicas")
+        wanted = min(size + max(spec["replicas"] + surge - total, 0), spec["replicas"])
+        if wanted != size:
+            self._scale(new, wanted)
+            return
+        # Old pods may go as long as enough others are available. Those that are not available go first.
+        spare = (
+            total
+            - (spec["replicas"] - unavailable)
+            - max(size - _total([new], "status.availableReplicas"), 0)
+        )
+        sizes = [each["spec"]["replicas"] for each in old]
+        for floors in ([_total([each], "status.availableReplicas") for each in old], [0] * len(old)):
+            for index, floor in enumerate(floors):
+                cut = max(min(sizes[index] - floor, spare), 0)
+                sizes[index], spare = sizes[index] - cut, spare - cut
+        for replica_set, replicas in zip(old, sizes, strict=True):
+            self._scale(replica_set, replicas)
+
+    def _report(
+        self, deployment: Object, new: Object | None, old: list[Object], *, is_fresh: bool
+    ) -> float | None:
+        spec, before = deployment["spec"], deployment["status"]
+        status: Object = {count: _total([new, *old], f"status.{count}") for count in _COUNTS}
+        status["updatedReplicas"] = _total([new], "status.replicas")
+        status["unavailableReplicas"] = max(
+            _total([new, *old], "spec.replicas") - status["availableReplicas"], 0
+        )
+        is_available = status["availableReplicas"] >= spec["replicas"] - _bounds(spec)[1]
+        reason, verb = ("Available", "has") if is_available else ("Unavailable", "does not have")
+        conditions = with_condition(
+            before.get("conditions", ()),
+            "Available",
+            str(is_available),
+            f"MinimumReplicas{reason}",
+            f"Deployment {verb} minimum availability.",
+            "lastUpdateTime",
+        )
+        is_complete = all(
+            status[count] == spec["replicas"]
+            for count in ("replicas", "updatedReplicas", "availableReplicas")
+        )
+        if progress := _progress(deployment, status, new, is_fresh=is_fresh, is_complete=is_complete):
+            conditions = with_condition(conditions, "Progressing", *progress, "lastUpdateTime")
+            if progress[1] == "ReplicaSetUpdated":
+                conditions = [
+                    each | {"lastUpdateTime": stamp()} if each["type"] == "Progressing" else each
+                    for each in conditions
+                ]
+        status |= {"conditions": conditions, "observedGeneration": deployment["metadata"]["generation"]}
+        progressing = condition_of(self.hands.set_status(deployment, status), "Progressing")
+        if is_complete:
+            for replica_set in old[: max(len(old) - spec["revisionHistoryLimit"], 0)]:
+                if not (replica_set["spec"]["replicas"] or replica_set["status"]["replicas"]):
+                    self.hands.delete(replica_set)
+        return _time_left(spec, progressing)
+
+
+def _time_left(spec: Object, progressing: Object) -> float | None:
+    if progressing.get("reason") not in ("NewReplicaSetCreated", "ReplicaSetUpdated", "DeploymentResumed"):
+        return None
+    # One more, as the timestamp was cut to whole seconds.
+    return max(
+        float(spec["progressDeadlineSeconds"] + 1 - age_of(progressing["lastUpdateTime"] or stamp())), 0.0
+    )
+
+
+def _progress(
+    deployment: Object, status: Object, new: Object | None, *, is_fresh: bool, is_complete: bool
+) -> tuple[str, str, str] | None:
+    """The status, reason and message of the Progressing condition, where there is news."""
+    before, progressing = deployment["status"], condition_of(deployment, "Progressing")
+    reason = progressing.get("reason")
+    subject = (
+        f'ReplicaSet "{new["metadata"]["name"]}"' if new else f'Deployment "{deployment["metadata"]["name"]}"'
+    )
+    if deployment["spec"].get("paused"):
+        return (
+            None
+            if reason == "ProgressDeadlineExceeded"
+            else ("Unknown", "DeploymentPaused", "Deployment is paused")
+        )
+    if reason == "DeploymentPaused":
+        return "Unknown", "DeploymentResumed", "Deployment is resumed"
+    if is_fresh:
+        return (
+            "True",
+            "NewReplicaSetCreated",
+            f"Created new {subject.replace('ReplicaSet', 'replica set', 1)}",
+        )
+    if reason == "NewReplicaSetAvailable" and status["replicas"] == status["updatedReplicas"]:
+        return None
+    if is_complete:
+        return "True", "NewReplicaSetAvailable", f"{subject} has successfully progressed."
+    old_pods, old_pods_before = (
+        each.get("replicas", 0) - each.get("updatedReplicas", 0) for each in (status, before)
+    )
+    has_grown = any(
+        status[count] > before.get(count, 0)
+        for count in ("updatedReplicas", "readyReplicas", "availableReplicas")
+    )
+    if has_grown or old_pods < old_pods_before or reason is None:
+        return "True", "ReplicaSetUpdated", f"{subject} is progressing."
+    if _time_left(deployment["spec"], progressing) == 0:
+        return "False", "ProgressDeadlineExceeded", f"{subject} has timed out progressing."
+    return None

@@ -1,0 +1,91 @@
+"""Controllers that hold an object until what it contains, or what uses it, is gone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from informers._objects.identity import key_of
+from informers.testing._fake.controllers.hands import Place, is_deleted
+from informers.testing._fake.controllers.loop import Controller
+from informers.testing._fake.kinds.definitions import CLEANUP, DEFINITIONS
+from informers.testing._fake.kinds.others import CLAIM_PROTECTION, VOLUME_PROTECTION
+from informers.testing._fake.kinds.rules import value_at
+from informers.testing._fake.messages import Object
+from informers.testing._fake.storage import Write
+from informers.testing._nodes.pod_status import FINAL_PHASES
+
+
+class _Finalizer(Controller):
+    def _deleted(self, *places: Place) -> Iterator[Place]:
+        return (place for place in places if (stored := self.hands.at(place)) and is_deleted(stored))
+
+
+class NamespaceDeleter(_Finalizer):
+    def concerned(self, write: Write) -> Iterator[Place]:
+        if write.resource == "namespaces" or (write.new is None and "/" in write.key):
+            yield from self._deleted(("namespaces", write.key.partition("/")[0]))
+
+    def reconcile(self, stored: Object) -> None:
+        if not is_deleted(stored):
+            return
+        for content in self._contents(stored):
+            if not is_deleted(content):
+                self.hands.delete(content)
+        if not self._contents(stored):
+            others = [name for name in stored["spec"].get("finalizers", ()) if name != "kubernetes"]
+            self.hands.patch(stored, {"spec": {"finalizers": others}}, "finalize")
+
+    def _contents(self, namespace: Object) -> list[Object]:
+        storage = self.hands.storage
+        return [
+            each
+            for resource in list(storage.shelves)
+            for each in storage.all(resource, namespace["metadata"]["name"])
+        ]
+
+
+class DefinitionDeleter(_Finalizer):
+    def concerned(self, write: Write) -> Iterator[Place]:
+        if write.resource == DEFINITIONS or write.new is None:
+            yield from self._deleted(
+                (DEFINITIONS, write.key if write.resource == DEFINITIONS else write.resource)
+            )
+
+    def reconcile(self, stored: Object) -> None:
+        if is_deleted(stored):
+            for instance in self.hands.storage.all(stored["metadata"]["name"]):
+                if not is_deleted(instance):
+                    self.hands.delete(instance)
+            if not self.hands.storage.all(stored["metadata"]["name"]):
+                self.hands.remove_finalizer(stored, CLEANUP)
+
+
+def _claims_of(pod: Object) -> list[str]:
+    names = (value_at(volume, "persistentVolumeClaim.claimName") for volume in pod["spec"].get("volumes", ()))
+    return [name for name in names if name]
+
+
+class StorageProtector(_Finalizer):
+    def concerned(self, write: Write) -> Iterator[Place]:
+        if write.resource in ("persistentvolumeclaims", "persistentvolumes"):
+            yield from self._deleted((write.resource, write.key))
+        elif write.resource == "pods" and write.old:
+            namespace = write.old["metadata"]["namespace"]
+            yield from self._deleted(
+                *(("persistentvolumeclaims", key_of(namespace, name)) for name in _claims_of(write.old))
+            )
+
+    def reconcile(self, stored: Object) -> None:
+        metadata = stored["metadata"]
+        if not is_deleted(stored):
+            return
+        if stored["kind"] == "PersistentVolume":
+            if stored["status"]["phase"] != "Bound":
+                self.hands.remove_finalizer(stored, VOLUME_PROTECTION)
+        elif not any(
+            "nodeName" in pod["spec"]
+            and metadata["name"] in _claims_of(pod)
+            and pod["status"].get("phase") not in FINAL_PHASES
+            for pod in self.hands.storage.all("pods", metadata["namespace"])
+        ):
+            self.hands.remove_finalizer(stored, CLAIM_PROTECTION)

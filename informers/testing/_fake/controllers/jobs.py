@@ -1,0 +1,200 @@
+"""Jobs. A failed pod is replaced at once, where the real controller backs off from 10 s."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from informers.testing._clock import age_of, stamp
+from informers.testing._fake.controllers.hands import Place, is_deleted, owners_of
+from informers.testing._fake.controllers.loop import Controller
+from informers.testing._fake.controllers.pod_owners import (
+    Owner,
+    condition_of,
+    is_active,
+    is_finished,
+    is_ready,
+    least_useful_first,
+    pod_for,
+    with_condition,
+)
+from informers.testing._fake.controllers.replica_sets import BURST
+from informers.testing._fake.messages import Object
+from informers.testing._fake.storage import Write
+
+# A pod keeps it until its end is counted in the Job's status.
+_TRACKING = "batch.kubernetes.io/job-tracking"
+_INDEX = "batch.kubernetes.io/job-completion-index"
+_FINAL = {"SuccessCriteriaMet": "Complete", "FailureTarget": "Failed"}
+
+
+def _is_tracked(pod: Object) -> bool:
+    return _TRACKING in pod["metadata"].get("finalizers", ())
+
+
+def _index_of(pod: Object) -> int:
+    given = pod["metadata"].get("annotations", {}).get(_INDEX, "")
+    return int(given) if given.isdecimal() else -1
+
+
+def _indexes_in(text: str) -> set[int]:
+    spans = (span.split("-") for span in text.split(",") if span)
+    return {index for span in spans for index in range(int(span[0]), int(span[-1]) + 1)}
+
+
+def _as_spans(indexes: Iterable[int]) -> str:
+    runs = (
+        [index for _, index in run]
+        for _, run in itertools.groupby(enumerate(sorted(indexes)), lambda at: at[1] - at[0])
+    )
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 2 else ",".join(map(str, run)) for run in runs)
+
+
+class Jobs(Owner):
+    kind = "Job"
+
+    def reconcile(self, stored: Object) -> float | None:
+        spec = stored["spec"]
+        if spec.get(
+            "managedBy", "kubernetes.io/job-controller"
+        ) != "kubernetes.io/job-controller" or is_deleted(stored):
+            return None
+        if ending := condition_of(stored, "Complete") or condition_of(stored, "Failed"):
+            return self._expire(stored, ending)
+        pods = self.claim(stored)
+        status = self._count(stored, pods)
+        active = list(filter(is_active, pods))
+        verdict = next((each for each in status["conditions"] if each["type"] in _FINAL), None) or _verdict(
+            spec, status, active
+        )
+        stopping = sum(is_deleted(pod) and not is_finished(pod) for pod in pods)
+        if verdict:
+            kinds = [verdict["type"]] if active or stopping else [verdict["type"], _FINAL[verdict["type"]]]
+            for kind in kinds:
+                _set_condition(status, kind, "True", verdict["reason"], verdict["message"])
+            status["completionTime"] = stamp() if "Complete" in kinds else None
+        status |= {"active": len(active), "ready": sum(map(is_ready, active)), "terminating": stopping}
+        zeros = {"ready": 0, "terminating": 0, "uncountedTerminatedPods": {}}
+        self.hands.patch(
+            stored,
+            {"status": {field: value or zeros.get(field) for field, value in (zeros | status).items()}},
+            "status",
+        )
+        if verdict:
+            for pod in active:
+                self.hands.delete(pod)
+            return None
+        self._fill(stored, status, active, stopping * (spec["podReplacementPolicy"] == "Failed"))
+        return _time_left(spec, status)
+
+    def _count(self, job: Object, pods: list[Object]) -> Object:
+        spec = job["spec"]
+        status: Object = {"succeeded": 0, "failed": 0, "conditions": []} | job["status"]
+        done = _indexes_in(status.get("completedIndexes", ""))
+        for pod in filter(_is_tracked, pods):
+            if is_finished(pod) or (
+                is_deleted(pod)
+                and (spec["podReplacementPolicy"] != "Failed" or "nodeName" not in pod["spec"])
+            ):
+                has_succeeded = pod["status"].get("phase") == "Succeeded"
+                status["succeeded" if has_succeeded else "failed"] += 1
+                done |= {_index_of(pod)} - {-1} if has_succeeded else set()
+                self.hands.remove_finalizer(pod, _TRACKING)
+        if spec["completionMode"] == "Indexed":
+            status |= {"succeeded": len(done), "completedIndexes": _as_spans(done)}
+        if spec["suspend"]:
+            _set_condition(status, "Suspended", "True", "JobSuspended", "Job suspended")
+        elif condition_of(job, "Suspended").get("status") == "True":
+            _set_condition(status, "Suspended", "False", "JobResumed", "Job resumed")
+            status["startTime"] = stamp()
+        else:
+            status.setdefault("startTime", stamp())
+        return status
+
+    def _fill(self, job: Object, status: Object, active: list[Object], awaited: int) -> None:
+        spec = job["spec"]
+        if "completions" in spec:
+            wanted = min(spec["parallelism"], spec["completions"] - status["succeeded"])
+        else:
+            wanted = len(active) if status["succeeded"] else spec["parallelism"]
+        wanted *= not spec["suspend"]
+        for pod in least_useful_first(active)[: max(len(active) - wanted, 0)]:
+            self.hands.remove_finalizer(pod, _TRACKING)  # it has not failed
+            self.hands.delete(pod)
+        taken = _indexes_in(status.get("completedIndexes", "")) | set(map(_index_of, active))
+        free = (index for index in itertools.count() if index not in taken)
+        for _ in range(min(wanted - len(active) - awaited, BURST)):
+            finalizers = [*spec["template"]["metadata"].get("finalizers", ()), _TRACKING]
+            pod = pod_for(job, spec["template"], finalizers=finalizers)
+            self.hands.create(_indexed(pod, job, next(free)) if spec["completionMode"] == "Indexed" else pod)
+
+    def _expire(self, job: Object, ending: Object) -> float | None:
+        if "ttlSecondsAfterFinished" not in job["spec"]:
+            return None
+        left: float = job["spec"]["ttlSecondsAfterFinished"] - age_of(ending["lastTransitionTime"] or stamp())
+        if left <= 0:
+            self.hands.delete(job, "Foreground")
+        return left if left > 0 else None
+
+
+class JobPodReleaser(Controller):
+    """Takes the finalizer off pods that no Job will count."""
+
+    def concerned(self, write: Write) -> Iterator[Place]:
+        if write.resource == "pods" and write.new and _is_tracked(write.new):
+            yield write.resource, write.key
+        elif write.resource == "jobs.batch" and write.old:
+            yield from self.hands.dependent_places(write.old["metadata"]["uid"])
+
+    def reconcile(self, stored: Object) -> None:
+        jobs = [
+            self.hands.at(self.hands.places.get(owner["uid"]))
+            for owner in owners_of(stored)
+            if owner["kind"] == "Job"
+        ]
+        if not any(
+            job and not is_deleted(job) and not any(condition_of(job, kind) for kind in _FINAL.values())
+            for job in jobs
+        ):
+            self.hands.remove_finalizer(stored, _TRACKING)
+
+
+def _set_condition(status: Object, kind: str, holds: str, reason: str, message: str) -> None:
+    status["conditions"] = with_condition(status["conditions"], kind, holds, reason, message, "lastProbeTime")
+
+
+def _time_left(spec: Object, status: Object) -> float | None:
+    if "activeDeadlineSeconds" not in spec or spec["suspend"]:
+        return None
+    return max(float(spec["activeDeadlineSeconds"] - age_of(status["startTime"])), 0.0)
+
+
+def _verdict(spec: Object, status: Object, active: list[Object]) -> Object | None:
+    restarts = sum(
+        each["restartCount"] for pod in active for each in pod["status"].get("containerStatuses", ())
+    )
+    if status["failed"] > spec["backoffLimit"] or restarts >= max(spec["backoffLimit"], 1):
+        parts = "FailureTarget", "BackoffLimitExceeded", "Job has reached the specified backoff limit"
+    elif _time_left(spec, status) == 0:
+        parts = "FailureTarget", "DeadlineExceeded", "Job was active longer than specified deadline"
+    elif status["succeeded"] >= spec.get("completions", 1) and not active:
+        parts = "SuccessCriteriaMet", "CompletionsReached", "Reached expected number of succeeded pods"
+    else:
+        return None
+    return dict(zip(("type", "reason", "message"), parts, strict=True))
+
+
+def _indexed(pod: Object, job: Object, index: int) -> Object:
+    metadata, name, tag = pod["metadata"], f"{job['metadata']['name']}-{index}", {_INDEX: str(index)}
+    variable = {
+        "name": "JOB_COMPLETION_INDEX",
+        "valueFrom": {"fieldRef": {"fieldPath": f"metadata.labels['{_INDEX}']"}},
+    }
+    containers = [
+        container | {"env": [*container.get("env", ()), variable]} for container in pod["spec"]["containers"]
+    ]
+    tags = {field: (metadata[field] or {}) | tag for field in ("labels", "annotations")}
+    return pod | {
+        "metadata": metadata | tags | {"generateName": f"{name}-"},
+        "spec": pod["spec"] | {"hostname": name, "containers": containers},
+    }

@@ -1,0 +1,179 @@
+"""What the controllers that make pods have in common."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from informers._objects.identity import key_of
+from informers._selectors.labels import parse_labels
+from informers.testing._clock import age_of, stamp
+from informers.testing._fake.controllers.hands import Place, is_deleted, owners_of
+from informers.testing._fake.controllers.loop import Controller
+from informers.testing._fake.messages import Object
+from informers.testing._fake.registry import BUILT_IN
+from informers.testing._fake.storage import Write
+from informers.testing._fake.writes import NAME_LETTERS
+from informers.testing._nodes.pod_status import FINAL_PHASES
+
+REVISION_LABEL = "controller-revision-hash"
+
+
+def condition_of(stored: Object, kind: str) -> Object:
+    return next((each for each in stored["status"].get("conditions", ()) if each["type"] == kind), {})
+
+
+def with_condition(
+    conditions: Iterable[Object], kind: str, status: str, reason: str, message: str, clock: str
+) -> list[Object]:
+    """`clock` is the field that says when the condition was last written."""
+    by_type = {each["type"]: each for each in conditions}
+    old = by_type.get(kind, {})
+    if (old.get("status"), old.get("reason")) != (status, reason):
+        since = old["lastTransitionTime"] if old.get("status") == status else stamp()
+        by_type[kind] = {
+            "type": kind,
+            "status": status,
+            "reason": reason,
+            "message": message,
+            clock: stamp(),
+            "lastTransitionTime": since,
+        }
+    return list(by_type.values())
+
+
+def is_finished(pod: Object) -> bool:
+    return pod["status"].get("phase") in FINAL_PHASES
+
+
+def is_active(pod: Object) -> bool:
+    return not is_finished(pod) and not is_deleted(pod)
+
+
+def is_ready(pod: Object) -> bool:
+    return condition_of(pod, "Ready").get("status") == "True"
+
+
+def time_to_available(pod: Object, owner: Object) -> float:
+    """Zero once it has been ready for minReadySeconds."""
+    if not is_ready(pod):
+        return math.inf
+    since, needed = condition_of(pod, "Ready")["lastTransitionTime"], owner["spec"].get("minReadySeconds", 0)
+    return max(needed - age_of(since), 0.0) if needed and since else 0.0
+
+
+def is_available(pod: Object, owner: Object) -> bool:
+    return not time_to_available(pod, owner)
+
+
+def next_availability(pods: Iterable[Object], owner: Object) -> float | None:
+    return min((wait for pod in pods if 0 < (wait := time_to_available(pod, owner)) < math.inf), default=None)
+
+
+def least_useful_first(pods: Iterable[Object]) -> list[Object]:
+    newest_first = list(pods)[::-1]
+    return sorted(
+        newest_first,
+        key=lambda pod: ("nodeName" in pod["spec"], pod["status"].get("phase") == "Running", is_ready(pod)),
+    )
+
+
+def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
+    if isinstance(amount, int):
+        return amount
+    return -(-int(amount[:-1]) * total // 100) if round_up else int(amount[:-1]) * total // 100
+
+
+def hash_of(template: Object) -> str:
+    digits = str(zlib.crc32(msgspec.json.encode(template, order="sorted")))
+    return "".join(NAME_LETTERS[ord(digit) % len(NAME_LETTERS)] for digit in digits)
+
+
+def reference_to(owner: Object) -> Object:
+    named = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"]}
+    return named | {"uid": owner["metadata"]["uid"], "controller": True, "blockOwnerDeletion": True}
+
+
+def owned_by(owner: Object, kind: str, **metadata: Any) -> Object:
+    own = {"namespace": owner["metadata"]["namespace"], "ownerReferences": [reference_to(owner)]}
+    return BUILT_IN[kind].type_fields | {"metadata": own | metadata}
+
+
+def pod_for(owner: Object, template: Object, labels: Object | None = None, **metadata: Any) -> Object:
+    given = {field: template["metadata"].get(field) for field in ("annotations", "finalizers")}
+    given |= {
+        "generateName": f"{owner['metadata']['name']}-",
+        "labels": template["metadata"].get("labels", {}) | (labels or {}),
+    }
+    return owned_by(owner, "Pod", **(given | metadata)) | {"spec": template["spec"]}
+
+
+def _controller_of(stored: Object | None) -> Object | None:
+    return next((owner for owner in owners_of(stored) if owner.get("controller")), None)
+
+
+class Owner(Controller):
+    kind: str
+    makes = "Pod"
+
+    def concerned(self, write: Write) -> Iterator[Place]:
+        resource = BUILT_IN[self.kind].resource
+        if write.resource == resource:
+            yield resource, write.key
+        elif write.resource == BUILT_IN[self.makes].resource:
+            namespace = write.key.partition("/")[0]
+            for owner in map(_controller_of, (write.old, write.new)):
+                if owner and owner["kind"] == self.kind:
+                    yield resource, key_of(namespace, owner["name"])
+            if write.new and not _controller_of(write.new):
+                yield from (
+                    (resource, key_of(namespace, each["metadata"]["name"]))
+                    for each in self.hands.storage.all(resource, namespace)
+                )
+
+    def claim(self, owner: Object) -> list[Object]:
+        """Its dependents, once it has let go of those that left its selector and adopted strays."""
+        selector, uid = parse_labels(owner["spec"]["selector"]), owner["metadata"]["uid"]
+        claimed = []
+        for each in self.hands.storage.all(BUILT_IN[self.makes].resource, owner["metadata"]["namespace"]):
+            controller = _controller_of(each)
+            if controller and controller["uid"] != uid:
+                continue
+            fits = selector.matches(each["metadata"].get("labels")) and self.may_own(owner, each)
+            if controller and fits:
+                claimed.append(each)
+            elif controller and not is_deleted(owner):
+                self.hands.set_metadata(
+                    each, ownerReferences=[other for other in owners_of(each) if other["uid"] != uid]
+                )
+            elif fits and not is_deleted(owner) and not is_deleted(each):
+                others = [other for other in owners_of(each) if other["uid"] != uid]
+                claimed.append(self.hands.set_metadata(each, ownerReferences=[*others, reference_to(owner)]))
+        return claimed
+
+    def may_own(self, owner: Object, dependent: Object) -> bool:
+        return True
+
+    def record_revision(self, owner: Object) -> dict[str, Object]:
+        """The ControllerRevisions of a StatefulSet or DaemonSet by name, the present one last."""
+        template = owner["spec"]["template"]
+        digest = hash_of(template)
+        name = f"{owner['metadata']['name']}-{digest}"
+        history = sorted(
+            self.hands.dependents(owner, "ControllerRevision"), key=lambda each: each["revision"]
+        )
+        if not history or history[-1]["metadata"]["name"] != name:
+            number = {"revision": history[-1]["revision"] + 1 if history else 1}
+            labels = template["metadata"].get("labels", {}) | {REVISION_LABEL: digest}
+            body = owned_by(owner, "ControllerRevision", name=name, labels=labels) | number
+            earlier = self.hands.storage.get(
+                BUILT_IN["ControllerRevision"].resource, owner["metadata"]["namespace"], name
+            )
+            data = {"data": {"spec": {"template": template | {"$patch": "replace"}}}}
+            history = [each for each in history if each is not earlier]
+            history.append(self.hands.patch(earlier, body) if earlier else self.hands.create(body | data))
+        return {each["metadata"]["name"]: each for each in history}

@@ -1,0 +1,122 @@
+"""StatefulSets."""
+
+from __future__ import annotations
+
+import re
+
+from informers.testing._fake.controllers.hands import is_deleted
+from informers.testing._fake.controllers.pod_owners import (
+    REVISION_LABEL,
+    Owner,
+    is_available,
+    is_finished,
+    is_ready,
+    next_availability,
+    pod_for,
+)
+from informers.testing._fake.controllers.replica_sets import BURST
+from informers.testing._fake.kinds.rules import value_at
+from informers.testing._fake.messages import Object
+from informers.testing._fake.registry import BUILT_IN
+
+
+def _revision(pod: Object) -> str | None:
+    labels: dict[str, str] = pod["metadata"].get("labels", {})
+    return labels.get(REVISION_LABEL)
+
+
+class StatefulSets(Owner):
+    kind = "StatefulSet"
+
+    def may_own(self, owner: Object, dependent: Object) -> bool:
+        return bool(re.fullmatch(rf"{owner['metadata']['name']}-\d+", dependent["metadata"]["name"]))
+
+    def reconcile(self, stored: Object) -> float | None:
+        if is_deleted(stored):
+            return None
+        pods = {int(pod["metadata"]["name"].rpartition("-")[2]): pod for pod in self.claim(stored)}
+        history = self.record_revision(stored)
+        latest = list(history)[-1]
+        current = stored["status"].get("currentRevision")
+        living = [_revision(pod) for pod in pods.values() if not is_deleted(pod)]
+        ready = sum(map(is_ready, pods.values()))
+        if current not in history or living.count(latest) == ready == len(pods) == stored["spec"]["replicas"]:
+            current = latest
+        status = {
+            "replicas": len(pods),
+            "readyReplicas": ready,
+            "availableReplicas": sum(is_available(pod, stored) for pod in pods.values()),
+            "currentReplicas": living.count(current),
+            "updatedReplicas": living.count(latest),
+            "currentRevision": current,
+            "updateRevision": latest,
+            "observedGeneration": stored["metadata"]["generation"],
+        }
+        self.hands.patch(stored, {"status": {"collisionCount": 0}}, "status")
+        self.hands.set_status(stored, status)
+        self._step(stored, pods, history[current], history[latest])
+        return next_availability(pods.values(), stored)
+
+    def _step(self, owner: Object, pods: dict[int, Object], current: Object, latest: Object) -> None:
+        spec = owner["spec"]
+        first = value_at(spec, "ordinals.start") or 0
+        wanted, in_order = (
+            range(first, first + spec["replicas"]),
+            spec["podManagementPolicy"] == "OrderedReady",
+        )
+        updated_from = first + (value_at(spec, "updateStrategy.rollingUpdate.partition") or 0)
+
+        def is_settled(ordinal: int) -> bool:
+            return ordinal in pods and not is_deleted(pods[ordinal]) and is_available(pods[ordinal], owner)
+
+        for ordinal in wanted[: len(pods) + BURST]:
+            if ordinal not in pods:
+                self._create(owner, ordinal, latest if ordinal >= updated_from else current)
+            elif is_finished(pods[ordinal]):
+                self.hands.delete(pods[ordinal])
+            if in_order and not is_settled(ordinal):
+                return
+        for ordinal in sorted((each for each in pods if each not in wanted), reverse=True):
+            self.hands.delete(pods[ordinal])
+            if in_order:
+                return
+        for ordinal in (
+            reversed(range(updated_from, wanted.stop))
+            if spec["updateStrategy"]["type"] == "RollingUpdate"
+            else ()
+        ):
+            is_outdated = ordinal in pods and _revision(pods[ordinal]) != latest["metadata"]["name"]
+            if is_outdated:
+                self.hands.delete(pods[ordinal])
+            if is_outdated or not is_settled(ordinal):
+                return
+
+    def _create(self, owner: Object, ordinal: int, revision: Object) -> None:
+        name, template = f"{owner['metadata']['name']}-{ordinal}", revision["data"]["spec"]["template"]
+        labels = {
+            REVISION_LABEL: revision["metadata"]["name"],
+            "statefulset.kubernetes.io/pod-name": name,
+            "apps.kubernetes.io/pod-index": str(ordinal),
+        }
+        volumes = {
+            claim["metadata"]["name"]: {
+                "persistentVolumeClaim": {"claimName": self._claim(owner, claim, name)}
+            }
+            for claim in owner["spec"].get("volumeClaimTemplates", ())
+        }
+        others = [volume for volume in template["spec"].get("volumes", ()) if volume["name"] not in volumes]
+        spec = {
+            "hostname": name,
+            "subdomain": owner["spec"]["serviceName"],
+            "volumes": [*({"name": key} | volumes[key] for key in volumes), *others],
+        }
+        self.hands.create(pod_for(owner, template, labels, name=name) | {"spec": template["spec"] | spec})
+
+    def _claim(self, owner: Object, template: Object, pod_name: str) -> str:
+        served, namespace = BUILT_IN["PersistentVolumeClaim"], owner["metadata"]["namespace"]
+        name = f"{template['metadata']['name']}-{pod_name}"
+        if not self.hands.storage.get(served.resource, namespace, name):
+            labels = template["metadata"].get("labels", {}) | owner["spec"]["selector"].get("matchLabels", {})
+            metadata = template["metadata"] | {"name": name, "namespace": namespace, "labels": labels}
+            self.hands.create(template | served.type_fields | {"metadata": metadata})
+        return name

@@ -1,0 +1,43 @@
+"""Custom resources, whose rules come from one version of their CRD."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from informers.testing._fake.kinds.rules import Rules, Scaling, value_at
+from informers.testing._fake.messages import Object
+from informers.testing._fake.refusals import Problems, bad_value
+from informers.testing._fake.schema.model import Schema
+from informers.testing._fake.schema.validation import schema_problems
+
+
+class Custom(Rules):
+    has_generation = update_needs_version = takes_plain_finalizers = True
+    fixed_by_status = None
+    unknown_field = "field label not supported: {}"
+
+    def __init__(self, names: Object, version: Object, schema: Schema) -> None:
+        self._schema = schema
+        self.categories = tuple(names.get("categories", ()))
+        self.has_status = "status" in version.get("subresources", ())
+        self.selectable = {
+            field["jsonPath"].removeprefix("."): "" for field in version.get("selectableFields", ())
+        }
+        if scale := value_at(version, "subresources.scale"):
+            paths = (
+                scale.get(field, "")
+                for field in ("specReplicasPath", "statusReplicasPath", "labelSelectorPath")
+            )
+            self.scaling = Scaling(*(path.removeprefix(".") for path in paths))
+
+    def counted(self, value: Object) -> Any:
+        return super().counted(value), None if self.has_status else value.get("status")
+
+    def problems(self, new: Object, old: Object | None) -> Problems:
+        yield from schema_problems(new, self._schema, "", old)
+        for path in self.scaling[:2] if self.scaling else ():
+            if (count := value_at(new, path)) is not None and (type(count) is not int or count < 0):
+                yield bad_value(f".{path}", count, "should be a non-negative integer")
+
+    def status_problems(self, new: Object, old: Object) -> Problems:
+        return self.problems(new, old)

@@ -1,0 +1,49 @@
+"""Built-in kinds that are served in a second version, and how it maps to the stored one."""
+
+from __future__ import annotations
+
+from informers.testing._fake.kinds.defaults import cpu_metric
+from informers.testing._fake.kinds.rules import value_at
+from informers.testing._fake.messages import Object
+from informers.testing._fake.refusals import unsupported
+
+_NEW_EVENT_FIELDS = {
+    "involvedObject": "regarding",
+    "message": "note",
+    "reportingComponent": "reportingController",
+    "source": "deprecatedSource",
+    "firstTimestamp": "deprecatedFirstTimestamp",
+    "lastTimestamp": "deprecatedLastTimestamp",
+    "count": "deprecatedCount",
+}
+_CORE_EVENT_FIELDS = {new: core for core, new in _NEW_EVENT_FIELDS.items()}
+_CPU = "targetCPUUtilizationPercentage"
+
+
+def as_new_event(event: Object) -> Object:
+    return {_NEW_EVENT_FIELDS.get(field, field): value for field, value in event.items()}
+
+
+def as_core_event(event: Object) -> Object:
+    return {_CORE_EVENT_FIELDS.get(field, field): value for field, value in event.items()}
+
+
+def as_v1_autoscaler(autoscaler: Object) -> Object:
+    spec, status = autoscaler["spec"], autoscaler["status"]
+    percent = value_at(spec["metrics"][0], "resource.target.averageUtilization")
+    if (
+        spec["metrics"] != [cpu_metric(percent)]
+        or "behavior" in spec
+        or status.get("conditions")
+        or status["currentMetrics"]
+    ):
+        name = autoscaler["metadata"]["name"]
+        raise unsupported(
+            f"showing more of {name} than a CPU target as autoscaling/v1", "Use autoscaling/v2."
+        )
+    return autoscaler | {"spec": spec | {_CPU: percent}}
+
+
+def as_v2_autoscaler(autoscaler: Object) -> Object:
+    spec = autoscaler["spec"]
+    return autoscaler | {"spec": spec | {"metrics": [cpu_metric(spec[_CPU])] if _CPU in spec else None}}

@@ -1,0 +1,1 @@
+"""The four ways to patch, and the record of who owns which field."""

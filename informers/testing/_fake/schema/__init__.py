@@ -1,0 +1,1 @@
+"""What objects look like: the types of built-in kinds, and the schemas of CRDs."""

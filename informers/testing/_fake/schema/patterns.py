@@ -1,0 +1,50 @@
+"""Go's regular expressions, where Python would read them otherwise."""
+
+from __future__ import annotations
+
+import functools
+import re
+
+from informers.testing._fake.refusals import unsupported
+
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|.", re.DOTALL)
+_NOT_IN_GO = re.compile(r"\(\?<?[=!]|\\[1-9]")
+_CLASSES = {
+    "alnum": "0-9A-Za-z",
+    "alpha": "A-Za-z",
+    "ascii": r"\x00-\x7f",
+    "blank": r"\t ",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r"\s",
+    "upper": "A-Z",
+    "word": r"\w",
+    "xdigit": "0-9A-Fa-f",
+}
+
+
+@functools.lru_cache(maxsize=1024)
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    """Raises re.error for what Go would refuse too."""
+    tokens = _TOKEN.findall(pattern)
+    if _NOT_IN_GO.search(
+        "".join("x" if token[0] == "[" or token in (r"\\", r"\(") else token for token in tokens)
+    ):
+        raise re.error("invalid or unsupported Perl syntax")
+    if re.search(r"\\[pPQ]|\\x\{|.\(\?[imsU-]+\)|\[:\^", pattern):
+        raise unsupported(f"the pattern {pattern!r}, which Python cannot read as Go does")
+    return re.compile("".join(_translated(token, "(?m" in pattern) for token in tokens), re.ASCII)
+
+
+def _translated(token: str, multiline: bool) -> str:
+    if token == r"\z" or (token == "$" and not multiline):
+        return r"\Z"  # Python's $ would let a final newline through
+    if not token.startswith("[") or len(token) == 1:
+        return token
+    inner = re.sub(
+        r"\[:(\w+):\]|(\\.)|([\[&~|])", lambda m: _CLASSES.get(m[1] or "", m[2] or f"\\{m[3]}"), token[1:-1]
+    )
+    return f"[{inner}]"

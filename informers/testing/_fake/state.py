@@ -1,0 +1,19 @@
+"""What all requests to one fake cluster share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from informers.testing._fake.messages import Object
+from informers.testing._fake.registry import Registry
+from informers.testing._fake.served import Served
+from informers.testing._fake.storage import Storage
+
+
+class State:
+    def __init__(self) -> None:
+        self.storage = Storage()
+        self.registry = Registry(self.storage)
+        self.guards: list[Callable[[Served, Object], None]] = []
+        """Each refuses objects that the real server takes, but that the fake could not honour."""
+        self.after_store: list[Callable[[Served, Object], None]] = []

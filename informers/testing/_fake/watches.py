@@ -1,0 +1,182 @@
+"""Open watches. Each has a queue of its own, so that a compaction spares those that keep up."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from informers.testing._fake.kinds.definitions import DEFINITIONS
+from informers.testing._fake.lists import page, reach, version_of
+from informers.testing._fake.messages import Cut, Object, Stream
+from informers.testing._fake.options import ListOptions
+from informers.testing._fake.refusals import Refusal, expired
+from informers.testing._fake.selection import Selection
+from informers.testing._fake.storage import HISTORY, Storage, Write
+from informers.testing._fake.views import View
+
+BOOKMARK_INTERVAL = 60.0
+_LAST_BOOKMARK_LEAD = 2.0
+# How often a quiet watch looks whether its client has gone.
+_PULSE = 0.25
+_END_OF_INITIAL_EVENTS = {"k8s.io/initial-events-end": "true"}
+
+
+@dataclass(eq=False)
+class Hold:
+    resource: str | None
+    seconds: float
+
+
+class Watch:
+    def __init__(self, selection: Selection, view: View) -> None:
+        self.selection = selection
+        self.view = view
+        self.version = 0
+        """Writes up to this one are not for it."""
+        self.queue: deque[tuple[float, Write | Object]] = deque()
+        self.wake = threading.Event()
+        self.is_over = self.is_cut = False
+
+    def put(self, item: Write | Object) -> None:
+        self.queue.append((time.monotonic(), item))
+        self.wake.set()
+
+    def offer(self, write: Write) -> None:
+        if write.version > self.version and write.key.startswith(self.selection.prefix) and not self.is_over:
+            self.put(write)
+
+    def end(self, *, cut: bool = False) -> None:
+        self.is_over, self.is_cut = True, cut
+        self.wake.set()
+
+    def events(self, items: list[Write | Object]) -> Iterator[Object]:
+        for item in items:
+            if not isinstance(item, Write):
+                yield item
+                continue
+            old, new = self.selection.pick(item.old), self.selection.pick(item.new)
+            if new:
+                yield self.view.event("MODIFIED" if old else "ADDED", new)
+            elif old:
+                last = old | {"metadata": old["metadata"] | {"resourceVersion": str(item.version)}}
+                yield self.view.event("DELETED", last)
+
+
+class Watches:
+    """All but the streams themselves are called with the storage's lock held."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._open: dict[str, set[Watch]] = defaultdict(set)
+        self.holds: list[Hold] = []
+        storage.listeners.append(self._distribute)
+
+    def on(self, resource: str | None) -> list[Watch]:
+        return [watch for name, each in self._open.items() if resource in (None, name) for watch in each]
+
+    def release(self, hold: Hold) -> None:
+        self.holds.remove(hold)
+        for watch in self.on(None):
+            watch.wake.set()
+
+    def drop(self, watch: Watch, *, cleanly: bool) -> None:
+        """What a hold keeps back is lost with it."""
+        if self._delay(watch):
+            watch.queue.clear()
+        watch.end(cut=not cleanly)
+
+    def _delay(self, watch: Watch) -> float:
+        resource = watch.selection.served.resource
+        return max((hold.seconds for hold in self.holds if hold.resource in (None, resource)), default=0.0)
+
+    def start(self, selection: Selection, options: ListOptions, view: View) -> Stream:
+        watch = Watch(selection, view)
+        watch.version = version_of(options.version)
+        is_streaming = options.initial_events or (options.initial_events is None and not watch.version)
+        try:
+            if is_streaming:
+                self._queue_existing(watch, options)
+            elif watch.version:
+                self._queue_history(watch)
+        except Refusal as refusal:
+            watch.put(_error(refusal))
+            watch.end()
+        stream = self._stream(watch, options)
+        next(stream)  # into its `try`, so that closing it always cleans up
+        return stream
+
+    def _queue_existing(self, watch: Watch, options: ListOptions) -> None:
+        reach(self._storage, watch.version)
+        watch.version = self._storage.version
+        for shown in page(self._storage, watch.selection, ListOptions())[1]:
+            watch.put(watch.view.event("ADDED", shown))
+        if options.bookmarks:
+            watch.put(watch.view.bookmark(watch.version, _END_OF_INITIAL_EVENTS))
+
+    def _queue_history(self, watch: Watch) -> None:
+        shelf = self._storage.shelves[watch.selection.served.resource]
+        if watch.version < shelf.oldest_version:
+            raise expired(f"too old resource version: {watch.version} ({shelf.oldest_version})")
+        for write in shelf.since(watch.version):
+            watch.offer(write)
+
+    def _distribute(self, write: Write) -> None:
+        for watch in self._open[write.resource]:
+            watch.offer(write)
+            if len(watch.queue) > HISTORY and isinstance(watch.queue[-HISTORY][1], Write):
+                watch.end()  # as the real server drops a reader that falls behind
+        if write.resource == DEFINITIONS and (write.old or {}).get("spec") != (write.new or {}).get("spec"):
+            # The real server starts a new cache for the kind.
+            self._storage.forget_history(write.key)
+            for watch in self._open[write.key]:
+                watch.end()
+
+    def _stream(self, watch: Watch, options: ListOptions) -> Stream:
+        storage, resource = self._storage, watch.selection.served.resource
+        end = time.monotonic() + (options.timeout or math.inf)
+        bookmark_at = _next_bookmark(end) if options.bookmarks else math.inf
+        self._open[resource].add(watch)
+        storage.lock.notify_all()
+        try:
+            yield []
+            while True:
+                with storage.lock:
+                    now = time.monotonic()
+                    watch.wake.clear()
+                    if now >= bookmark_at and not watch.is_over:
+                        watch.put(watch.view.bookmark(max(storage.version, watch.version)))
+                        bookmark_at = _next_bookmark(end)
+                    delay = self._delay(watch)
+                    due, later = [], time.monotonic() - delay
+                    while watch.queue and watch.queue[0][0] <= later:
+                        due.append(watch.queue.popleft()[1])
+                    next_due = watch.queue[0][0] + delay if watch.queue else math.inf
+                    is_cut = watch.is_cut
+                    is_last = storage.is_closed or now >= end or (watch.is_over and not watch.queue)
+                try:
+                    yield list(watch.events(due))
+                except Refusal as refusal:
+                    yield [_error(refusal)]
+                    return
+                if is_cut:
+                    raise Cut
+                if is_last:
+                    return
+                watch.wake.wait(min(_PULSE, min(end, bookmark_at, next_due) - time.monotonic()))
+        finally:
+            with storage.lock:
+                self._open[resource].discard(watch)
+
+
+def _next_bookmark(end: float) -> float:
+    now = time.monotonic()
+    last = end - _LAST_BOOKMARK_LEAD
+    return min(now + BOOKMARK_INTERVAL, last) if last > now else math.inf
+
+
+def _error(refusal: Refusal) -> Object:
+    return {"type": "ERROR", "object": refusal.status}

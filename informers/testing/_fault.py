@@ -1,0 +1,30 @@
+"""The handle on something that a test has broken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Self
+
+from informers._base.errors import ConfigError
+
+
+class Fault:
+    """In force from the call that made it until `remove()`, or the end of its `with`."""
+
+    def __init__(self, remove: Callable[[], object]) -> None:
+        self._remove = remove
+
+    def remove(self) -> None:
+        self._remove()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
+
+
+def checked_times(times: int | None) -> int | None:
+    if times is not None and (type(times) is not int or times < 1):
+        raise ConfigError(f"times must be a whole number from 1, or None for no limit, not {times!r}.")
+    return times

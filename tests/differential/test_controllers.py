@@ -1,0 +1,371 @@
+"""The fake's controllers beside kube-controller-manager. Each test passes on both."""
+
+import pytest
+
+from informers import ConditionFailedError, InformerFactory
+from informers.conditions import completed, exists, has_condition, ready, rolled_out
+from informers.testing import FakeCluster
+from tests.differential.samples import DEFINITIONS, sample, widget
+from tests.support.observe import names
+
+HELD = ["example.com/hold"]
+
+
+@pytest.fixture(scope="module")
+def _workload_plane(start_control_plane):
+    with start_control_plane(workloads=True) as plane:
+        yield plane
+
+
+@pytest.fixture
+def _no_leaks():
+    """The plane's kubelet keeps threads and connections from one test to the next."""
+
+
+@pytest.fixture(params=["fake", "real"])
+def server(request):
+    if request.param == "real":
+        plane = request.getfixturevalue("_workload_plane")
+        yield plane
+        plane.kubelet.clear()
+    else:
+        with FakeCluster(workloads=True) as fake:
+            yield fake
+
+
+class Scene:
+    def __init__(self, server, cluster, factory):
+        self.server, self.cluster, self.factory = server, cluster, factory
+        self.kubelet, self.namespace = server.kubelet, cluster.namespace
+        self.pods = self.informer("pods")
+
+    def informer(self, kind):
+        return self.factory.informer(kind, namespace=self.namespace)
+
+    def apply(self, body):
+        return self.server.apply(body, namespace=self.namespace)
+
+    def until(self, condition, objects):
+        return self.factory.wait_until(condition, objects, namespace=self.namespace)[0]
+
+    def gone(self, objects):
+        self.factory.wait_until_gone(objects, namespace=self.namespace)
+
+    def map(self, name, *owners, finalizers=(), blocking=True):
+        references = [
+            {
+                "apiVersion": owner.api_version,
+                "kind": owner.kind,
+                "name": owner.metadata.name,
+                "uid": owner.metadata.uid,
+                "blockOwnerDeletion": blocking,
+            }
+            for owner in owners
+        ]
+        return self.apply(
+            sample("configmap")
+            | {"metadata": {"name": name, "ownerReferences": references, "finalizers": finalizers}}
+        )
+
+    def delete(self, name, policy):
+        self.cluster.call("DELETE", self.cluster.path(name=name), {"propagationPolicy": policy})
+
+    def release(self, name):
+        self.cluster.call("PATCH", self.cluster.path(name=name), {"metadata": {"finalizers": None}})
+
+    def workload(self, name, image="web:1", restart="Never", **spec):
+        body = sample(name)
+        body["metadata"]["name"] = "web"
+        body["spec"]["template"]["spec"]["containers"][0]["image"] = image
+        if name == "job":
+            body["spec"]["template"]["spec"]["restartPolicy"] = restart
+        return self.apply(body | {"spec": body["spec"] | spec, "status": None})
+
+
+@pytest.fixture
+def scene(server, cluster):
+    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
+        yield Scene(server, cluster, factory)
+
+
+def is_terminating(item):
+    return item.metadata.deletion_timestamp
+
+
+def conditions(item):
+    return {each.type: (each.status, each.reason) for each in item.status.conditions}
+
+
+def counts(item):
+    return {field: value for field, value in item.to_dict()["status"].items() if isinstance(value, int)}
+
+
+def states(events, until):
+    """Of all pods by name, after each event up to the one at which `until` holds."""
+    present, seen = {}, []
+    for event in events:
+        present.pop(event.object.metadata.name, None)
+        present |= {} if event.type == "DELETED" else {event.object.metadata.name: event.object}
+        seen.append(list(present.values()))
+        if until(seen[-1]):
+            break
+    return seen
+
+
+def all_run(image, count):
+    return lambda pods: (
+        len(pods) == count and all(ready(pod) and pod.spec.containers[0].image == image for pod in pods)
+    )
+
+
+def test_dependents_go_in_the_background_unless_another_owner_keeps_them(scene):
+    first, second = scene.map("first"), scene.map("second")
+    scene.map("grandchild", scene.map("child", first))
+    shared = scene.map("shared", first, second)
+    scene.delete("first", "Background")
+    scene.gone(["cm/child", "cm/grandchild"])
+    scene.until(lambda item: [owner.name for owner in item.metadata.owner_references] == ["second"], shared)
+    scene.gone(scene.map("born-an-orphan", first))
+
+
+def test_in_the_foreground_an_owner_waits_for_dependents_that_block(scene):
+    owner = scene.map("owner")
+    child = scene.map("child", owner)
+    held, loose = (
+        scene.map("held", child, finalizers=HELD),
+        scene.map("loose", owner, finalizers=HELD, blocking=False),
+    )
+    scene.delete("owner", "Foreground")
+    scene.until(is_terminating, [held, loose])
+    scene.until(lambda item: list(item.metadata.finalizers) == ["foregroundDeletion"], [owner, child])
+    scene.release("held")
+    scene.gone([owner, child])
+    scene.until(exists, loose)
+
+
+def test_orphans_lose_their_reference_and_stay(scene):
+    child = scene.map("child", scene.map("owner"))
+    scene.until(exists, child)
+    scene.gone(scene.map("collected", _deleted(scene)))  # so the real collector has seen what came before
+    scene.delete("owner", "Orphan")
+    scene.gone("cm/owner")
+    assert not scene.until(exists, child).metadata.owner_references
+
+
+def _deleted(scene):
+    gone = scene.map("gone")
+    scene.delete("gone", "Background")
+    return gone
+
+
+def test_a_namespace_goes_with_its_contents(scene):
+    held, secret = scene.map("held", finalizers=HELD), scene.apply(sample("secret"))
+    scene.server.delete(f"namespace/{scene.namespace}")
+    scene.gone(secret)
+    scene.until(is_terminating, held)
+    scene.until(lambda item: item.status.phase == "Terminating", f"namespace/{scene.namespace}")
+    scene.release("held")
+    scene.gone(f"namespace/{scene.namespace}")
+
+
+def test_a_deployment_rolls_within_its_bounds_and_back(scene):
+    pace = {"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}, "replicas": 3}
+    scene.until(rolled_out, scene.workload("deployment", **pace))
+    events = scene.pods.events()
+    done = scene.until(rolled_out, scene.workload("deployment", "web:2", **pace))
+    seen = states(events, all_run("web:2", 3))[2:]
+    living = [[pod for pod in pods if not is_terminating(pod)] for pods in seen]
+    assert (max(map(len, living)), min(sum(map(bool, map(ready, pods))) for pods in living)) == (4, 3)
+    assert any(pod.status.phase == "Succeeded" for pods in seen for pod in pods)
+    assert counts(done) == {
+        "observedGeneration": 2,
+        "replicas": 3,
+        "updatedReplicas": 3,
+        "readyReplicas": 3,
+        "availableReplicas": 3,
+    }
+    assert conditions(done) == {
+        "Available": ("True", "MinimumReplicasAvailable"),
+        "Progressing": ("True", "NewReplicaSetAvailable"),
+    }
+
+    back = scene.until(rolled_out, scene.workload("deployment", "web:1", **pace))
+    revision = "deployment.kubernetes.io/revision"
+    sets = scene.informer("replicasets").wait_until(exists, count=2)
+    assert sorted((each.metadata.annotations[revision], each.spec.replicas) for each in sets) == [
+        ("2", 0),
+        ("3", 3),
+    ]
+    assert back.metadata.annotations[revision] == "3"
+    scene.server.delete(back)
+    scene.pods.wait_until_gone()
+
+
+def test_a_recreated_deployment_waits_for_its_old_pods(scene):
+    scene.until(rolled_out, scene.workload("recreated", replicas=2))
+    events = scene.pods.events()
+    with scene.kubelet.hang(at="terminating"):
+        scene.workload("recreated", "web:2", replicas=2)
+        scene.pods.wait_until(is_terminating, count=2)
+    for pods in states(events, all_run("web:2", 2)):
+        assert len({pod.spec.containers[0].image for pod in pods if pod.status.phase != "Succeeded"}) <= 1
+
+
+def test_a_stuck_rollout_keeps_its_old_pods_passes_its_deadline_and_heals(scene):
+    scene.until(rolled_out, scene.workload("deployment", replicas=2))
+    with scene.kubelet.fail(image="web:bad"):
+        stuck = scene.workload("deployment", "web:bad", replicas=2, progressDeadlineSeconds=1)
+        with pytest.raises(ConditionFailedError, match="ProgressDeadlineExceeded") as failure:
+            scene.until(rolled_out, stuck)
+        assert (
+            counts(failure.value.objects[0]).items()
+            >= {"replicas": 3, "updatedReplicas": 1, "availableReplicas": 2, "unavailableReplicas": 1}.items()
+        )
+    scene.pods.inform_on_condition(all_run("web:bad", 2)).result(60)
+
+
+def test_a_paused_deployment_scales_and_does_not_roll(scene):
+    scene.until(rolled_out, scene.workload("deployment"))
+    paused = scene.workload("deployment", "web:2", replicas=2, paused=True)
+    scene.pods.inform_on_condition(all_run("web:1", 2)).result(60)
+    scene.until(has_condition("Progressing", "Unknown"), paused)
+    scene.until(rolled_out, scene.workload("deployment", "web:2", replicas=2))
+
+
+def test_a_replica_set_adopts_releases_and_replaces(scene):
+    stray = scene.apply(sample("pod", labels={"app": "web"}) | {"status": None})
+    scene.until(ready, stray)
+    scene.informer("replicasets").wait_until_gone()
+    replica_set = scene.until(ready, scene.workload("replicaset", replicas=2))
+    scene.until(lambda pod: pod.metadata.owner_references, stray)
+    scene.pods.wait_until(ready, count=2)
+    scene.cluster.call("PATCH", scene.cluster.path("pods", "pod"), {"metadata": {"labels": None}})
+    scene.until(lambda pod: not pod.metadata.owner_references, stray)
+    scene.pods.wait_until(ready, count=3)
+    scene.server.delete(replica_set)
+    scene.pods.inform_on_condition(lambda pods: names(pods) == ["pod"]).result(60)
+
+
+def test_a_stateful_set_goes_in_order_and_keeps_its_claims(scene):
+    events = scene.pods.events()
+    scene.until(rolled_out, scene.workload("statefulset", replicas=3))
+    for pods in states(events, all_run("web:1", 3)):
+        assert all(ready(pod) for pod in pods if pod.metadata.name != f"web-{len(pods) - 1}")
+    held_back = {"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": 1}}}
+    partly = scene.until(rolled_out, scene.workload("statefulset", "web:2", replicas=3, **held_back))
+    assert [pod.spec.containers[0].image for pod in scene.pods.wait_until(ready, count=3)] == [
+        "web:1",
+        "web:2",
+        "web:2",
+    ]
+    assert (partly.status.current_replicas, partly.status.updated_replicas) == (1, 2)
+    done = scene.until(rolled_out, scene.workload("statefulset", "web:2", replicas=1))
+    scene.until(lambda item: item.status.current_revision == item.status.update_revision, done)
+    assert names(scene.pods.wait_until(ready, count=1)) == ["web-0"]
+    claims = scene.informer("pvc").wait_until(exists, count=3)
+    assert names(claims) == ["data-web-0", "data-web-1", "data-web-2"]
+
+    scene.server.delete(claims)
+    scene.gone(claims[1:])
+    scene.until(is_terminating, claims[0])  # as long as its pod uses it
+    scene.server.delete(done)
+    scene.gone(claims[0])
+
+
+def test_a_daemon_set_follows_the_nodes(scene):
+    done = scene.until(rolled_out, scene.workload("daemonset"))
+    assert counts(done) == {"observedGeneration": 1, "numberMisscheduled": 0} | dict.fromkeys(
+        (
+            "desiredNumberScheduled",
+            "currentNumberScheduled",
+            "updatedNumberScheduled",
+            "numberReady",
+            "numberAvailable",
+        ),
+        2,
+    )
+    events = scene.pods.events()
+    scene.workload("daemonset", "web:2")
+    assert min(sum(map(bool, map(ready, pods))) for pods in states(events, all_run("web:2", 2))[1:]) == 1
+    node = scene.server.apply({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "worker-3"}})
+    assert sorted(pod.spec.node_name for pod in scene.pods.wait_until(ready, count=3)) == [
+        "worker-1",
+        "worker-2",
+        "worker-3",
+    ]
+    scene.server.delete(node)
+    scene.pods.wait_until(ready, count=2)
+
+
+def test_an_indexed_job_completes(scene):
+    job = scene.until(
+        completed, scene.workload("job", completions=3, parallelism=2, completionMode="Indexed")
+    )
+    assert (counts(job), job.status.completed_indexes) == (
+        {"succeeded": 3, "ready": 0, "terminating": 0},
+        "0-2",
+    )
+    assert conditions(job) == dict.fromkeys(
+        ("SuccessCriteriaMet", "Complete"), ("True", "CompletionsReached")
+    )
+    pods = scene.pods.wait_until(
+        lambda pod: pod.status.phase == "Succeeded" and not pod.metadata.finalizers, count=3
+    )
+    assert [pod.spec.hostname for pod in pods] == ["web-0", "web-1", "web-2"]
+
+
+@pytest.mark.parametrize("restart", ["Never", "OnFailure"])
+def test_a_job_whose_pods_fail(scene, restart):
+    scene.kubelet.fail(namespace=scene.namespace, exit_code=3)
+    job = scene.until(has_condition("Failed"), scene.workload("job", restart=restart, backoffLimit=0))
+    assert counts(job) == {"failed": 1, "ready": 0, "terminating": 0}
+    assert conditions(job) == dict.fromkeys(("FailureTarget", "Failed"), ("True", "BackoffLimitExceeded"))
+
+
+def test_a_job_that_hangs_passes_its_deadline_and_then_expires(scene):
+    scene.kubelet.hang(at="running")
+    failed = scene.informer("jobs").inform_on_condition(
+        lambda jobs: jobs and has_condition("Failed")(jobs[0])
+    )
+    failed.wait_armed()
+    job = scene.workload("job", activeDeadlineSeconds=1, ttlSecondsAfterFinished=0)
+    assert conditions(failed.result(60)[0])["Failed"] == ("True", "DeadlineExceeded")
+    scene.gone(job)
+    scene.pods.wait_until_gone()
+
+
+def test_a_suspended_job_starts_when_it_is_resumed(scene):
+    scene.until(has_condition("Suspended"), scene.workload("job", suspend=True))
+    scene.pods.wait_until_gone()
+    assert conditions(scene.until(completed, scene.workload("job", suspend=False)))["Suspended"] == (
+        "False",
+        "JobResumed",
+    )
+
+
+def test_pods_that_no_node_fits_and_pods_that_hang(scene):
+    body = sample("pod") | {"status": None}
+    picky = scene.apply(
+        body | {"metadata": {"name": "picky"}, "spec": body["spec"] | {"nodeSelector": {"gpu": "yes"}}}
+    )
+    assert conditions(scene.until(has_condition("PodScheduled", "False"), picky)) == {
+        "PodScheduled": ("False", "Unschedulable")
+    }
+    with scene.kubelet.hang("pod", at="unready"):
+        with scene.kubelet.hang("pod"):
+            pod = scene.until(lambda pod: pod.status.container_statuses, scene.apply(body))
+            assert (pod.status.phase, pod.status.container_statuses[0].state.waiting.reason) == (
+                "Pending",
+                "ContainerCreating",
+            )
+        assert not ready(scene.until(lambda pod: pod.status.phase == "Running", pod))
+    assert scene.until(ready, pod).status.pod_ip.startswith("10.244.")
+
+
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_a_custom_resource_can_own(scene):
+    """The real collector does the same, but takes 40 s to find the new kind."""
+    scene.server.apply(DEFINITIONS[1])
+    owner = scene.apply(widget(kind="Blob"))
+    scene.server.delete(owner)
+    scene.gone(scene.map("child", owner))

@@ -1,0 +1,125 @@
+"""Where the fake departs from a real server, it says so."""
+
+import copy
+import json
+
+import pytest
+
+from informers import ApiError, ConfigError
+from informers.conditions import completed, ready
+from informers.testing import FakeCluster
+from tests.differential.samples import DEFINITIONS, sample
+from tests.support.cluster import CRDS
+from tools import builtin_schema
+
+
+def with_cel():
+    definition = copy.deepcopy(DEFINITIONS[2])
+    schema = definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
+    schema["properties"]["spec"]["x-kubernetes-validations"] = [{"rule": "self == oldSelf"}]
+    return definition
+
+
+@pytest.mark.kube_cluster(workloads=True)
+def test_what_it_cannot_do_is_refused_with_a_way_out(raw):
+    raw.create_pod("a")
+    apps, job, scaler = "/apis/apps/v1", sample("job"), sample("autoscaler")
+    raw.call("POST", raw.path("deployments", api=apps), sample("deployment"))
+    raw.call("POST", raw.path("horizontalpodautoscalers", api="/apis/autoscaling/v2"), scaler)
+    job["spec"]["podFailurePolicy"] = {
+        "rules": [{"action": "Ignore", "onExitCodes": {"operator": "In", "values": [1]}}]
+    }
+    for method, path, body, headers, words in [
+        ("GET", raw.path("pods", "a/log"), None, {}, "pods/log"),
+        ("POST", raw.path("pods", "a/eviction"), {}, {}, "pods/eviction"),
+        (
+            "GET",
+            "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+            None,
+            {},
+            "ValidatingWebhookConfiguration",
+        ),
+        ("GET", "/api/v1/watch/pods", None, {}, "watch=true"),
+        ("GET", raw.path(), None, {"Impersonate-User": "someone"}, "impersonation"),
+        ("GET", raw.path("horizontalpodautoscalers", api="/apis/autoscaling/v1"), None, {}, "autoscaling/v2"),
+        (
+            "PATCH",
+            raw.path("deployments", "deployment/scale?fieldManager=a", api=apps),
+            {},
+            {"Content-Type": "application/apply-patch+yaml"},
+            "merge patch",
+        ),
+        ("POST", CRDS, with_cel(), {}, "skip_cel_rules=True"),
+        ("POST", raw.path("jobs", api="/apis/batch/v1"), job, {}, "podFailurePolicy"),
+    ]:
+        reply = raw.raw(method, path, None if body is None else json.dumps(body), headers)
+        assert (reply.status, words in reply.json()["message"]) == (501, True), path
+
+
+def test_what_it_passes_over_gets_a_warning(raw, caplog):
+    for method, path, body, words in [
+        ("GET", raw.path() + "?labelselector=a", None, "labelselector"),
+        ("POST", raw.path("resourcequotas"), sample("quota"), "does not act on it"),
+        ("DELETE", raw.path("resourcequotas", "quota?propagationPolicy=Orphan"), {}, "has a body"),
+    ]:
+        reply = raw.request(method, path, body)
+        assert (reply.status < 300, words in reply.headers["Warning"], words in caplog.text) == (
+            True,
+            True,
+            True,
+        )
+
+
+def test_leniences_are_opt_in(fake_cluster, informer_factory):
+    with pytest.raises(ApiError, match="not a known field selector"):
+        informer_factory.list_once("configmaps", field_selector="data.a=1")
+    with pytest.raises(ConfigError, match="workloads=True"):
+        _ = fake_cluster.kubelet
+    with (
+        FakeCluster(any_field_selector=True, skip_cel_rules=True) as lenient,
+        type(informer_factory)(lenient.api_client) as factory,
+    ):
+        lenient.apply([with_cel(), sample("configmap", labels={"a.b/c": "1"}), sample("empty-configmap")])
+        for selector in ("data.a=1", "metadata.labels.a.b/c=1"):
+            assert len(factory.list_once("configmaps", field_selector=selector)) == 1
+
+
+@pytest.mark.kube_cluster(workloads=True)
+def test_a_job_gets_past_pods_that_fail_at_once(fake_cluster, informer_factory):
+    fake_cluster.kubelet.fail(times=2)
+    (job,) = informer_factory.wait_until(completed, fake_cluster.apply(sample("job")))
+    assert (job.status.failed, job.status.succeeded) == (2, 1)
+
+
+@pytest.mark.kube_cluster(workloads=True)
+def test_a_bare_pod_runs_until_it_is_told_to_finish(fake_cluster, informer_factory):
+    body = sample("pod") | {"status": None}
+    body["spec"] |= {"restartPolicy": "Never", "initContainers": [{"name": "init", "image": "init"}]}
+    informer_factory.wait_until(ready, fake_cluster.apply(body))
+    fake_cluster.kubelet.succeed("pod")
+    informer_factory.wait_until(completed, body)
+
+
+def test_bodies_that_are_not_what_they_say(raw):
+    deep = '{"metadata": {"name": "a"}, "data": ' + "[" * 100_000
+    for content_type, body in [
+        ("application/json", deep),
+        ("application/json", b"\xff"),
+        ("application/yaml", "a: [b"),
+        ("application/yaml", "? [a]\n: b"),
+        ("application/vnd.kubernetes.protobuf", b"k8s\0\x0a\xff"),
+        ("application/vnd.kubernetes.protobuf", b"{}"),
+    ]:
+        assert raw.raw("POST", raw.path(), body, {"Content-Type": content_type}).status == 400, body[:30]
+    assert (
+        raw.raw("POST", raw.path(), iter([b'{"metadata": ', b'{"name": "a"}}']), {}, chunked=True).status
+        == 201
+    )
+
+
+def test_the_table_of_built_in_types_is_the_real_servers(start_control_plane):
+    with start_control_plane() as plane:
+        table = builtin_schema.build(plane)
+    if table["version"] != json.loads(builtin_schema.TABLE.read_text())["version"]:
+        pytest.skip("The table was made from another release of Kubernetes.")
+    assert builtin_schema.render(table) == builtin_schema.TABLE.read_text()

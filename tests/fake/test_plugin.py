@@ -1,0 +1,127 @@
+"""The pytest plugin, as a project of someone else's would meet it."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from informers import InformerFactory
+from informers.testing import FakeCluster
+
+PORTABLE = """
+import pytest
+from informers import InformerFactory, conditions
+
+WEB = {
+    "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
+    "spec": {"selector": {"matchLabels": {"a": "b"}}, "template": {
+        "metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "main", "image": "web"}]}}},
+}
+
+@pytest.mark.parametrize("turn", [1, 2])
+def test_has_a_namespace_of_its_own(kube_cluster, kube_namespace, informer_factory, turn):
+    made = kube_cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": f"turn-{turn}"}})
+    assert informer_factory.informer("secrets", namespace=kube_namespace).list() == [made]
+    with InformerFactory() as found_by_itself:
+        found_by_itself.wait_until(conditions.exists, f"secret/turn-{turn}")
+
+@pytest.mark.kube_cluster(workloads=True)
+def test_workloads(kube_cluster, informer_factory):
+    informer_factory.wait_until(conditions.rolled_out, kube_cluster.apply(WEB))
+"""
+FAILING = """
+def test_fails(informer_factory):
+    informer_factory.list_once("leases")
+    assert False
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(source, *options, **environment):
+        (tmp_path / "test_theirs.py").write_text(source)
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:hypothesispytest",
+            "-W",
+            "error::pytest.PytestWarning",
+            *options,
+        ]
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | environment, capture_output=True, text=True
+        )
+        return done.stdout + done.stderr
+
+    return run
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    """The user's own clusters: the current context, and one named staging."""
+    with FakeCluster() as current, FakeCluster(workloads=True) as staging:
+        config = json.loads(current.kubeconfig.read_text())
+        config["clusters"].append({"name": "staging", "cluster": {"server": staging.url}})
+        config["contexts"].append(
+            {"name": "staging", "context": {"cluster": "staging", "user": config["users"][0]["name"]}}
+        )
+        (tmp_path / "config").write_text(json.dumps(config))
+        yield current, staging, {"KUBECONFIG": str(tmp_path / "config")}
+
+
+def test_by_default_it_uses_the_fake_also_under_xdist_and_never_the_users_cluster(run, theirs):
+    current, staging, environment = theirs
+    official = """
+import kubernetes
+
+def test_the_official_client_follows(fake_cluster):
+    kubernetes.config.load_kube_config()
+    kubernetes.client.CoreV1Api().list_namespace()
+    assert fake_cluster.requests.matching("list", "namespaces")
+"""
+    assert "4 passed" in run(PORTABLE + official, "-n", "2", **environment)
+    assert (list(current.requests), list(staging.requests)) == ([], [])
+
+
+def test_a_named_context_is_left_as_it_was(run, theirs):
+    current, staging, environment = theirs
+    assert "3 passed" in run(PORTABLE, "--informers-cluster=context:staging", **environment)
+    assert (len(staging.requests.matching("delete", "namespaces")), list(current.requests)) == (3, [])
+    with InformerFactory(staging.api_client) as factory:
+        factory.informer("namespaces").wait_until_gone(
+            label_selector="app.kubernetes.io/managed-by=informers"
+        )
+    assert "Did you mean 'staging'" in run(PORTABLE, "--informers-cluster=context:stagin", **environment)
+
+
+def test_the_same_tests_pass_on_a_control_plane_which_also_shows_its_requests(run, control_plane):
+    output = run(PORTABLE + FAILING, "--informers-cluster=control-plane")
+    assert "1 failed, 3 passed" in output
+    assert "Kubernetes requests, the last 1 of 1" in output
+    assert "200 list /apis/coordination.k8s.io/v1/leases" in output
+
+
+def test_a_failure_shows_the_last_requests(run):
+    assert "200 GET /apis/coordination.k8s.io/v1/leases?limit=500" in run(FAILING)
+
+
+def test_mistakes(run):
+    assert "takes fake, control-plane or context:NAME" in run(FAILING, "--informers-cluster=staging")
+    marked = "import pytest\n@pytest.mark.kube_cluster(workload=True)" + FAILING
+    assert "takes only these keywords: workloads" in run(marked)
+
+
+def test_a_run_that_needs_no_cluster_imports_nothing_of_it(run):
+    source = """
+import sys
+
+def test_unrelated(pytestconfig):
+    assert pytestconfig.pluginmanager.has_plugin("informers")
+    assert not {"informers", "kubernetes", "msgspec", "urllib3"} & set(sys.modules)
+"""
+    assert "1 passed" in run(source)
