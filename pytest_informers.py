@@ -55,17 +55,31 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     return report
 
 
+@pytest.fixture(scope="session")
+def _informers_cluster_wanted() -> None:
+    """Marks the tests that use our fixtures, whose names a project may have taken for its own."""
+
+
+@pytest.fixture(autouse=True)
+def _informers_cluster_first(request: pytest.FixtureRequest) -> Iterator[None]:
+    """The test's other fixtures may look for a cluster by themselves, and must not find the user's."""
+    is_wanted = "_informers_cluster_wanted" in request.fixturenames
+    with _in_use(request, _cluster_of(request)) if is_wanted else contextlib.nullcontext():
+        yield
+
+
 @pytest.fixture
-def fake_cluster(request: pytest.FixtureRequest) -> Iterator[FakeCluster]:
-    """A new FakeCluster. KUBECONFIG leads to it."""
+def fake_cluster(request: pytest.FixtureRequest, _informers_cluster_wanted: None) -> Iterator[FakeCluster]:
+    """A new FakeCluster."""
     from informers.testing import FakeCluster
 
-    with FakeCluster(**_options(request)) as cluster, _in_use(request, cluster):
+    with FakeCluster(**_options(request)) as cluster:
+        _note(request, cluster)
         yield cluster
 
 
 @pytest.fixture(scope="session")
-def control_plane() -> Iterator[ControlPlane]:
+def control_plane(_informers_cluster_wanted: None) -> Iterator[ControlPlane]:
     """A real API server that collects garbage and deletes namespaces, shared by the tests of one process."""
     from informers.testing._audited_plane import AuditedPlane
 
@@ -90,7 +104,7 @@ def _informers_context(pytestconfig: pytest.Config) -> Iterator[Cluster]:
 
 
 @pytest.fixture
-def kube_cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+def kube_cluster(request: pytest.FixtureRequest, _informers_cluster_wanted: None) -> Iterator[Cluster]:
     """The cluster that --informers-cluster names, with a throwaway namespace as its default."""
     cluster: Cluster = request.getfixturevalue(_source(request))
     body = {
@@ -101,12 +115,12 @@ def kube_cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     }
     with contextlib.ExitStack() as undo:
         namespace = cluster.apply({"apiVersion": "v1", "kind": "Namespace", **body})
-        undo.callback(_discard, cluster, namespace)
+        undo.callback(cluster.delete, namespace, missing_ok=True)
         undo.callback(cluster._move_to, cluster.namespace)
         cluster._move_to(namespace.metadata.name)
         if cluster._kubelet:
             undo.callback(cluster.kubelet.clear)
-        undo.enter_context(_in_use(request, cluster))
+        _note(request, cluster)
         yield cluster
 
 
@@ -117,15 +131,21 @@ def kube_namespace(kube_cluster: Cluster) -> str:
 
 
 @pytest.fixture
-def informer_factory(request: pytest.FixtureRequest) -> Iterator[InformerFactory]:
+def informer_factory(
+    request: pytest.FixtureRequest, _informers_cluster_wanted: None
+) -> Iterator[InformerFactory]:
     """A factory on the test's cluster."""
     from informers import InformerFactory
 
+    with InformerFactory(kubeconfig=_cluster_of(request).kubeconfig) as factory:
+        yield factory
+
+
+def _cluster_of(request: pytest.FixtureRequest) -> Cluster:
     asked = set(request.fixturenames)
     is_explicit = "kube_cluster" not in asked and asked & {"fake_cluster", "control_plane"}
     cluster: Cluster = request.getfixturevalue(_source(request) if is_explicit else "kube_cluster")
-    with _in_use(request, cluster), InformerFactory(kubeconfig=cluster.kubeconfig) as factory:
-        yield factory
+    return cluster
 
 
 def _options(request: pytest.FixtureRequest) -> dict[str, bool]:
@@ -154,21 +174,26 @@ def _source(request: pytest.FixtureRequest) -> str:
     return "_informers_context"
 
 
+def _note(request: pytest.FixtureRequest, cluster: Cluster) -> None:
+    """For the report, should the test fail."""
+    noted = request.node.stash.setdefault(_CLUSTERS, [])
+    if cluster not in noted:
+        noted.append(cluster)
+        cluster._forget_requests()
+
+
 @contextlib.contextmanager
 def _in_use(request: pytest.FixtureRequest, cluster: Cluster) -> Iterator[None]:
-    in_use = request.node.stash.setdefault(_CLUSTERS, [])
-    if cluster not in in_use:
-        in_use.append(cluster)
-        cluster._forget_requests()
-    # Code under test that finds its own way to a cluster must not find the user's.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBECONFIG", str(cluster.kubeconfig))
-        _point_official_client()
-        try:
-            yield
-        finally:
-            patch.undo()
+    _note(request, cluster)
+    earlier = _swap_official_default(None)
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("KUBECONFIG", str(cluster.kubeconfig))
             _point_official_client()
+            yield
+    finally:
+        _point_official_client()
+        _swap_official_default(earlier)
 
 
 def _point_official_client() -> None:
@@ -178,11 +203,10 @@ def _point_official_client() -> None:
             vars(module)["KUBE_CONFIG_DEFAULT_LOCATION"] = os.environ.get("KUBECONFIG", "~/.kube/config")
 
 
-def _discard(cluster: Cluster, namespace: object) -> None:
-    from informers import ApiError
-
-    try:
-        cluster.delete(namespace)
-    except ApiError as error:
-        if error.status not in (404, 409):  # the test deleted it
-            raise
+def _swap_official_default(configuration: object) -> object:
+    """What load_kube_config() sets must neither reach this test from an earlier one, nor outlast it."""
+    module = sys.modules.get("kubernetes.client.configuration")
+    if module is None:
+        return None
+    earlier, module.Configuration._default = module.Configuration._default, configuration
+    return earlier

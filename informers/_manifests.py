@@ -88,7 +88,8 @@ def _walk(objects: ObjectsLike) -> Iterator[Reference | Document]:
         yield from _in_document(objects.to_dict(), "an object")
     elif isinstance(objects, Iterable):
         for item in objects:
-            yield from _walk(item)
+            if item is not None:  # an empty document from a YAML loader
+                yield from _walk(item)
     else:
         raise ConfigError(f"Cannot use a {type(objects).__name__}. Pass a path, 'kind/name', dict or model.")
 

@@ -45,6 +45,8 @@ _SPECIAL = {
 # A struct tag does not say whose it is. Where two types disagree, the one that requires the field shows it,
 # and so do these.
 _ALSO_SHOWN = {
+    "core.v1.TypedLocalObjectReference": ["apiGroup"],
+    "core.v1.TypedObjectReference": ["apiGroup"],
     "apiextensions.v1.CustomResourceDefinitionStatus": ["conditions"],
     "discovery.v1.EndpointSlice": ["ports"],
 }

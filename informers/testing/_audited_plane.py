@@ -28,9 +28,12 @@ class AuditedPlane(ControlPlane):
         super()._first_start()
 
     def _forget_requests(self) -> None:
+        self._require_running()
         self._offset = self._audit_log.stat().st_size
 
     def _recent_requests(self) -> list[str]:
+        if not self._finalizer.alive:
+            return []
         with self._audit_log.open("rb") as log:
             log.seek(self._offset)
             events = [json.loads(line) for line in log if line.endswith(b"\n")]

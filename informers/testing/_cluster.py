@@ -9,9 +9,9 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, overload
+from typing import TYPE_CHECKING, Any, Protocol, Self, overload
 
 from informers._base.errors import ConfigError, StoppedError
 from informers._manifests import ObjectsLike, is_one_object
@@ -19,6 +19,10 @@ from informers._objects.resource import Resource
 from informers.testing._backstage import Backstage
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._scene import Scene
+
+
+class _Model(Protocol):
+    def to_dict(self) -> Any: ...
 
 
 class Cluster:
@@ -70,8 +74,8 @@ class Cluster:
         """Makes chosen pods fail, finish or hang."""
         if self._kubelet is None:
             raise ConfigError(
-                "This cluster plays no kubelet. Pass workloads=True to FakeCluster or ControlPlane, or mark "
-                "the test with @pytest.mark.kube_cluster(workloads=True)."
+                "This cluster plays no kubelet. Pass workloads=True to FakeCluster or ControlPlane, or use "
+                "the kube_cluster fixture with @pytest.mark.kube_cluster(workloads=True)."
             )
         return self._kubelet
 
@@ -79,10 +83,13 @@ class Cluster:
     def apply(self, objects: Mapping[str, Any] | Resource, *, namespace: str | None = None) -> Resource: ...
     @overload
     def apply(
-        self, objects: str | bytes | os.PathLike[str] | Iterable[Any], *, namespace: str | None = None
+        self,
+        objects: str | bytes | os.PathLike[str] | Sequence[Any] | Iterator[Any],
+        *,
+        namespace: str | None = None,
     ) -> list[Resource]: ...
     @overload
-    def apply(self, objects: object, *, namespace: str | None = None) -> Any: ...
+    def apply(self, objects: _Model, *, namespace: str | None = None) -> Any: ...
     def apply(self, objects: ObjectsLike, *, namespace: str | None = None) -> Any:
         """Create or update, by server-side apply. A status that is given is set too.
 
@@ -95,7 +102,7 @@ class Cluster:
     def set_status(
         self,
         target: ObjectsLike,
-        status: Mapping[str, Any] | None = None,
+        status: Mapping[str, Any] | _Model | None = None,
         /,
         *,
         namespace: str | None = None,
@@ -106,20 +113,21 @@ class Cluster:
         `status` is in wire form, and keywords may be in snake case. `conditions={"Ready": True}` sets one
         condition and keeps the others.
         """
-        if not isinstance(status, Mapping | None):
-            raise ConfigError(
-                f"status must be a dict, not {type(status).__name__}. Name the object as 'kind/name'."
-            )
         with self._scene() as scene:
-            return scene.set_status(target, namespace or self._namespace, status or {}, fields)
+            return scene.set_status(target, namespace or self._namespace, status, fields)
 
     def delete(
-        self, objects: ObjectsLike, *, namespace: str | None = None, grace_period: int | None = None
+        self,
+        objects: ObjectsLike,
+        *,
+        namespace: str | None = None,
+        grace_period: int | None = None,
+        missing_ok: bool = False,
     ) -> None:
         """Ask for deletion, with dependents in the background. It does not wait: `wait_until_gone` does."""
         options = {"propagationPolicy": "Background", "gracePeriodSeconds": grace_period}
         with self._scene() as scene:
-            scene.delete(objects, namespace or self._namespace, options)
+            scene.delete(objects, namespace or self._namespace, options, missing_ok=missing_ok)
 
     def close(self) -> None:
         self._finalizer()
@@ -129,6 +137,14 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            advice = " Only FakeCluster has it: use the fake_cluster fixture." * (
+                name in ("faults", "requests")
+            )
+            raise AttributeError(f"This cluster has no attribute {name!r}.{advice}")
 
     def _require_running(self) -> None:
         if not self._finalizer.alive:

@@ -1,4 +1,4 @@
-"""A cluster of the user's own, by the name of its context."""
+"""A cluster of the user's own, by the name of its context, for the pytest plugin."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pytest
 
 from informers._base.errors import ConfigError
 from informers._connection.kubeconfig import choose
 from informers._connection.locate import kubeconfig_paths
 from informers.testing._cluster import Cluster
+from informers.testing._nodes.kubelet import Kubelet
 
 _PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -41,6 +43,10 @@ class Context(Cluster):
                 plugin["command"] = str(choice.user_file.parent / plugin["command"])
         for file in ("kubeconfig", "backstage"):
             self._write_kubeconfig(file, cluster, user)
+
+    @property
+    def kubelet(self) -> Kubelet:
+        pytest.skip("The kubelets of a named context cannot be told what to do.")
 
 
 def _portable(section: object, file: Path) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import secrets
 import shutil
@@ -120,6 +121,8 @@ class ControlPlane(Cluster):
         self._cleanup.callback(self._etcd.stop)
         self._cleanup.callback(self._server.stop)
         try:
+            if workloads:
+                self._flags.insert(0, f"--egress-selector-config-file={self._dead_end()}")
             self._first_start()
             if manager_program:
                 self._start_controllers(manager_program, names)
@@ -134,6 +137,18 @@ class ControlPlane(Cluster):
         self._require_running()
         self._server.stop(kill=kill)
         self._start_server()
+
+    def _dead_end(self) -> Path:
+        """Played nodes and pods have made-up addresses, which logs, exec and proxies must not dial."""
+        nowhere = {
+            "proxyProtocol": "HTTPConnect",
+            "transport": {"uds": {"udsName": "/dev/null/played-nodes-have-no-network"}},
+        }
+        selections = [{"name": "cluster", "connection": nowhere}]
+        file = self._folder / "egress.json"
+        named = {"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration"}
+        file.write_text(json.dumps(named | {"egressSelections": selections}))
+        return file
 
     def _first_start(self) -> None:
         users = {"admin": self._token, "backstage": self._backstage_token}

@@ -9,6 +9,7 @@ import secrets
 from informers.testing._cluster import Cluster
 from informers.testing._fake.api import Api
 from informers.testing._fake.assembly import Assembly
+from informers.testing._fake.filters import naming_the_object
 from informers.testing._fake.http import HttpServer
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.targets import target_of
@@ -51,7 +52,7 @@ class FakeCluster(Cluster):
 
 
 def _serve(api: Api, faults: Faults, log: RequestLog, request: Request) -> Response:
-    target = target_of(request)
+    target = naming_the_object(target_of(request), request, log._state.registry)
     # One step, so that whoever sees a write's effect finds the write in the log.
     with log._state.storage.lock:
         refusal = faults._refusal_for(target)

@@ -11,8 +11,14 @@ from informers._base.errors import ConfigError
 class Fault:
     """In force from the call that made it until `remove()`, or the end of its `with`."""
 
-    def __init__(self, remove: Callable[[], object]) -> None:
+    def __init__(self, remove: Callable[[], object], count_hits: Callable[[], int]) -> None:
         self._remove = remove
+        self._count_hits = count_hits
+
+    @property
+    def hits(self) -> int:
+        """How many requests, pods or writes it has affected. Assert on it to be sure that it did."""
+        return self._count_hits()
 
     def remove(self) -> None:
         self._remove()

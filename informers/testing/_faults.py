@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from informers._base.errors import ConfigError, StoppedError, WaitTimeoutError
-from informers._base.time import Deadline, Duration, seconds
+from informers._base.time import Deadline, Duration
+from informers._base.time import seconds as checked_seconds
 from informers.testing._fake.filters import RequestFilter, kinds_called
 from informers.testing._fake.refusals import Refusal
 from informers.testing._fake.state import State
-from informers.testing._fake.targets import Target
+from informers.testing._fake.targets import Target, Verb
 from informers.testing._fake.watches import Hold, Watches
 from informers.testing._fault import Fault, checked_times
 
@@ -23,7 +24,8 @@ _REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"
 class _Failure:
     wanted: RequestFilter
     refusal: Refusal
-    left: float
+    times: float
+    hits: int = 0
 
 
 class Faults:
@@ -39,11 +41,13 @@ class Faults:
         self,
         status: int,
         *,
-        verb: str | None = None,
+        verb: Verb | None = None,
         resource: str | None = None,
+        namespace: str | None = None,
         name: str | None = None,
         times: int | None = 1,
         retry_after: int | None = None,
+        reason: str | None = None,
         message: str = "the test asked for this request to fail",
     ) -> Fault:
         """Refuse the next such requests, which then have no effect. `times=None` means all of them."""
@@ -53,15 +57,15 @@ class Faults:
             raise ConfigError(
                 f"retry_after must be whole seconds from 1, as HTTP has it, not {retry_after!r}."
             )
-        reason = _REASONS.get(status) or HTTPStatus(status).name.title().replace("_", "")
+        reason = reason or _REASONS.get(status) or HTTPStatus(status).name.title().replace("_", "")
         refusal = Refusal(
             int(status), reason, message, {"retryAfterSeconds": retry_after} if retry_after else None
         )
         with self._lock:
-            wanted = RequestFilter.of(self._state.registry, verb, resource, name)
+            wanted = RequestFilter.of(self._state.registry, verb, resource, namespace, name)
             failure = _Failure(wanted, refusal, checked_times(times) or math.inf)
             self._failures.append(failure)
-        return Fault(lambda: self._remove(failure))
+        return Fault(lambda: self._remove(failure), lambda: failure.hits)
 
     def compact(self) -> None:
         """Forget all history. Watches that are open go on, but resuming one, or a list, gets 410."""
@@ -97,15 +101,16 @@ class Faults:
         """Watches stay open and say nothing, new ones too. Once this is removed, they catch up."""
         return self._hold(resource, math.inf)
 
-    def delay_watches(self, by: Duration, resource: str | None = None) -> Fault:
+    def delay_watches(self, seconds: Duration, resource: str | None = None) -> Fault:
         """Every event comes this long after its write."""
-        return self._hold(resource, seconds(by, "by"))
+        return self._hold(resource, checked_seconds(seconds, "seconds"))
 
     def clear(self) -> None:
         """Remove all faults."""
         with self._lock:
-            for fault in [*self._failures, *self._watches.holds]:
-                self._remove(fault)  # type: ignore[arg-type]
+            self._failures.clear()
+            for hold in list(self._watches.holds):
+                self._watches.release(hold)
 
     def _resource(self, text: str | None) -> str | None:
         return None if text is None else kinds_called(self._state.registry, text)[0].resource
@@ -114,7 +119,7 @@ class Faults:
         with self._lock:
             hold = Hold(self._resource(resource), delay)
             self._watches.holds.append(hold)
-        return Fault(lambda: self._remove(hold))
+        return Fault(lambda: self._remove(hold), lambda: hold.hits)
 
     def _remove(self, fault: _Failure | Hold) -> None:
         with self._lock, contextlib.suppress(ValueError):
@@ -126,8 +131,8 @@ class Faults:
     def _refusal_for(self, target: Target) -> Refusal | None:
         for failure in self._failures:
             if failure.wanted.matches(target):
-                failure.left -= 1
-                if not failure.left:
+                failure.hits += 1
+                if failure.hits == failure.times:
                     self._failures.remove(failure)
                 return failure.refusal
         return None

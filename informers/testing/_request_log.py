@@ -6,7 +6,9 @@ import logging
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import overload
+from typing import Any, overload
+
+import msgspec
 
 from informers._base.errors import StoppedError, WaitTimeoutError
 from informers._base.text import printable
@@ -14,7 +16,7 @@ from informers._base.time import Deadline, Duration
 from informers.testing._fake.filters import RequestFilter
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.state import State
-from informers.testing._fake.targets import Target
+from informers.testing._fake.targets import Target, Verb
 
 _KEPT = 10_000
 _log = logging.getLogger("informers.testing.requests")
@@ -37,6 +39,10 @@ class LoggedRequest:
     """Why it was refused."""
     body: bytes = field(repr=False)
 
+    def json(self) -> Any:
+        """The body, which must be JSON."""
+        return msgspec.json.decode(self.body)
+
     def __str__(self) -> str:
         query = "&".join(f"{name}={value}" for name, value in self.query.items())
         return printable(f"{self.status} {self.method} {self.path}{'?' * bool(query)}{query}  {self.message}")
@@ -51,18 +57,24 @@ class RequestLog(Sequence[LoggedRequest]):
         self._entries: deque[tuple[Target, LoggedRequest]] = deque(maxlen=_KEPT)
 
     def matching(
-        self, verb: str | None = None, resource: str | None = None, *, name: str | None = None
+        self,
+        verb: Verb | None = None,
+        resource: str | None = None,
+        *,
+        namespace: str | None = None,
+        name: str | None = None,
     ) -> list[LoggedRequest]:
-        """`resource` is what kubectl takes, with any subresource after a slash."""
+        """`resource` is what kubectl takes. As in RBAC, "pods" does not cover "pods/status"."""
         with self._lock:
-            wanted = RequestFilter.of(self._state.registry, verb, resource, name)
+            wanted = RequestFilter.of(self._state.registry, verb, resource, namespace, name)
             return [entry for target, entry in self._entries if wanted.matches(target)]
 
     def wait_for(
         self,
-        verb: str | None = None,
+        verb: Verb | None = None,
         resource: str | None = None,
         *,
+        namespace: str | None = None,
         name: str | None = None,
         count: int = 1,
         timeout: Duration | None = 10,
@@ -70,7 +82,7 @@ class RequestLog(Sequence[LoggedRequest]):
         """Block until the log holds at least `count` such requests."""
         deadline = Deadline(timeout)
         with self._lock:
-            while len(found := self.matching(verb, resource, name=name)) < count:
+            while len(found := self.matching(verb, resource, namespace=namespace, name=name)) < count:
                 if self._state.storage.is_closed:
                     raise StoppedError("This FakeCluster was closed.")
                 if deadline.passed:

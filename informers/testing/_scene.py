@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import msgspec
 
-from informers._base.errors import ApiError, ConfigError
+from informers._base.errors import ApiError, ConfigError, UnknownResourceError
 from informers._manifests import (
     Document,
     ObjectsLike,
@@ -19,13 +19,11 @@ from informers._manifests import (
     references,
 )
 from informers._objects.resource import Resource
-from informers._objects.schema import fold, shape_of_kind
 from informers._wire.kinds import Kind
 from informers.testing._backstage import APPLY_PATCH, Backstage
-from informers.testing._clock import stamp
-from informers.testing._fake.patches.merge import merge_patch
-
-Object: TypeAlias = dict[str, Any]
+from informers.testing._fake.schema.model import built_in_table
+from informers.testing._plain import Object
+from informers.testing._statuses import with_status
 
 _OPTIONS = {"fieldManager": "informers.testing", "fieldValidation": "Strict"}
 # What `kubectl get -o yaml` adds, and a server would refuse.
@@ -40,10 +38,8 @@ class _Manifest(NamedTuple):
 
     @property
     def is_foundation(self) -> bool:
-        return (
-            str(getattr(self.reference.resource, "__name__", f"V1{self.body.get('kind')}"))[2:]
-            in _FOUNDATIONS
-        )
+        model = getattr(self.reference.resource, "__name__", "")
+        return self.body.get("kind", model.removeprefix("V1")) in _FOUNDATIONS
 
 
 class Scene:
@@ -54,35 +50,73 @@ class Scene:
     def apply(self, objects: ObjectsLike, namespace: str) -> list[Resource]:
         # All are read before any is sent, so that a bad file changes nothing.
         manifests = [self._manifest(found) for found in contents(objects)]
-        order = sorted(range(len(manifests)), key=lambda index: not manifests[index].is_foundation)
-        results = {index: self._apply(manifests[index], namespace) for index in order}
+        by_old_uid = {
+            uid: index for index, each in enumerate(manifests) if (uid := each.body["metadata"].get("uid"))
+        }
+        results: dict[int, Resource] = {}
+
+        def applied(index: int, dependents: tuple[int, ...] = ()) -> Resource:
+            """An owner that was exported along with it goes first, and is then known by its new UID."""
+            if index not in results:
+                owners = manifests[index].body["metadata"].get("ownerReferences")
+                for owner in owners if isinstance(owners, list) else ():
+                    if isinstance(owner, dict) and (at := by_old_uid.get(owner.get("uid"), index)) not in (
+                        index,
+                        *dependents,
+                    ):
+                        owner["uid"] = applied(at, (index, *dependents)).metadata.uid
+                results[index] = self._apply(manifests[index], namespace)
+            return results[index]
+
+        for index in sorted(range(len(manifests)), key=lambda index: not manifests[index].is_foundation):
+            applied(index)
         return [results[index] for index in range(len(manifests))]
 
     def set_status(
-        self, target: ObjectsLike, namespace: str, status: Mapping[str, Any], fields: Mapping[str, Any]
+        self, target: ObjectsLike, namespace: str, status: object, fields: Mapping[str, Any]
     ) -> Resource:
         reference, *others = references(target)
         if others:
             raise ConfigError(f"set_status takes one object, but was given {len(others) + 1}.")
-        kind = self._backstage.kind(reference.resource)
+        if not (status is None or isinstance(status, Mapping) or is_model(status)):
+            raise ConfigError(
+                f"status must be a dict or model, not {type(status).__name__}. Name objects as 'kind/name'."
+            )
+        kind = self._kind(reference)
         address = kind, reference.namespace or namespace, reference.name
-        change = self._plain(
-            {**status, **{_wire_name(kind, name): value for name, value in fields.items()}}, "the status"
-        )
+        exact, loose = (self._plain(part or {}, "the status") for part in (status, fields))
         while True:
             current = self._backstage.send("get", *address)
             try:
-                return Resource.from_dict(self._write_status(address, current, change))
+                return Resource.from_dict(self._write_status(address, with_status(current, exact, loose)))
             except ApiError as error:
                 if error.status != 409:
                     raise
 
-    def delete(self, objects: ObjectsLike, namespace: str, options: Object) -> None:
-        named = [(self._backstage.kind(reference.resource), reference) for reference in references(objects)]
+    def delete(self, objects: ObjectsLike, namespace: str, options: Object, *, missing_ok: bool) -> None:
+        named = [(self._kind(reference), reference) for reference in references(objects)]
         for kind, reference in sorted(named, key=lambda pair: pair[0].name in _FOUNDATIONS):
-            self._backstage.send(
-                "delete", kind, reference.namespace or namespace, reference.name, body=options
+            try:
+                self._backstage.send(
+                    "delete", kind, reference.namespace or namespace, reference.name, body=options
+                )
+            except ApiError as error:
+                if not (missing_ok and error.status == 404):
+                    raise
+
+    def _kind(self, reference: Reference) -> Kind:
+        try:
+            return self._backstage.kind(reference.resource)
+        except UnknownResourceError as error:
+            text = getattr(reference.resource, "__name__", str(reference.resource))
+            lacking = (kind for kinds in built_in_table()["others"].values() for kind in kinds.values())
+            is_built_in = any(re.fullmatch(rf"(V1)?{kind}(\.v1\.(\S+\.k8s\.io)?)?", text) for kind in lacking)
+            advice = (
+                "FakeCluster lacks this kind. Leave it out, or use ControlPlane."
+                if is_built_in
+                else "Is its CRD applied?"
             )
+            raise UnknownResourceError(f"{str(error).partition(' To wait for')[0]} {advice}") from None
 
     def _manifest(self, found: Reference | Document) -> _Manifest:
         if isinstance(found, Reference):
@@ -109,7 +143,7 @@ class Scene:
 
     def _apply(self, manifest: _Manifest, namespace: str) -> Resource:
         reference, body = manifest
-        kind = self._backstage.kind(reference.resource)
+        kind = self._kind(reference)
         metadata = {field: value for field, value in body["metadata"].items() if field not in _OF_THE_SERVER}
         body = body | {"apiVersion": kind.type.api_version, "kind": kind.name, "metadata": metadata}
         place = reference.namespace or namespace
@@ -123,16 +157,15 @@ class Scene:
         if kind.name == "CustomResourceDefinition":
             return self._backstage.established(result)
         if body.get("status") and body["status"] != result.get("status") and not manifest.is_foundation:
-            return self.set_status(result, place, body["status"], {})
+            try:
+                return self.set_status(result, place, body["status"], {})
+            except ApiError as error:
+                if error.status != 404:  # collected already, as its owner does not exist
+                    raise
         return Resource.from_dict(result)
 
-    def _write_status(self, address: tuple[Kind, str, str], current: Object, change: Object) -> Object:
-        if isinstance(change.get("conditions"), dict):
-            change = change | {
-                "conditions": _merged(current.get("status", {}).get("conditions") or [], change["conditions"])
-            }
+    def _write_status(self, address: tuple[Kind, str, str], body: Object) -> Object:
         # Not a patch, whose refusal would quote the whole object before it got to the cause.
-        body = merge_patch(current, {"status": change})
         try:
             return self._backstage.send("update", *address, "status", body=body, query=_OPTIONS)
         except ApiError as error:
@@ -140,35 +173,3 @@ class Scene:
                 raise
         # Where a kind has no such subresource, its status is a field like any other.
         return self._backstage.send("update", *address, body=body, query=_OPTIONS)
-
-
-def _wire_name(kind: Kind, name: str) -> str:
-    if "_" not in name:
-        return name
-    status = shape_of_kind(kind.type.api_version, kind.name).fields.get("status")
-    field = status.shape.fields.get(fold(name)) if status else None
-    return field.wire_name if field else re.sub(r"_(.)", lambda letter: letter[1].upper(), name)
-
-
-def _merged(conditions: list[Object], wanted: Object) -> list[Object]:
-    by_type = {condition["type"]: condition for condition in conditions}
-    for name, value in wanted.items():
-        given = value if isinstance(value, dict) else {"status": value}
-        status = str(given.get("status", True))
-        if value is None:
-            by_type.pop(name, None)
-            continue
-        if status not in ("True", "False", "Unknown"):
-            raise ConfigError(
-                f"The condition {name} must be True, False, 'Unknown', None or a dict, not {status!r}."
-            )
-        if by_type.get(name, {}).get("status") != status:
-            # metav1.Condition, which most CRDs use, requires all of these.
-            by_type[name] = {
-                "type": name,
-                "lastTransitionTime": stamp(),
-                "reason": "SetByTest",
-                "message": "",
-            }
-        by_type[name] = by_type[name] | given | {"status": status}
-    return list(by_type.values())

@@ -20,12 +20,15 @@ spec:
       openAPIV3Schema:
         type: object
         properties:
+          metadata: {type: object, properties: {name: {type: string, maxLength: 40}}}
           spec:
             type: object
             properties:
               size: {type: integer, minimum: 0, maximum: 100, default: 1}
               colour: {type: string, enum: [red, blue]}
               lit: {type: boolean}
+              small: {type: integer, format: int32, minimum: 0}
+              amount: {type: string, format: quantity}
               weight: {type: number, minimum: 0, exclusiveMinimum: true, multipleOf: 0.5}
               code: {type: string, pattern: '^[[:lower:]]+\d?$', minLength: 2, maxLength: 5}
               note: {type: string, nullable: true, default: none}

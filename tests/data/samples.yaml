@@ -64,6 +64,9 @@ samples:
     - {name: token, projected: {sources: [{serviceAccountToken: {path: token}}]}}
     - {name: data, ephemeral: {volumeClaimTemplate: {spec: *claim}}}
 - {apiVersion: v1, kind: Pod, metadata: {name: guaranteed-pod}, spec: {hostNetwork: true, schedulingGates: [{name: later}], containers: [{name: main, image: "web:latest", ports: [{containerPort: 80}], resources: {limits: {cpu: 1, memory: 1G}}}]}}
+- {apiVersion: v1, kind: Pod, metadata: {name: pod-with-limits}, spec: {resources: {limits: {cpu: 1, memory: 1Gi}}, containers: *containers}}
+- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: cloned-claim}, spec: {<<: *claim, dataSource: {kind: PersistentVolumeClaim, name: other}}}
+- {apiVersion: v1, kind: Service, metadata: {name: local-balancer}, spec: {type: LoadBalancer, externalTrafficPolicy: Local, ports: [{port: 80}]}}
 - {apiVersion: v1, kind: PodTemplate, metadata: {name: podtemplate}, template: *template}
 - {apiVersion: v1, kind: ReplicationController, metadata: {name: controller}, spec: {template: *template}}
 - {apiVersion: v1, kind: Service, metadata: {name: service}, spec: {selector: *labels, ports: [{port: 80}]}}
@@ -83,6 +86,7 @@ samples:
 - {apiVersion: batch/v1, kind: CronJob, metadata: {name: cronjob}, spec: {schedule: "*/5 * * * *", jobTemplate: {spec: {template: *once}}}}
 - {apiVersion: batch/v1, kind: Job, metadata: {name: job}, spec: {template: *once}}
 - {apiVersion: batch/v1, kind: Job, metadata: {name: labelled-job, labels: {team: a}}, spec: {parallelism: 2, template: *once}}
+- {apiVersion: batch/v1, kind: Job, metadata: {name: suspended-job}, spec: {suspend: true, completionMode: Indexed, template: *once}}
 - {apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: lease}, spec: {holderIdentity: "", renewTime: "2020-01-01T01:00:00.000000+01:00"}}
 - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: slice}, addressType: IPv4}
 - {apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: full-slice}, addressType: IPv4, endpoints: [{addresses: [192.0.2.1]}], ports: [{port: 80}]}

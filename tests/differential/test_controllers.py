@@ -1,5 +1,7 @@
 """The fake's controllers beside kube-controller-manager. Each test passes on both."""
 
+import socket
+
 import pytest
 
 from informers import ConditionFailedError, InformerFactory
@@ -159,11 +161,16 @@ def _deleted(scene):
 
 
 def test_a_namespace_goes_with_its_contents(scene):
-    held, secret = scene.map("held", finalizers=HELD), scene.apply(sample("secret"))
+    unscheduled = sample("pod", finalizers=HELD) | {"status": None}
+    scene.map("held", finalizers=HELD)
+    unscheduled["spec"]["schedulerName"] = "nobody"
+    pod, secret = scene.apply(unscheduled), scene.apply(sample("secret"))
     scene.server.delete(f"namespace/{scene.namespace}")
+    scene.until(is_terminating, pod)
+    scene.until(exists, secret)  # pods go first
+    scene.cluster.call("PATCH", scene.cluster.path("pods", "pod"), {"metadata": {"finalizers": None}})
     scene.gone(secret)
-    scene.until(is_terminating, held)
-    scene.until(lambda item: item.status.phase == "Terminating", f"namespace/{scene.namespace}")
+    scene.until(has_condition("NamespaceFinalizersRemaining"), f"namespace/{scene.namespace}")
     scene.release("held")
     scene.gone(f"namespace/{scene.namespace}")
 
@@ -351,8 +358,8 @@ def test_pods_that_no_node_fits_and_pods_that_hang(scene):
     assert conditions(scene.until(has_condition("PodScheduled", "False"), picky)) == {
         "PodScheduled": ("False", "Unschedulable")
     }
-    with scene.kubelet.hang("pod", at="unready"):
-        with scene.kubelet.hang("pod"):
+    with scene.kubelet.hang(name="pod", at="unready"):
+        with scene.kubelet.hang(name="pod"):
             pod = scene.until(lambda pod: pod.status.container_statuses, scene.apply(body))
             assert (pod.status.phase, pod.status.container_statuses[0].state.waiting.reason) == (
                 "Pending",
@@ -369,3 +376,104 @@ def test_a_custom_resource_can_own(scene):
     owner = scene.apply(widget(kind="Blob"))
     scene.server.delete(owner)
     scene.gone(scene.map("child", owner))
+
+
+def test_a_claim_outlasts_a_finished_pod_that_used_it(scene):
+    claim, body = scene.apply(sample("claim")), sample("job")
+    body["spec"]["template"]["spec"]["volumes"] = [
+        {"name": "data", "persistentVolumeClaim": {"claimName": "claim"}}
+    ]
+    job = scene.until(completed, scene.apply(body))
+    unused = scene.apply(sample("claim") | {"metadata": {"name": "unused"}})
+    scene.server.delete([claim, unused])
+    scene.gone(unused)
+    scene.until(is_terminating, claim)
+    scene.server.delete(job)
+    scene.gone(claim)
+
+
+def test_a_deployment_gets_past_a_replica_set_that_has_its_name(scene):
+    scene.until(rolled_out, scene.workload("deployment"))
+    (taken,) = scene.informer("replicasets").wait_until(exists)
+    path = scene.cluster.path("replicasets", taken.metadata.name, api="/apis/apps/v1")
+    scene.cluster.call("PATCH", path, {"metadata": {"labels": {"app": "other"}}})
+    scene.until(lambda item: item.status.collision_count == 1, "deploy/web")
+    scene.until(rolled_out, scene.workload("deployment", replicas=2))
+
+
+def test_an_owner_of_a_kind_that_does_not_exist_is_never_looked_up(scene):
+    owner = scene.map("owner")
+    wrong = {"apiVersion": "apps/v1", "kind": "ConfigMap", "name": "owner", "uid": owner.metadata.uid}
+    kept, collected = scene.apply(sample("secret", ownerReferences=[wrong])), scene.map("child", owner)
+    scene.server.delete(owner)
+    scene.gone(collected)
+    scene.until(exists, kept)
+
+
+def test_a_shrunk_indexed_job_still_needs_its_first_index(scene):
+    scene.kubelet.hang(at="running", label_selector="batch.kubernetes.io/job-completion-index in (0,1)")
+    shape = {"completionMode": "Indexed"}
+    scene.until(
+        lambda job: job.status.succeeded, scene.workload("job", completions=3, parallelism=3, **shape)
+    )
+    job = scene.until(
+        lambda job: job.status.active == 1, scene.workload("job", completions=1, parallelism=1, **shape)
+    )
+    assert (job.status.succeeded, conditions(job)) == (None, {})
+    scene.kubelet.clear()
+    assert scene.until(completed, job).status.completed_indexes == "0"
+
+
+def test_a_job_goes_by_conditions_that_hold(scene):
+    scene.kubelet.hang(at="running")
+    job = scene.until(has_condition("Suspended"), scene.workload("job", suspend=True))
+    scene.server.set_status(job, conditions={"Failed": False})
+    scene.until(lambda job: job.status.active, scene.workload("job", suspend=False))
+    scene.server.set_status(job, {"conditions": [{"type": "FailureTarget", "status": "True"}]})
+    scene.until(has_condition("Failed"), job)
+
+
+def test_the_cheapest_pod_goes_first_and_a_paused_rollout_can_be_scaled_to_nothing(scene):
+    scene.until(rolled_out, scene.workload("deployment", replicas=3))
+    cheap = min(scene.pods.wait_until(ready, count=3), key=lambda pod: int(pod.metadata.resource_version))
+    cost = {"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-5"}}}
+    scene.cluster.call("PATCH", scene.cluster.path("pods", cheap.metadata.name), cost)
+    scene.kubelet.hang(image="web:2")
+    scene.until(rolled_out, scene.workload("deployment", replicas=3))
+    scene.workload("deployment", replicas=2)
+    scene.gone(cheap)
+    scene.workload("deployment", "web:2", replicas=2)
+    scene.pods.wait_until(exists, count=3)
+    scene.workload("deployment", "web:2", replicas=0, paused=True)
+    scene.pods.wait_until_gone()
+
+
+def test_a_node_of_the_tests_own_keeps_what_it_was_given(scene):
+    given = {
+        "addresses": [{"type": "ExternalIP", "address": "192.0.2.9"}],
+        "conditions": [{"type": "DiskPressure", "status": "False"}],
+    }
+    node = scene.cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "own"}, "status": given})
+    node = scene.until(ready, node)
+    assert (node.to_dict()["status"]["addresses"], list(conditions(node))) == (
+        given["addresses"],
+        ["DiskPressure", "Ready"],
+    )
+    scene.server.delete(node)
+
+
+@pytest.mark.parametrize("server", ["real"], indirect=True)
+def test_the_control_plane_never_dials_a_played_node(scene):
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        place = {
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": ours.getsockname()[1]}},
+        }
+        node = scene.cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "local"}, "status": place})
+        body = sample("pod") | {"status": None}
+        scene.until(ready, scene.apply(body | {"spec": body["spec"] | {"nodeName": "local"}}))
+        assert (
+            b"played-nodes-have-no-network"
+            in scene.cluster.request("GET", scene.cluster.path("pods", "pod/log")).data
+        )
+    scene.server.delete(node)

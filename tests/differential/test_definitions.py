@@ -59,12 +59,22 @@ def verdicts(side, path):
         field(type="array", items={"type": "string"}, uniqueItems=True),
         field(type="string", pattern="(?=a)"),
         field(type="string", default=1),
+        field(
+            type="array",
+            items={"type": "object", "properties": {"k": {"type": "string"}}},
+            **{"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["k"]},
+        ),
         field(type="object", properties={"b": {"type": "string"}}, additionalProperties=False),
     ],
     ids=lambda change: str(change)[-70:],
 )
 def test_invalid_definitions(twins, group, change):
     twins.post(CRDS, merge_patch(definition(group), change), expect=422, compare="status")
+
+
+@pytest.mark.parametrize("pattern", [r"^[\w-.]+$", r"^[a-zA-Z\d-_]+$", "^(?<a>x)$", "^(?i)(abort|warn)?$"])
+def test_patterns_that_only_go_would_take(twins, group, pattern):
+    twins.post(CRDS, merge_patch(definition(group), field(type="string", pattern=pattern)), dryRun="All")
 
 
 def test_groups_that_are_not_for_everyone(twins):

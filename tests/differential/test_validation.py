@@ -111,6 +111,39 @@ def ids(value):
         ("budget", spec(maxUnavailable=1)),
         ("ingress", spec(rules=None)),
         ("storageclass", {"provisioner": None}),
+        ("job", spec(selector={"matchLabels": {"a": "b"}}, template={"metadata": {"labels": {"a": "c"}}})),
+        ("job", spec(template={"metadata": {"labels": {"controller-uid": "stale"}}})),
+        ("statefulset", spec(volumeClaimTemplates=[{"metadata": {"name": "data"}}])),
+        ("daemonset", spec(updateStrategy={"rollingUpdate": {"maxSurge": 1}})),
+        ("deployment", spec(template=spec(activeDeadlineSeconds=5))),
+        ("deployment", spec(strategy={"rollingUpdate": {"maxUnavailable": "150%"}})),
+        ("service", spec(type="NodePort", clusterIP="None")),
+        ("service", spec(externalTrafficPolicy="Local")),
+        (
+            "service",
+            spec(
+                type="NodePort",
+                ports=[
+                    {"name": name, "port": port, "nodePort": 30002} for name, port in (("a", 1), ("b", 2))
+                ],
+            ),
+        ),
+        ("service", spec(ipFamilies=["IPv6"])),
+        ("service", spec(ipFamilyPolicy="RequireDualStack")),
+        ("service", spec(clusterIPs=["10.0.0.9"])),
+        ("pod", container(env=[{"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.nam"}}}])),
+        ("pod", container(resources={"requests": {"example.com/gpu": "1"}})),
+        (
+            "pod",
+            spec(
+                initContainers=[
+                    {"name": "init", "image": "i", "readinessProbe": {"exec": {"command": ["a"]}}}
+                ]
+            ),
+        ),
+        ("pod", spec(runtimeClassName="absent")),
+        ("ingress", spec(rules=None, defaultBackend={"service": {"name": "web"}})),
+        ("secret", {"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": "{"}}),
     ],
     ids=ids,
 )
@@ -153,6 +186,25 @@ def test_on_create(twins, name, change):
         ("priority", {"value": 11}, 422),
         ("storageclass", {"provisioner": "example.com/other"}, 422),
         ("namespace", status(phase="Terminating"), 422),
+        (
+            "daemonset",
+            spec(updateStrategy={"type": "OnDelete", "rollingUpdate": {"maxUnavailable": None}}),
+            200,
+        ),
+        ("statefulset", spec(updateStrategy={"type": "OnDelete"}), 422),
+        ("suspended-job", spec(template=container(image="web:2")), 422),
+        ("suspended-job", spec(template=spec(nodeSelector={"a": "b"})), 200),
+        ("suspended-job", status(completedIndexes="a"), 422),
+        (
+            "guaranteed-pod",
+            {"metadata": {}}
+            | container(
+                image="web:latest",
+                ports=[{"containerPort": 80}],
+                resources={"limits": {"cpu": 1, "memory": "1e9"}},
+            ),
+            200,
+        ),
     ],
     ids=ids,
 )
@@ -207,11 +259,26 @@ def test_immutable_data(twins):
         {"parts": [{"count": 1}]},
         {"parts": [{"name": "a"}, {"name": "a"}]},
         {"inner": {"kind": "Thing"}},
+        {"small": 2**31},
+        {"size": 2**31},
+        {"amount": 5},
     ],
     ids=str,
 )
 def test_a_custom_resource_against_its_schema(twins, fields):
     twins.post(twins.path("widgets", api=CUSTOM), widget(spec=fields), expect=None)
+
+
+def test_a_schema_can_limit_names(twins):
+    twins.post(twins.path("widgets", api=CUSTOM), widget("w" * 41), expect=422)
+
+
+def test_a_bound_claim_only_grows_and_only_with_a_class(twins):
+    body, collection, path = placed(twins, "claim")
+    twins.post(collection, body)
+    twins.patch(f"{path}/status", status(phase="Bound", capacity={"storage": "1Gi"}))
+    twins.patch(path, spec(resources={"requests": {"storage": "1Mi"}}), expect=422)
+    twins.patch(path, spec(resources={"requests": {"storage": "2Gi"}}), expect=403, compare="details")
 
 
 @pytest.mark.parametrize("source", [{}, {"url": "a", "path": "b"}], ids=str)

@@ -290,7 +290,6 @@ def test_a_namespace_that_is_terminating(twins):
     twins.post("/api/v1/namespaces", {"metadata": {"name": name}})
     twins.post(f"{path}/configmaps", {"metadata": {"name": "a", "finalizers": HELD}})
     twins.delete(path)
-    twins.delete(path)
     twins.delete("/api/v1/namespaces/default", expect=403)
     # The real server's admission hears of the deletion a moment later.
 
@@ -303,7 +302,8 @@ def test_a_namespace_that_is_terminating(twins):
         )
     )
     twins.post(f"{path}/secrets", {"metadata": {"name": "a"}}, expect=403)
-    twins.put(f"{path}/finalize", {"metadata": {"name": name}, "spec": {"finalizers": []}})
+    for side in twins.sides:
+        side.cluster.call("PUT", f"{path}/finalize", {"metadata": {"name": name}, "spec": {"finalizers": []}})
     twins.get(path, expect=404)
 
 

@@ -78,7 +78,11 @@ class Side:
                 return self._renamed_list(value)
             return {self.renamed(key): self.renamed(value[key], key) for key in sorted(value)}
         if not isinstance(value, str):
-            return "a port" if field == "nodePort" and not 30000 <= value <= 30080 else value
+            return (
+                "a port"
+                if field in ("nodePort", "healthCheckNodePort") and not 30000 <= value <= 30080
+                else value
+            )
         if field in ("resourceVersion", "continue") and value:
             return (
                 self._alias("token", value, is_new=True)

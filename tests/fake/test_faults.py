@@ -37,6 +37,17 @@ def test_the_next_requests_fail_and_have_no_effect(fake_cluster, raw):
     assert (replies[0].json()["reason"], replies[0].headers["Retry-After"]) == ("TooManyRequests", "3")
 
 
+def test_a_create_is_chosen_by_the_name_in_its_body(fake_cluster, raw):
+    fault = fake_cluster.faults.fail_next(
+        409, verb="create", namespace=raw.namespace, name="b", reason="AlreadyExists"
+    )
+    raw.create("a")
+    assert fault.hits == 0
+    assert raw.request("POST", raw.path(), {"metadata": {"name": "b"}}).json()["reason"] == "AlreadyExists"
+    (refused,) = fake_cluster.requests.matching("create", "cm", name="b")
+    assert (fault.hits, refused.json()) == (1, {"metadata": {"name": "b"}})
+
+
 def test_a_failure_for_one_object_lasts_until_it_is_removed(fake_cluster, raw):
     raw.create_pod("a"), raw.create_pod("b")
 
@@ -173,7 +184,11 @@ def test_the_log(fake_cluster, raw, caplog):
         201,
         True,
     )
-    assert (log.matching(resource="po/status"), log.matching("delete"), log[-1]) == ([missed], [], missed)
+    assert (log.matching(resource="po/status"), log.matching(resource="pods"), log[-1]) == (
+        [missed],
+        [],
+        missed,
+    )
     assert str(missed) == f'404 GET {raw.path("pods", "a%1B/status")}?pretty=1  pods "a\\x1b" not found'
     assert str(made) in caplog.text
     for secret in ("sesame", fake_cluster.url.rpartition("/")[2]):
@@ -194,7 +209,7 @@ def test_mistakes_are_refused_rather_than_never_matching(fake_cluster):
         (lambda: faults.fail_next(429, retry_after=0.5), "whole seconds"),
         (lambda: faults.stall_watches("widgets"), "widgets"),
         (lambda: faults.delay_watches(-1), "more than zero"),
-        (lambda: kubelet.fail("app=web"), "label_selector"),
+        (lambda: kubelet.fail(name="app=web"), "label_selector"),
         (lambda: kubelet.fail(exit_code=0), "succeed"),
         (lambda: kubelet.hang(at="start"), "pending"),
     ]:

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from informers import ApiError, ConfigError
+from informers import ApiError, ConfigError, UnknownResourceError
 from informers.conditions import completed, ready
 from informers.testing import FakeCluster
 from tests.differential.samples import DEFINITIONS, sample
@@ -56,6 +56,15 @@ def test_what_it_cannot_do_is_refused_with_a_way_out(raw):
         assert (reply.status, words in reply.json()["message"]) == (501, True), path
 
 
+def test_applying_a_kind_that_it_lacks_says_so(fake_cluster):
+    for api_version, kind, advice in [
+        ("node.k8s.io/v1", "RuntimeClass", "lacks this kind"),
+        ("example.com/v1", "Widget", "Is its CRD applied"),
+    ]:
+        with pytest.raises(UnknownResourceError, match=advice):
+            fake_cluster.apply({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}})
+
+
 def test_what_it_passes_over_gets_a_warning(raw, caplog):
     for method, path, body, words in [
         ("GET", raw.path() + "?labelselector=a", None, "labelselector"),
@@ -86,9 +95,9 @@ def test_leniences_are_opt_in(fake_cluster, informer_factory):
 
 @pytest.mark.kube_cluster(workloads=True)
 def test_a_job_gets_past_pods_that_fail_at_once(fake_cluster, informer_factory):
-    fake_cluster.kubelet.fail(times=2)
+    fault = fake_cluster.kubelet.fail(times=2)
     (job,) = informer_factory.wait_until(completed, fake_cluster.apply(sample("job")))
-    assert (job.status.failed, job.status.succeeded) == (2, 1)
+    assert (fault.hits, job.status.failed, job.status.succeeded) == (2, 2, 1)
 
 
 @pytest.mark.kube_cluster(workloads=True)
@@ -96,7 +105,7 @@ def test_a_bare_pod_runs_until_it_is_told_to_finish(fake_cluster, informer_facto
     body = sample("pod") | {"status": None}
     body["spec"] |= {"restartPolicy": "Never", "initContainers": [{"name": "init", "image": "init"}]}
     informer_factory.wait_until(ready, fake_cluster.apply(body))
-    fake_cluster.kubelet.succeed("pod")
+    fake_cluster.kubelet.succeed(name="pod")
     informer_factory.wait_until(completed, body)
 
 

@@ -79,9 +79,13 @@ def test_by_default_it_uses_the_fake_also_under_xdist_and_never_the_users_cluste
     official = """
 import kubernetes
 
-def test_the_official_client_follows(fake_cluster):
+@pytest.fixture
+def core():
     kubernetes.config.load_kube_config()
-    kubernetes.client.CoreV1Api().list_namespace()
+    return kubernetes.client.CoreV1Api()
+
+def test_the_official_client_follows_also_in_an_earlier_fixture(core, fake_cluster):
+    core.list_namespace()
     assert fake_cluster.requests.matching("list", "namespaces")
 """
     assert "4 passed" in run(PORTABLE + official, "-n", "2", **environment)
@@ -100,8 +104,19 @@ def test_a_named_context_is_left_as_it_was(run, theirs):
 
 
 def test_the_same_tests_pass_on_a_control_plane_which_also_shows_its_requests(run, control_plane):
-    output = run(PORTABLE + FAILING, "--informers-cluster=control-plane")
-    assert "1 failed, 3 passed" in output
+    last = """
+import os
+
+def test_the_plane_alone(control_plane):
+    assert os.environ["KUBECONFIG"] == str(control_plane.kubeconfig)
+
+def test_closes_it(kube_cluster):
+    kube_cluster.close()
+    kube_cluster.faults
+"""
+    output = run(PORTABLE + FAILING + last, "--informers-cluster=control-plane")
+    assert "2 failed, 4 passed" in output
+    assert "use the fake_cluster fixture" in output
     assert "Kubernetes requests, the last 1 of 1" in output
     assert "200 list /apis/coordination.k8s.io/v1/leases" in output
 

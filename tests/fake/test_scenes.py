@@ -43,6 +43,14 @@ def test_applying_again_updates_and_takes_back_what_was_read(apply):
     assert (again.data, again.metadata.uid) == (first.data, first.metadata.uid)
 
 
+def test_exported_owners_are_followed_to_their_new_uids(apply):
+    reference = {"apiVersion": "v1", "kind": "Secret", "name": "secret", "uid": "old"}
+    child, owner = apply(
+        [sample("configmap", ownerReferences=[reference]), None, sample("secret", uid="old")]
+    )
+    assert (child.metadata.owner_references[0].uid, reference["uid"]) == (owner.metadata.uid, "old")
+
+
 def test_namespaces_and_definitions_go_first_and_results_keep_their_order(server):
     namespace, group = unique("late"), unique("late") + ".example.com"
     definition = DEFINITIONS[1] | {
@@ -87,11 +95,19 @@ def test_status(server, apply, direct):
         [("Other", "Why")],
         "hello",
     )
+    waiting = {"name": "main", "restart_count": 2, "state": {"waiting": {"reason": "Why"}}}
+    pod = server.set_status(
+        pod,
+        client.V1PodStatus(reason="Model"),
+        container_statuses=[waiting],
+        conditions={"Other": {"observed_generation": 1}},
+    )
+    assert (pod.status.reason, pod.status.container_statuses[0].restart_count) == ("Model", 2)
     with pytest.raises(ApiError, match=r"unknown field \"status.phse\""):
         server.set_status(pod, phse="Failed")
     with pytest.raises(ConfigError, match="True, False"):
         server.set_status(pod, conditions={"Ready": "yes"})
-    server.delete(pod)
+    server.delete([pod, pod], missing_ok=True)
     with pytest.raises(ApiError, match="404"):
         server.set_status(pod, phase="Failed")
 

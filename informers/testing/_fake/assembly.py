@@ -17,11 +17,11 @@ from informers.testing._fake.controllers.loop import Controller, Loop
 from informers.testing._fake.controllers.nodes import Nodes
 from informers.testing._fake.controllers.replica_sets import ReplicaSets
 from informers.testing._fake.controllers.stateful_sets import StatefulSets
-from informers.testing._fake.messages import Object
 from informers.testing._fake.registry import BUILT_IN
 from informers.testing._fake.state import State
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.player import FIRST_NODES, Player
+from informers.testing._plain import Object
 
 _FIRST_OBJECTS: list[tuple[str, Object]] = [
     *(

@@ -9,10 +9,11 @@ import msgspec
 
 from informers._base.errors import ConfigError
 from informers._base.yaml_files import documents_in
-from informers.testing._fake.messages import JSON, Object, Request
+from informers.testing._fake.messages import JSON, Request
 from informers.testing._fake.refusals import Refusal, bad_request
 from informers.testing._fake.schema.model import Schema
 from informers.testing._fake.schema.protobuf import from_protobuf
+from informers.testing._plain import Object
 
 YAML, PROTOBUF = "application/yaml", "application/vnd.kubernetes.protobuf"
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from informers.testing._fake.bodies import parse_object
 from informers.testing._fake.deletes import delete
-from informers.testing._fake.kinds.rules import value_at
 from informers.testing._fake.lists import page, reach, version_of
-from informers.testing._fake.messages import Object, Request, Response
+from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.options import DeleteOptions, ListOptions, WriteOptions
 from informers.testing._fake.patching import check_patch_type, patch
 from informers.testing._fake.refusals import NoSuchPage, method_not_allowed, no_such_resource, unsupported
@@ -21,6 +20,7 @@ from informers.testing._fake.targets import Target
 from informers.testing._fake.views import View, view_for
 from informers.testing._fake.watches import Watches
 from informers.testing._fake.writes import Writer
+from informers.testing._plain import Object, value_at
 
 _SUCCESS = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success"}
 
@@ -66,7 +66,11 @@ class Call:
                 return Response(self._delete_collection())
             case _, _, "" | "status" | "scale" | "binding" | "finalize":
                 raise method_not_allowed()
-        raise unsupported(f"{self.target.plural}/{part}")
+        needs_a_node = part in ("attach", "exec", "log", "portforward", "proxy")
+        raise unsupported(
+            f"{self.target.plural}/{part}",
+            f"Use {'a cluster with real nodes' if needs_a_node else 'ControlPlane'} for this test.",
+        )
 
     def _view(self, *, is_list: bool = False) -> View:
         return view_for(self.served, self.request, is_list=is_list)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from informers._objects.identity import key_of
 from informers.testing._clock import moment_of, stamp, stamp_of
 from informers.testing._fake.kinds.metadata import FOREGROUND, ORPHAN
-from informers.testing._fake.messages import Object
 from informers.testing._fake.options import DeleteOptions
 from informers.testing._fake.served import Served
 from informers.testing._fake.storage import Storage
+from informers.testing._plain import Object
 
 _PRECONDITIONS = {
     "uid": ("UID", "deleted and then recreated"),

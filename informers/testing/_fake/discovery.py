@@ -7,11 +7,12 @@ import re
 import sys
 from collections.abc import Iterable
 
-from informers.testing._fake.messages import JSON, Object, Request, Response
+from informers.testing._fake.messages import JSON, Request, Response
 from informers.testing._fake.schema.model import built_in_table
 from informers.testing._fake.served import Served
 from informers.testing._fake.subresources import subresources_of
 from informers.testing._fake.views import json_offers
+from informers.testing._plain import Object
 
 _AGGREGATED = {"g": "apidiscovery.k8s.io", "v": "v2", "as": "APIGroupDiscoveryList"}
 _VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"]

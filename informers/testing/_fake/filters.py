@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 
 from informers._base.errors import ConfigError
 from informers._base.text import did_you_mean
+from informers.testing._fake.bodies import parse
+from informers.testing._fake.messages import Request
+from informers.testing._fake.refusals import Refusal
 from informers.testing._fake.registry import Registry
 from informers.testing._fake.served import Served
 from informers.testing._fake.subresources import subresources_of
 from informers.testing._fake.targets import VERBS, Target
+from informers.testing._plain import value_at
 
 
 def kinds_called(registry: Registry, text: str) -> list[Served]:
@@ -23,29 +28,44 @@ def kinds_called(registry: Registry, text: str) -> list[Served]:
     return [served for served in found if served.resource == found[0].resource]
 
 
+def naming_the_object(target: Target, request: Request, registry: Registry) -> Target:
+    """A create has the name in its body."""
+    served = registry.at(target.api_version, target.plural)
+    if served and target.verb == "create" and not target.name:
+        with contextlib.suppress(Refusal, RecursionError):
+            name = value_at(parse(request, served.schema), "metadata.name")
+            return target._replace(name=name if isinstance(name, str) else "")
+    return target
+
+
 @dataclass(frozen=True)
 class RequestFilter:
     verb: str | None
-    addresses: frozenset[tuple[str, str]] | None
-    part: str | None
+    addresses: frozenset[tuple[str, str, str]] | None
+    namespace: str | None
     name: str | None
 
     @classmethod
     def of(
-        cls, registry: Registry, verb: str | None, resource: str | None, name: str | None
+        cls,
+        registry: Registry,
+        verb: str | None,
+        resource: str | None,
+        namespace: str | None,
+        name: str | None,
     ) -> RequestFilter:
         if verb is not None and verb not in VERBS:
             raise ConfigError(f"verb must be one of {', '.join(VERBS)}, not {verb!r}.")
         if resource is None:
-            return cls(verb, None, None, name)
+            return cls(verb, None, namespace, name)
         text, _, part = resource.partition("/") if isinstance(resource, str) else (resource, "", "")
         kinds = kinds_called(registry, text)
         if part and not any(part in subresources_of(served.rules) for served in kinds):
             raise ConfigError(f"{text} has no subresource {part!r}. To choose one object, pass name=.")
         return cls(
             verb,
-            frozenset((served.api_version, served.kind.type.plural) for served in kinds),
-            part or None,
+            frozenset((each.api_version, each.kind.type.plural, part) for each in kinds),
+            namespace,
             name,
         )
 
@@ -54,7 +74,7 @@ class RequestFilter:
         return (
             bool(target.plural)
             and self.verb in (None, target.verb)
-            and (self.addresses is None or (target.api_version, target.plural) in self.addresses)
-            and self.part in (None, target.part)
+            and (self.addresses is None or (target.api_version, target.plural, target.part) in self.addresses)
+            and self.namespace in (None, target.namespace)
             and self.name in (None, target.name)
         )

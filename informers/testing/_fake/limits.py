@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from informers.testing._fake.kinds.definitions import DEFINITIONS, nodes_of, schemas_of
-from informers.testing._fake.kinds.rules import value_at
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import unsupported
 from informers.testing._fake.served import Served
+from informers.testing._plain import Object, value_at
 
 # Each with the values that ask for nothing.
 _UNPLAYED: dict[str, dict[str, tuple[object, ...]]] = {

@@ -7,11 +7,11 @@ import re
 
 import msgspec
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.options import ListOptions
 from informers.testing._fake.refusals import Refusal, bad_request, expired
 from informers.testing._fake.selection import Selection
 from informers.testing._fake.storage import Storage
+from informers.testing._plain import Object
 
 # How long the real server waits for its cache to reach a version.
 CATCH_UP_TIME = 3.0

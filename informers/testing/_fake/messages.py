@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-Object: TypeAlias = dict[str, Any]
+from informers.testing._plain import Object
+
 Stream: TypeAlias = Generator[list[Object], None, None]
 """Batches of watch events, and empty ones, at which the server looks for a hang-up."""
 

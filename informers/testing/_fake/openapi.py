@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from informers._wire.resource_type import version_path
-from informers.testing._fake.messages import Object, Response
+from informers.testing._fake.messages import Response
 from informers.testing._fake.patching import patch_types
 from informers.testing._fake.schema.model import Schema
 from informers.testing._fake.served import Served
+from informers.testing._plain import Object
 
 _KIND = "x-kubernetes-group-version-kind"
 _OURS = ("$ref", "x-always", "x-numbers", "x-pointer")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from informers.testing._fake.messages import Object, Request
+from informers.testing._fake.messages import Request
 from informers.testing._fake.refusals import (
     Problem,
     Problems,
@@ -17,6 +17,7 @@ from informers.testing._fake.refusals import (
     not_among,
     required,
 )
+from informers.testing._plain import Object
 
 APPLY = "application/apply-patch+yaml"
 

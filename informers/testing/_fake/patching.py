@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from informers.testing._fake.bodies import as_object, parse, unknown_format
-from informers.testing._fake.messages import Object, Request
+from informers.testing._fake.messages import Request
 from informers.testing._fake.options import APPLY
 from informers.testing._fake.patches.apply import applied
 from informers.testing._fake.patches.fields import Difference
@@ -14,6 +14,7 @@ from informers.testing._fake.refusals import bad_request
 from informers.testing._fake.schema.model import Schema
 from informers.testing._fake.served import Served
 from informers.testing._fake.writes import Writer
+from informers.testing._plain import Object
 
 JSON_PATCH, MERGE, STRATEGIC = (
     f"application/{name}-patch+json" for name in ("json", "merge", "strategic-merge")

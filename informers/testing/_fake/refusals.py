@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from informers.testing._fake.messages import Object, Response
+from informers.testing._fake.messages import Response
+from informers.testing._plain import Object
 
 _NO_VALUE: Any = object()
 _REASONS = {
@@ -73,6 +74,10 @@ class Refusal(Exception):
             **({} if details is None else {"details": details}),
             "code": code,
         }
+
+    @property
+    def causes(self) -> list[str]:
+        return [cause["reason"] for cause in self.status.get("details", {}).get("causes", ())]
 
     def response(self) -> Response:
         delay = self.status.get("details", {}).get("retryAfterSeconds")

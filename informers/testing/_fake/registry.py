@@ -6,38 +6,48 @@ import dataclasses
 from collections.abc import Iterator
 
 from informers._wire.kinds import BUILT_IN_KINDS
-from informers.testing._fake.kinds import configuration, others, versions, workloads
+from informers.testing._fake.kinds import (
+    configuration,
+    events,
+    jobs,
+    others,
+    rbac,
+    versions,
+    volumes,
+    workloads,
+)
 from informers.testing._fake.kinds.definitions import DEFINITIONS, Definitions
 from informers.testing._fake.kinds.pods import Pods
-from informers.testing._fake.kinds.rules import Rules, value_at
+from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.kinds.services import Services
 from informers.testing._fake.served import CustomVersion, Mapping, SecondVersion, Served
 from informers.testing._fake.storage import Storage, Write
+from informers.testing._plain import value_at
 
 _RULES: dict[str, type[Rules]] = {
     "APIService": others.ApiServices,
-    "ClusterRole": others.Roles,
-    "ClusterRoleBinding": others.Bindings,
+    "ClusterRole": rbac.Roles,
+    "ClusterRoleBinding": rbac.Bindings,
     "ConfigMap": configuration.ConfigMaps,
     "ControllerRevision": others.Revisions,
-    "CronJob": workloads.CronJobs,
+    "CronJob": jobs.CronJobs,
     "CustomResourceDefinition": Definitions,
     "DaemonSet": workloads.DaemonSets,
     "Deployment": workloads.Deployments,
     "EndpointSlice": others.EndpointSlices,
     "Endpoints": others.Endpoints,
-    "Event": others.Events,
+    "Event": events.Events,
     "HorizontalPodAutoscaler": others.Autoscalers,
     "Ingress": others.Ingresses,
     "IngressClass": others.Generational,
-    "Job": workloads.Jobs,
+    "Job": jobs.Jobs,
     "Lease": others.Leases,
     "LimitRange": others.LimitRanges,
     "Namespace": others.Namespaces,
     "NetworkPolicy": others.Generational,
     "Node": others.Nodes,
-    "PersistentVolume": others.Volumes,
-    "PersistentVolumeClaim": others.Claims,
+    "PersistentVolume": volumes.Volumes,
+    "PersistentVolumeClaim": volumes.Claims,
     "Pod": Pods,
     "PodDisruptionBudget": others.Budgets,
     "PodTemplate": workloads.Templates,
@@ -45,13 +55,13 @@ _RULES: dict[str, type[Rules]] = {
     "ReplicaSet": workloads.ReplicaSets,
     "ReplicationController": workloads.ReplicationControllers,
     "ResourceQuota": others.Quotas,
-    "Role": others.Roles,
-    "RoleBinding": others.Bindings,
+    "Role": rbac.Roles,
+    "RoleBinding": rbac.Bindings,
     "Secret": configuration.Secrets,
     "Service": Services,
     "ServiceAccount": others.Accounts,
     "StatefulSet": workloads.StatefulSets,
-    "StorageClass": others.StorageClasses,
+    "StorageClass": volumes.StorageClasses,
 }
 
 BUILT_IN = {kind.name: Served(kind, _RULES[kind.name]()) for kind in BUILT_IN_KINDS}
@@ -66,7 +76,7 @@ _ALL_BUILT_IN = [
     *BUILT_IN.values(),
     _second(
         "Event",
-        others.NewEvents(),
+        events.NewEvents(),
         Mapping(versions.as_new_event, versions.as_core_event),
         "events.k8s.io",
         "v1",

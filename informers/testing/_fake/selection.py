@@ -8,9 +8,9 @@ from informers._base.errors import SelectorError
 from informers._objects.paths import as_text
 from informers._selectors.fields import parse_fields
 from informers._selectors.labels import parse_labels
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import bad_request
 from informers.testing._fake.served import Served
+from informers.testing._plain import Object
 
 _NO_NAMESPACE_FIELD = ("Node", "Namespace")
 
@@ -32,7 +32,7 @@ class Selection:
             self._when_absent["metadata.namespace"] = ""
         for term in self._fields.terms:
             if term.path not in self._when_absent and not any_field:
-                raise bad_request(served.rules.unknown_field.format(term.path))
+                raise bad_request(served.rules.unknown_field(term.path))
         self.has_selector = bool(self._labels or self._fields)
         self.name = (
             self._fields.pinned("metadata.name") if namespace or not served.kind.type.namespaced else None

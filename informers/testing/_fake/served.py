@@ -12,11 +12,11 @@ from informers.testing._fake.kinds.custom import Custom
 from informers.testing._fake.kinds.defaults import DEFAULTS
 from informers.testing._fake.kinds.definitions import storage_version
 from informers.testing._fake.kinds.rules import Rules
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Subject
 from informers.testing._fake.schema.decoding import Decoder
 from informers.testing._fake.schema.model import Schema, built_in, built_in_table, custom
 from informers.testing._fake.schema.pruning import Pruner
+from informers.testing._plain import Object
 
 
 class Served:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.registry import Registry
 from informers.testing._fake.served import Served
 from informers.testing._fake.storage import Storage
+from informers.testing._plain import Object
 
 
 class State:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from informers._objects.identity import key_of
-from informers.testing._fake.messages import Object
+from informers.testing._plain import Object
 
 # For each kind, as in the real server's watch cache: a quiet kind does not expire because another is busy.
 HISTORY = 10_000

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from informers._objects.identity import key_of
 from informers._selectors.labels import parse_labels
-from informers.testing._clock import stamp
 from informers.testing._fake.bodies import parse_object
 from informers.testing._fake.kinds.metadata import negative
-from informers.testing._fake.kinds.rules import Rules, Scaling, nested, value_at
-from informers.testing._fake.messages import Object, Request
+from informers.testing._fake.kinds.rules import Rules, Scaling
+from informers.testing._fake.messages import Request
 from informers.testing._fake.options import APPLY
 from informers.testing._fake.patches.merge import merge_patch
 from informers.testing._fake.patches.owners import Manager
@@ -18,6 +17,7 @@ from informers.testing._fake.schema.decoding import Decoder, Undecodable
 from informers.testing._fake.schema.model import Schema, built_in
 from informers.testing._fake.storage import Storage
 from informers.testing._fake.writes import Writer
+from informers.testing._plain import Object, nested, value_at, with_condition
 
 _SHARED_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
 
@@ -99,10 +99,7 @@ def bind(storage: Storage, pod: Object, node: str, *, dry_run: bool = False) -> 
         raise subject.conflict(f'pod {name} is already assigned to node "{pod["spec"]["nodeName"]}"')
     if "schedulingGates" in pod["spec"]:
         raise subject.conflict(f"pod {name} has non-empty .spec.schedulingGates")
-    conditions = [each for each in pod["status"].get("conditions", ()) if each["type"] != "PodScheduled"]
-    conditions.append(
-        {"type": "PodScheduled", "status": "True", "lastProbeTime": None, "lastTransitionTime": stamp()}
-    )
+    conditions = with_condition(pod["status"].get("conditions"), "PodScheduled", True, lastProbeTime=None)
     bound = pod | {
         "metadata": dict(metadata),
         "spec": pod["spec"] | {"nodeName": node},

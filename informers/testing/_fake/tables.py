@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from informers._base.errors import ConfigError
 from informers._objects.jsonpath import compile_path
 from informers.testing._clock import age_of
-from informers.testing._fake.kinds.rules import value_at
-from informers.testing._fake.messages import Object
 from informers.testing._fake.served import CustomVersion, Served
+from informers.testing._plain import Object, value_at
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 

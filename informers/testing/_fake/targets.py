@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 from urllib.parse import unquote
 
 from informers.testing._fake.messages import Request
 from informers.testing._fake.options import flag
 
-VERBS = ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection")
+Verb: TypeAlias = Literal["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
+VERBS = get_args(Verb)
 
 _ON_AN_OBJECT = {"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 _ON_A_COLLECTION = _ON_AN_OBJECT | {"GET": "list", "DELETE": "deletecollection"}

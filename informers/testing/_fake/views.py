@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from informers.testing._fake.messages import JSON, Object, Request
+from informers.testing._fake.messages import JSON, Request
 from informers.testing._fake.refusals import Refusal
 from informers.testing._fake.served import Served
 from informers.testing._fake.tables import columns_of
+from informers.testing._plain import Object
 
 _META = "meta.k8s.io/v1"
 _PARTIAL = "PartialObjectMetadata"

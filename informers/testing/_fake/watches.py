@@ -11,12 +11,13 @@ from dataclasses import dataclass
 
 from informers.testing._fake.kinds.definitions import DEFINITIONS
 from informers.testing._fake.lists import page, reach, version_of
-from informers.testing._fake.messages import Cut, Object, Stream
+from informers.testing._fake.messages import Cut, Stream
 from informers.testing._fake.options import ListOptions
 from informers.testing._fake.refusals import Refusal, expired
 from informers.testing._fake.selection import Selection
 from informers.testing._fake.storage import HISTORY, Storage, Write
 from informers.testing._fake.views import View
+from informers.testing._plain import Object
 
 BOOKMARK_INTERVAL = 60.0
 _LAST_BOOKMARK_LEAD = 2.0
@@ -29,6 +30,7 @@ _END_OF_INITIAL_EVENTS = {"k8s.io/initial-events-end": "true"}
 class Hold:
     resource: str | None
     seconds: float
+    hits: int = 0
 
 
 class Watch:
@@ -125,6 +127,8 @@ class Watches:
             watch.offer(write)
 
     def _distribute(self, write: Write) -> None:
+        for hold in self.holds:
+            hold.hits += hold.resource in (None, write.resource)
         for watch in self._open[write.resource]:
             watch.offer(write)
             if len(watch.queue) > HISTORY and isinstance(watch.queue[-HISTORY][1], Write):

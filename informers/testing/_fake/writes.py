@@ -9,7 +9,6 @@ from informers._objects.identity import key_of
 from informers.testing._clock import stamp
 from informers.testing._fake.kinds import metadata as metadata_rules
 from informers.testing._fake.kinds.types import type_problems
-from informers.testing._fake.messages import Object
 from informers.testing._fake.options import WriteOptions
 from informers.testing._fake.patches.fields import Difference, Field, same
 from informers.testing._fake.patches.owners import Manager, Owners, are_readable
@@ -17,10 +16,11 @@ from informers.testing._fake.refusals import Problems, Refusal, Subject, bad_req
 from informers.testing._fake.schema.decoding import Undecodable
 from informers.testing._fake.served import Served
 from informers.testing._fake.state import State
+from informers.testing._plain import Object
 
 NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 
-_SET_BY_THE_SERVER = ("generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
+_SET_BY_THE_SERVER = ("creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
 _MODIFIED = "the object has been modified; please apply your changes to the latest version and try again"
 # Not the module's generator: a test that seeds that one must neither repeat our names nor lose its numbers.
 _random = random.Random()
@@ -51,9 +51,7 @@ class Writer:
 
     def create(self, body: Object) -> Object:
         new = self.read(body)
-        for field in _SET_BY_THE_SERVER[1:]:
-            new["metadata"].pop(field, None)
-        self.note_owner(None, new)
+        self.note_owner(None, _unstamped(new))
         return self.insert(new)
 
     def replace(self, name: str, body: Object) -> tuple[Object, bool]:
@@ -131,10 +129,8 @@ class Writer:
             owners.write_into(new)
 
     def insert(self, new: Object) -> Object:
-        metadata = new["metadata"]
+        metadata = _unstamped(new)["metadata"]
         self._check_place(metadata.get("name") or metadata.get("generateName", ""))
-        for field in _SET_BY_THE_SERVER[1:]:
-            metadata.pop(field, None)
         metadata |= {"uid": str(uuid.uuid4()), "creationTimestamp": stamp()}
         if "name" not in metadata and "generateName" in metadata:
             metadata["name"] = self._free_name(metadata["generateName"][:58])
@@ -160,7 +156,9 @@ class Writer:
         metadata = new["metadata"]
         metadata.pop("generation", None)
         metadata |= {
-            field: before[field] for field in (*_SET_BY_THE_SERVER, "resourceVersion") if field in before
+            field: before[field]
+            for field in (*_SET_BY_THE_SERVER, "generation", "resourceVersion")
+            if field in before
         }
         metadata.setdefault("uid", before["uid"])
         is_counted = self._rules.has_generation and self.part != "status"
@@ -281,6 +279,12 @@ class Writer:
             for react in self._state.after_store:
                 react(self.served, stored)
         return self.served.shown(stored)
+
+
+def _unstamped(new: Object) -> Object:
+    for field in _SET_BY_THE_SERVER:
+        new["metadata"].pop(field, None)
+    return new
 
 
 def _set_status(new: Object, status: Object | None) -> None:

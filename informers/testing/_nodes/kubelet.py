@@ -37,9 +37,9 @@ class _Rule:
             and self.labels.matches(metadata.get("labels"))
             and self.image in (None, *(container["image"] for container in pod["spec"]["containers"]))
         )
-        if is_match and self.times is not None and len(self.chosen) < self.times:
+        if is_match and (self.times is None or len(self.chosen) < self.times):
             self.chosen.add(metadata["uid"])
-        return is_match and (self.times is None or metadata["uid"] in self.chosen)
+        return is_match and metadata["uid"] in self.chosen
 
 
 class Kubelet:
@@ -56,8 +56,8 @@ class Kubelet:
 
     def fail(
         self,
-        name: str | None = None,
         *,
+        name: str | None = None,
         namespace: str | None = None,
         label_selector: LabelSelectorLike = None,
         image: str | None = None,
@@ -71,8 +71,8 @@ class Kubelet:
 
     def succeed(
         self,
-        name: str | None = None,
         *,
+        name: str | None = None,
         namespace: str | None = None,
         label_selector: LabelSelectorLike = None,
         image: str | None = None,
@@ -83,8 +83,8 @@ class Kubelet:
 
     def hang(
         self,
-        name: str | None = None,
         *,
+        name: str | None = None,
         namespace: str | None = None,
         label_selector: LabelSelectorLike = None,
         image: str | None = None,
@@ -115,7 +115,10 @@ class Kubelet:
             )
         rule = _Rule(fate, name, namespace, parse_labels(labels), image, checked_times(times))
         self._change(lambda rules: [rule, *rules])
-        return Fault(lambda: self._change(lambda rules: [other for other in rules if other is not rule]))
+        return Fault(
+            lambda: self._change(lambda rules: [other for other in rules if other is not rule]),
+            lambda: len(rule.chosen),
+        )
 
     def _change(self, change: Callable[[list[_Rule]], list[_Rule]]) -> None:
         with self._lock:

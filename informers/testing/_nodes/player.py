@@ -8,18 +8,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from informers.testing._clock import stamp
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.pod_status import FINAL_PHASES, next_status
-from informers.testing._nodes.scheduling import Object, fits
+from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits
+from informers.testing._plain import Object, condition_of, holds, with_condition
 
-_NOT_READY = "node.kubernetes.io/not-ready"
 _POD_NETWORK = ipaddress.ip_network("10.244.0.0/16")
 
 
-def _node_status(address: str) -> Object:
-    ready = {"type": "Ready", "status": "True", "reason": "KubeletReady", "lastTransitionTime": stamp()}
-    return {"conditions": [ready], "addresses": [{"type": "InternalIP", "address": address}]}
+def _ready(status: Object, number: int) -> Object:
+    conditions = with_condition(status.get("conditions"), "Ready", True, reason="KubeletReady")
+    return (
+        {"addresses": [{"type": "InternalIP", "address": f"192.0.2.{number % 256}"}]}
+        | status
+        | {"conditions": conditions}
+    )
 
 
 FIRST_NODES: list[Object] = [
@@ -27,7 +30,7 @@ FIRST_NODES: list[Object] = [
         "apiVersion": "v1",
         "kind": "Node",
         "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}},
-        "status": _node_status(f"192.0.2.{number}"),
+        "status": _ready({}, number),
     }
     for number, name in enumerate(("worker-1", "worker-2"), 1)
 ]
@@ -52,12 +55,6 @@ class Remove:
 Move: TypeAlias = Bind | Patch | Remove | None
 
 
-def _ready_status(node: Object) -> str | None:
-    return next(
-        (each["status"] for each in node["status"].get("conditions", ()) if each["type"] == "Ready"), None
-    )
-
-
 class Player:
     def __init__(self, kubelet: Kubelet) -> None:
         self._kubelet = kubelet
@@ -72,15 +69,15 @@ class Player:
         if subject["spec"]["nodeName"] not in nodes:
             return self._without_node(subject)
         node = nodes[subject["spec"]["nodeName"]]
-        return self._run(subject, node) if _ready_status(node) == "True" else None
+        return self._run(subject, node) if holds(node, "Ready") else None
 
     def _for_node(self, node: Object, number: int) -> Move:
         """A test's own nodes turn ready too, unless it gave them a Ready condition."""
-        if _ready_status(node) is None:
-            return Patch({"status": _node_status(f"192.0.2.{number % 256}")}, "status")
+        if not condition_of(node, "Ready"):
+            return Patch({"status": _ready(node["status"], number)}, "status")
         taints = node["spec"].get("taints", [])
-        wanted = [taint for taint in taints if taint["key"] != _NOT_READY]
-        wanted += [] if _ready_status(node) == "True" else [{"key": _NOT_READY, "effect": "NoSchedule"}]
+        wanted = [taint for taint in taints if taint["key"] != NOT_READY_TAINT["key"]]
+        wanted += [] if holds(node, "Ready") else [NOT_READY_TAINT]
         return None if len(wanted) == len(taints) else Patch({"spec": {"taints": wanted}}, "")
 
     def _schedule(self, pod: Object, nodes: Mapping[str, Object]) -> Move:
@@ -93,11 +90,13 @@ class Player:
             return None
         if fitting := sorted(name for name, node in nodes.items() if fits(spec, node)):
             return Bind(fitting[next(self._turn) % len(fitting)])
-        if any(each.get("reason") == "Unschedulable" for each in pod["status"].get("conditions", ())):
+        if condition_of(pod, "PodScheduled").get("reason") == "Unschedulable":
             return None
         message = f"0/{len(nodes)} nodes are available: none fits its selector, affinity and tolerations."
-        stuck = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message}
-        return Patch({"status": {"conditions": [stuck | {"lastTransitionTime": stamp()}]}}, "status")
+        conditions = with_condition(
+            pod["status"].get("conditions"), "PodScheduled", False, reason="Unschedulable", message=message
+        )
+        return Patch({"status": {"conditions": conditions}}, "status")
 
     def _without_node(self, pod: Object) -> Move:
         """The pods of a node that was deleted go. Those for one that has not joined yet wait for it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from informers.testing._clock import stamp
 from informers.testing._nodes.kubelet import Fate
-from informers.testing._nodes.scheduling import Object
+from informers.testing._plain import Object, holds, with_condition
 
 FINAL_PHASES = ("Succeeded", "Failed")
 
@@ -94,13 +94,12 @@ def _init_container(container: Object, phase: str, state: Object) -> Object:
 
 
 def _conditions(pod: Object, phase: str, is_ready: bool) -> list[Object]:
-    by_type = {each["type"]: each for each in pod["status"].get("conditions", ())}
-    gates = [gate["conditionType"] for gate in pod["spec"].get("readinessGates", ())]
     names = " ".join(container["name"] for container in pod["spec"]["containers"])
     why: Object = {"reason": "ContainersNotReady", "message": f"containers with unready status: [{names}]"}
     why = {"Succeeded": {"reason": "PodCompleted"}, "Failed": {"reason": "PodFailed"}}.get(phase, why)
-    are_gates_open = all(by_type.get(gate, {}).get("status") == "True" for gate in gates)
-    for kind, holds, reason in (
+    are_gates_open = all(holds(pod, gate["conditionType"]) for gate in pod["spec"].get("readinessGates", ()))
+    conditions: list[Object] = pod["status"].get("conditions", [])
+    for kind, is_met, why_not in (
         ("PodReadyToStartContainers", phase == "Running", {}),
         (
             "Initialized",
@@ -111,13 +110,7 @@ def _conditions(pod: Object, phase: str, is_ready: bool) -> list[Object]:
         ("ContainersReady", is_ready, why),
         ("PodScheduled", True, {}),
     ):
-        old = by_type.get(kind, {})
-        since = old["lastTransitionTime"] if old.get("status") == str(holds) else stamp()
-        by_type[kind] = {
-            "type": kind,
-            "status": str(holds),
-            "lastProbeTime": None,
-            "lastTransitionTime": since,
-        }
-        by_type[kind] |= {} if holds else reason
-    return list(by_type.values())
+        conditions = with_condition(
+            conditions, kind, is_met, lastProbeTime=None, **({} if is_met else why_not)
+        )
+    return conditions

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, TypeAlias
 
 from informers._base.errors import SelectorError
 from informers._selectors.labels import parse_labels
-
-Object: TypeAlias = dict[str, Any]
+from informers.testing._plain import Object, value_at
 
 NODE_TERMS = "affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
+NOT_READY_TAINT = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
 _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
 def fits(spec: Object, node: Object, *, is_there: bool = False) -> bool:
-    terms: Any = spec
-    for step in NODE_TERMS.split("."):
-        terms = (terms or {}).get(step)
+    terms = value_at(spec, NODE_TERMS)
     taints = [*node["spec"].get("taints", ()), *[_CORDON] * bool(node["spec"].get("unschedulable"))]
     effects = ("NoExecute",) if is_there else ("NoExecute", "NoSchedule")
     return (

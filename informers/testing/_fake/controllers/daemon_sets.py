@@ -5,22 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from informers.testing._fake.controllers.hands import Place, is_deleted
-from informers.testing._fake.controllers.pod_owners import (
-    REVISION_LABEL,
-    Owner,
+from informers.testing._fake.controllers.pod_owners import REVISION_LABEL, Owner, pod_for, share_of
+from informers.testing._fake.controllers.pod_states import (
     is_available,
     is_finished,
     is_ready,
     next_availability,
-    pod_for,
-    share_of,
 )
 from informers.testing._fake.kinds.defaults import TEMPLATE_GENERATION
-from informers.testing._fake.kinds.rules import nested, value_at
-from informers.testing._fake.messages import Object
 from informers.testing._fake.patches.merge import merge_patch
 from informers.testing._fake.storage import Write
 from informers.testing._nodes.scheduling import NODE_TERMS, fits
+from informers.testing._plain import Object, nested, value_at
 
 _RESOURCE = "daemonsets.apps"
 _TOLERATED = [
@@ -31,6 +27,9 @@ _TOLERATED = [
     )
     for key in keys
 ]
+
+
+_NO_NETWORK = {"key": "node.kubernetes.io/network-unavailable", "operator": "Exists", "effect": "NoSchedule"}
 
 
 def _node_of(pod: Object) -> str:
@@ -50,9 +49,12 @@ class DaemonSets(Owner):
         if is_deleted(stored):
             return None
         template = stored["spec"]["template"]
-        spec = template["spec"] | {"tolerations": [*template["spec"].get("tolerations", ()), *_TOLERATED]}
+        own = template["spec"].get("tolerations", [])
+        added = [*_TOLERATED, _NO_NETWORK] if template["spec"].get("hostNetwork") else _TOLERATED
+        spec = template["spec"] | {"tolerations": own + [each for each in added if each not in own]}
         digest = list(self.record_revision(stored).values())[-1]["metadata"]["labels"][REVISION_LABEL]
-        pods = {_node_of(pod): pod for pod in self.claim(stored)}
+        claimed = self.claim(stored)
+        pods = {_node_of(pod): pod for pod in reversed(claimed)}  # the oldest on each node
         nodes = [
             name
             for node in self.hands.storage.all("nodes")
@@ -75,6 +77,7 @@ class DaemonSets(Owner):
             if node not in pods:
                 self._create(stored, spec, node, digest)
         going = [pod for node, pod in pods.items() if node not in nodes or is_finished(pod)]
+        going += [pod for pod in claimed if pod is not pods[_node_of(pod)]]
         if stored["spec"]["updateStrategy"]["type"] == "RollingUpdate":
             allowed = share_of(
                 stored["spec"]["updateStrategy"]["rollingUpdate"]["maxUnavailable"], len(nodes), round_up=True

@@ -7,28 +7,28 @@ from collections.abc import Iterable, Iterator
 from informers._objects.identity import key_of
 from informers.testing._clock import age_of, stamp
 from informers.testing._fake.controllers.hands import Place, is_deleted, owners_of
-from informers.testing._fake.controllers.pod_owners import (
-    Owner,
-    condition_of,
-    hash_of,
+from informers.testing._fake.controllers.pod_owners import Owner, hash_of, owned_by, share_of
+from informers.testing._fake.controllers.pod_states import (
     is_finished,
-    owned_by,
-    share_of,
-    with_condition,
 )
-from informers.testing._fake.kinds.rules import value_at
-from informers.testing._fake.messages import Object
 from informers.testing._fake.patches.merge import merge_patch
 from informers.testing._fake.storage import Write
+from informers.testing._plain import Object, condition_of, value_at, with_condition
 
 _HASH, _REVISION = "pod-template-hash", "deployment.kubernetes.io/revision"
 _NOT_COPIED = ("kubectl.kubernetes.io/last-applied-configuration", _REVISION)
+_NO_DEADLINE = 2**31 - 1
 _COUNTS = ("replicas", "readyReplicas", "availableReplicas")
 
 
 def _revision(replica_set: Object) -> int:
     given = replica_set["metadata"].get("annotations", {}).get(_REVISION, "")
     return int(given) if given.isdecimal() else 0
+
+
+def _next_name(deployment: Object) -> str:
+    digest = hash_of(deployment["spec"]["template"], deployment["status"].get("collisionCount"))
+    return f"{deployment['metadata']['name'][: 252 - len(digest)]}-{digest}"
 
 
 def _total(replica_sets: Iterable[Object | None], path: str) -> int:
@@ -72,10 +72,15 @@ class Deployments(Owner):
         if is_deleted(stored):
             pass
         elif spec.get("paused"):
-            active = [each for each in sets if each["spec"]["replicas"]] or sets[-1:]
-            if len(active) == 1:
-                self._scale(active[0], spec["replicas"])
+            self._resize([each for each in sets if each["spec"]["replicas"]] or sets[-1:], spec)
         elif spec["strategy"]["type"] == "RollingUpdate" or self._has_stopped(old):
+            if new is None and self.hands.storage.get(
+                "replicasets.apps", stored["metadata"]["namespace"], _next_name(stored)
+            ):
+                self.hands.set_status(
+                    stored, {"collisionCount": stored["status"].get("collisionCount", 0) + 1}
+                )
+                return None
             new = self._current_set(stored, new, old)
             # By way of /status, where an annotation does not raise the generation.
             stored = self.hands.patch(
@@ -86,6 +91,15 @@ class Deployments(Owner):
 
     def _scale(self, replica_set: Object, replicas: int) -> None:
         self.hands.patch(replica_set, {"spec": {"replicas": replicas}})
+
+    def _resize(self, active: list[Object], spec: Object) -> None:
+        """Without rolling. The newest takes up any difference, as far as it can."""
+        allowed = spec["replicas"] + (_bounds(spec)[0] if len(active) > 1 else 0)
+        difference = allowed - _total(active, "spec.replicas")
+        for replica_set in reversed(active):
+            change = max(difference, -replica_set["spec"]["replicas"])
+            self._scale(replica_set, replica_set["spec"]["replicas"] + change)
+            difference -= change
 
     def _has_stopped(self, old: list[Object]) -> bool:
         for replica_set in old:
@@ -104,13 +118,14 @@ class Deployments(Owner):
         shared = {"minReadySeconds": spec.get("minReadySeconds")}
         if new:
             return self.hands.patch(new, {"metadata": {"annotations": annotations}, "spec": shared})
-        digest = hash_of(spec["template"])
+        name = _next_name(deployment)
+        digest = name.rpartition("-")[2]
         template = merge_patch(spec["template"], {"metadata": {"labels": {_HASH: digest}}})
         selector = merge_patch(spec["selector"], {"matchLabels": {_HASH: digest}})
         body = owned_by(
             deployment,
             "ReplicaSet",
-            name=f"{metadata['name']}-{digest}",
+            name=name,
             labels=template["metadata"]["labels"],
             annotations=annotations,
         )
@@ -152,25 +167,22 @@ class Deployments(Owner):
         )
         is_available = status["availableReplicas"] >= spec["replicas"] - _bounds(spec)[1]
         reason, verb = ("Available", "has") if is_available else ("Unavailable", "does not have")
-        conditions = with_condition(
-            before.get("conditions", ()),
-            "Available",
-            str(is_available),
-            f"MinimumReplicas{reason}",
-            f"Deployment {verb} minimum availability.",
-            "lastUpdateTime",
-        )
+        available = str(is_available), f"MinimumReplicas{reason}", f"Deployment {verb} minimum availability."
         is_complete = all(
             status[count] == spec["replicas"]
             for count in ("replicas", "updatedReplicas", "availableReplicas")
         )
-        if progress := _progress(deployment, status, new, is_fresh=is_fresh, is_complete=is_complete):
-            conditions = with_condition(conditions, "Progressing", *progress, "lastUpdateTime")
-            if progress[1] == "ReplicaSetUpdated":
-                conditions = [
-                    each | {"lastUpdateTime": stamp()} if each["type"] == "Progressing" else each
-                    for each in conditions
-                ]
+        news = {
+            "Progressing": _progress(deployment, status, new, is_fresh=is_fresh, is_complete=is_complete),
+            "Available": available,
+        }
+        conditions = before.get("conditions")
+        for kind, (state, reason, message) in ((kind, parts) for kind, parts in news.items() if parts):
+            # The deadline runs from the last sign of progress.
+            if reason == "ReplicaSetUpdated" or reason != condition_of(deployment, kind).get("reason"):
+                conditions = with_condition(
+                    conditions, kind, state, reason=reason, message=message, lastUpdateTime=stamp()
+                )
         status |= {"conditions": conditions, "observedGeneration": deployment["metadata"]["generation"]}
         progressing = condition_of(self.hands.set_status(deployment, status), "Progressing")
         if is_complete:
@@ -195,6 +207,8 @@ def _progress(
     """The status, reason and message of the Progressing condition, where there is news."""
     before, progressing = deployment["status"], condition_of(deployment, "Progressing")
     reason = progressing.get("reason")
+    if deployment["spec"]["progressDeadlineSeconds"] == _NO_DEADLINE:
+        return None
     subject = (
         f'ReplicaSet "{new["metadata"]["name"]}"' if new else f'Deployment "{deployment["metadata"]["name"]}"'
     )

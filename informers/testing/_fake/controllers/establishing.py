@@ -3,39 +3,31 @@
 from __future__ import annotations
 
 from informers.testing._fake.controllers.hands import Hands
-from informers.testing._fake.kinds.definitions import DEFINITIONS, condition
-from informers.testing._fake.messages import Object
+from informers.testing._fake.kinds.definitions import DEFINITIONS
 from informers.testing._fake.served import Served
+from informers.testing._plain import Object, condition_of, holds, with_condition
 
 
 def establish(hands: Hands, served: Served, definition: Object) -> None:
     if served.resource != DEFINITIONS:
         return
     names, status = definition["spec"]["names"], definition["status"]
-    conditions = {each["type"]: each for each in status["conditions"] or ()}
-    if names == status["acceptedNames"] and "Established" in conditions:
+    if names == status["acceptedNames"] and condition_of(definition, "Established"):
         return
-    if clash := _clash(hands, definition):
-        verdicts = [condition("NamesAccepted", False, *clash)]
-        verdicts += (
-            []
-            if "Established" in conditions
-            else [condition("Established", False, "NotAccepted", "not all names are accepted")]
-        )
-    else:
-        verdicts = [
-            condition("NamesAccepted", True, "NoConflicts", "no conflicts found"),
-            condition("Established", True, "InitialNamesAccepted", "the initial names have been accepted"),
-        ]
-    conditions |= {
-        each["type"]: each
-        for each in verdicts
-        if conditions.get(each["type"], {}).get("status") != each["status"]
-    }
-    accepted = status["acceptedNames"] if clash else dict.fromkeys(status["acceptedNames"]) | names
-    hands.set_status(
-        definition, {"acceptedNames": accepted, "conditions": list(conditions.values())}, "kube-apiserver"
+    clash = _clash(hands, definition)
+    reason, message = clash or ("NoConflicts", "no conflicts found")
+    conditions = with_condition(
+        status["conditions"], "NamesAccepted", not clash, reason=reason, message=message
     )
+    if not holds(definition, "Established"):
+        reason, message = (
+            ("NotAccepted", "not all names are accepted")
+            if clash
+            else ("InitialNamesAccepted", "the initial names have been accepted")
+        )
+        conditions = with_condition(conditions, "Established", not clash, reason=reason, message=message)
+    accepted = status["acceptedNames"] if clash else dict.fromkeys(status["acceptedNames"]) | names
+    hands.set_status(definition, {"acceptedNames": accepted, "conditions": conditions}, "kube-apiserver")
 
 
 def _clash(hands: Hands, definition: Object) -> tuple[str, str] | None:

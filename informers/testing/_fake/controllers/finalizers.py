@@ -8,11 +8,9 @@ from informers._objects.identity import key_of
 from informers.testing._fake.controllers.hands import Place, is_deleted
 from informers.testing._fake.controllers.loop import Controller
 from informers.testing._fake.kinds.definitions import CLEANUP, DEFINITIONS
-from informers.testing._fake.kinds.others import CLAIM_PROTECTION, VOLUME_PROTECTION
-from informers.testing._fake.kinds.rules import value_at
-from informers.testing._fake.messages import Object
+from informers.testing._fake.kinds.volumes import CLAIM_PROTECTION, VOLUME_PROTECTION
 from informers.testing._fake.storage import Write
-from informers.testing._nodes.pod_status import FINAL_PHASES
+from informers.testing._plain import Object, condition_of, value_at, with_condition
 
 
 class _Finalizer(Controller):
@@ -22,16 +20,41 @@ class _Finalizer(Controller):
 
 class NamespaceDeleter(_Finalizer):
     def concerned(self, write: Write) -> Iterator[Place]:
-        if write.resource == "namespaces" or (write.new is None and "/" in write.key):
+        if write.resource == "namespaces" or (
+            "/" in write.key and (write.new is None or is_deleted(write.new))
+        ):
             yield from self._deleted(("namespaces", write.key.partition("/")[0]))
 
     def reconcile(self, stored: Object) -> None:
         if not is_deleted(stored):
             return
-        for content in self._contents(stored):
+        # Pods go first, so that none is left running without its network policy.
+        for content in self.hands.storage.all("pods", stored["metadata"]["name"]) or self._contents(stored):
             if not is_deleted(content):
                 self.hands.delete(content)
-        if not self._contents(stored):
+        if self.hands.storage.all("pods", stored["metadata"]["name"]):
+            return
+        left, conditions = self._contents(stored), stored["status"].get("conditions")
+        held = sorted({name for content in left for name in content["metadata"].get("finalizers", ())})
+        for kind, names, reason, message in (
+            (
+                "NamespaceContentRemaining",
+                sorted({each["kind"] for each in left}),
+                "SomeResourcesRemain",
+                "Some resources are remaining",
+            ),
+            (
+                "NamespaceFinalizersRemaining",
+                held,
+                "SomeFinalizersRemain",
+                "Some content has finalizers remaining",
+            ),
+        ):
+            if names or condition_of(stored, kind):
+                why = {"reason": reason, "message": f"{message}: {', '.join(names)}"} if names else {}
+                conditions = with_condition(conditions, kind, bool(names), **why)
+        self.hands.set_status(stored, {"conditions": conditions})
+        if not left:
             others = [name for name in stored["spec"].get("finalizers", ()) if name != "kubernetes"]
             self.hands.patch(stored, {"spec": {"finalizers": others}}, "finalize")
 
@@ -83,9 +106,7 @@ class StorageProtector(_Finalizer):
             if stored["status"]["phase"] != "Bound":
                 self.hands.remove_finalizer(stored, VOLUME_PROTECTION)
         elif not any(
-            "nodeName" in pod["spec"]
-            and metadata["name"] in _claims_of(pod)
-            and pod["status"].get("phase") not in FINAL_PHASES
+            "nodeName" in pod["spec"] and metadata["name"] in _claims_of(pod)
             for pod in self.hands.storage.all("pods", metadata["namespace"])
         ):
             self.hands.remove_finalizer(stored, CLAIM_PROTECTION)

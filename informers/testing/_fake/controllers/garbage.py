@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from informers.testing._fake.controllers.hands import Place, is_deleted, owners_of
+from informers.testing._fake.controllers.hands import Place, group_and_kind, is_deleted, owners_of
 from informers.testing._fake.controllers.loop import Controller
 from informers.testing._fake.kinds.metadata import FOREGROUND, ORPHAN
-from informers.testing._fake.messages import Object
 from informers.testing._fake.storage import Write
+from informers.testing._plain import Object
 
 
 def _is_going(stored: Object | None, finalizer: str) -> bool:
@@ -84,7 +84,7 @@ class GarbageCollector(Controller):
         served = self.hands.registry.of_kind(reference["apiVersion"], reference["kind"])
         if served is None:
             # The kind may have gone with its CRD, just after this owner.
-            return reference["uid"] in self.hands.recently_gone
+            return self.hands.recently_gone.get(reference["uid"]) == group_and_kind(reference)
         return not served.kind.type.namespaced or "namespace" in dependent["metadata"]
 
     def _owner(self, reference: Object, dependent: Object) -> Object | None:

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 import cachetools
 
 from informers.testing._fake.deletes import delete
-from informers.testing._fake.messages import Object
 from informers.testing._fake.options import DeleteOptions, WriteOptions
 from informers.testing._fake.patches.merge import merge_patch
 from informers.testing._fake.served import Served
 from informers.testing._fake.state import State
 from informers.testing._fake.storage import HISTORY, Write
 from informers.testing._fake.writes import Writer
+from informers.testing._plain import Object
 
 Place: TypeAlias = tuple[str, str]
 """A resource and a key."""
@@ -23,6 +23,10 @@ Place: TypeAlias = tuple[str, str]
 
 def owners_of(stored: Object | None) -> list[Object]:
     return stored["metadata"].get("ownerReferences", []) if stored else []
+
+
+def group_and_kind(named: Object) -> tuple[str, str]:
+    return named["apiVersion"].rpartition("/")[0], named["kind"]
 
 
 def is_deleted(stored: Object) -> bool:
@@ -35,7 +39,7 @@ class Hands:
         self.registry = state.registry
         self.places: dict[str, Place] = {}
         """By UID."""
-        self.recently_gone: MutableMapping[str, None] = cachetools.FIFOCache(HISTORY)
+        self.recently_gone: MutableMapping[str, tuple[str, str]] = cachetools.FIFOCache(HISTORY)
         self._state = state
         self._dependents: dict[str, dict[Place, None]] = defaultdict(dict)
         state.storage.listeners.append(self._index)
@@ -96,7 +100,7 @@ class Hands:
             self.places[write.new["metadata"]["uid"]] = place
         elif write.old:
             del self.places[write.old["metadata"]["uid"]]
-            self.recently_gone[write.old["metadata"]["uid"]] = None
+            self.recently_gone[write.old["metadata"]["uid"]] = group_and_kind(write.old)
         before, after = ({owner["uid"] for owner in owners_of(each)} for each in (write.old, write.new))
         for uid in before - after:
             del self._dependents[uid][place]

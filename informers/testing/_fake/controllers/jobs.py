@@ -1,30 +1,33 @@
-"""Jobs. A failed pod is replaced at once, where the real controller backs off from 10 s."""
+"""Jobs."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, MutableMapping
+
+import cachetools
 
 from informers.testing._clock import age_of, stamp
-from informers.testing._fake.controllers.hands import Place, is_deleted, owners_of
+from informers.testing._fake.controllers.hands import Hands, Place, is_deleted, owners_of
 from informers.testing._fake.controllers.loop import Controller
-from informers.testing._fake.controllers.pod_owners import (
-    Owner,
-    condition_of,
+from informers.testing._fake.controllers.pod_owners import Owner, pod_for
+from informers.testing._fake.controllers.pod_states import (
     is_active,
     is_finished,
     is_ready,
     least_useful_first,
-    pod_for,
-    with_condition,
 )
 from informers.testing._fake.controllers.replica_sets import BURST
-from informers.testing._fake.messages import Object
-from informers.testing._fake.storage import Write
+from informers.testing._fake.storage import HISTORY, Write
+from informers.testing._plain import Object, condition_of, holds, with_condition
 
 # A pod keeps it until its end is counted in the Job's status.
 _TRACKING = "batch.kubernetes.io/job-tracking"
 _INDEX = "batch.kubernetes.io/job-completion-index"
+_CONTROLLER = "kubernetes.io/job-controller"
+# The real controller starts at 10 s. Ours is only there so that a Job that keeps failing cannot fill memory.
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.002, 60.0
 _FINAL = {"SuccessCriteriaMet": "Complete", "FailureTarget": "Failed"}
 
 
@@ -53,25 +56,24 @@ def _as_spans(indexes: Iterable[int]) -> str:
 class Jobs(Owner):
     kind = "Job"
 
+    def __init__(self, hands: Hands) -> None:
+        super().__init__(hands)
+        self._held_until: MutableMapping[str, float] = cachetools.TTLCache(HISTORY, _LONGEST_BACKOFF)
+
     def reconcile(self, stored: Object) -> float | None:
         spec = stored["spec"]
-        if spec.get(
-            "managedBy", "kubernetes.io/job-controller"
-        ) != "kubernetes.io/job-controller" or is_deleted(stored):
+        if spec.get("managedBy", _CONTROLLER) != _CONTROLLER or is_deleted(stored):
             return None
-        if ending := condition_of(stored, "Complete") or condition_of(stored, "Failed"):
+        if ending := _holding(stored, _FINAL.values()):
             return self._expire(stored, ending)
         pods = self.claim(stored)
-        status = self._count(stored, pods)
-        active = list(filter(is_active, pods))
-        verdict = next((each for each in status["conditions"] if each["type"] in _FINAL), None) or _verdict(
-            spec, status, active
-        )
+        status, active = self._count(stored, pods), list(filter(is_active, pods))
+        verdict = _holding(stored, _FINAL) or _verdict(spec, status, active)
         stopping = sum(is_deleted(pod) and not is_finished(pod) for pod in pods)
         if verdict:
             kinds = [verdict["type"]] if active or stopping else [verdict["type"], _FINAL[verdict["type"]]]
             for kind in kinds:
-                _set_condition(status, kind, "True", verdict["reason"], verdict["message"])
+                _set_condition(status, kind, True, verdict.get("reason"), verdict.get("message"))
             status["completionTime"] = stamp() if "Complete" in kinds else None
         status |= {"active": len(active), "ready": sum(map(is_ready, active)), "terminating": stopping}
         zeros = {"ready": 0, "terminating": 0, "uncountedTerminatedPods": {}}
@@ -84,7 +86,9 @@ class Jobs(Owner):
             for pod in active:
                 self.hands.delete(pod)
             return None
-        self._fill(stored, status, active, stopping * (spec["podReplacementPolicy"] == "Failed"))
+        if (pause := self._held_until.get(stored["metadata"]["uid"], 0) - time.monotonic()) > 0:
+            return pause
+        self._fill(stored, status, active, stopping if spec["podReplacementPolicy"] == "Failed" else 0)
         return _time_left(spec, status)
 
     def _count(self, job: Object, pods: list[Object]) -> Object:
@@ -92,41 +96,53 @@ class Jobs(Owner):
         status: Object = {"succeeded": 0, "failed": 0, "conditions": []} | job["status"]
         done = _indexes_in(status.get("completedIndexes", ""))
         for pod in filter(_is_tracked, pods):
-            if is_finished(pod) or (
-                is_deleted(pod)
-                and (spec["podReplacementPolicy"] != "Failed" or "nodeName" not in pod["spec"])
-            ):
-                has_succeeded = pod["status"].get("phase") == "Succeeded"
-                status["succeeded" if has_succeeded else "failed"] += 1
-                done |= {_index_of(pod)} - {-1} if has_succeeded else set()
-                self.hands.remove_finalizer(pod, _TRACKING)
+            is_written_off = is_deleted(pod) and (
+                spec["podReplacementPolicy"] != "Failed" or "nodeName" not in pod["spec"]
+            )
+            if pod["status"].get("phase") == "Succeeded":
+                status["succeeded"] += 1
+                done.add(_index_of(pod))
+            elif is_finished(pod) or is_written_off:
+                status["failed"] += 1
+                pause = min(_FIRST_BACKOFF * 2 ** min(status["failed"] - 1, 30), _LONGEST_BACKOFF)
+                self._held_until[job["metadata"]["uid"]] = time.monotonic() + pause
+            else:
+                continue
+            self.hands.remove_finalizer(pod, _TRACKING)
         if spec["completionMode"] == "Indexed":
+            done = {index for index in done if 0 <= index < spec["completions"]}
             status |= {"succeeded": len(done), "completedIndexes": _as_spans(done)}
         if spec["suspend"]:
-            _set_condition(status, "Suspended", "True", "JobSuspended", "Job suspended")
-        elif condition_of(job, "Suspended").get("status") == "True":
-            _set_condition(status, "Suspended", "False", "JobResumed", "Job resumed")
+            _set_condition(status, "Suspended", True, "JobSuspended", "Job suspended")
+        elif holds(job, "Suspended"):
+            _set_condition(status, "Suspended", False, "JobResumed", "Job resumed")
             status["startTime"] = stamp()
         else:
             status.setdefault("startTime", stamp())
         return status
 
     def _fill(self, job: Object, status: Object, active: list[Object], awaited: int) -> None:
-        spec = job["spec"]
-        if "completions" in spec:
+        spec, is_indexed = job["spec"], job["spec"]["completionMode"] == "Indexed"
+        if spec["suspend"]:
+            wanted = 0
+        elif "completions" in spec:
             wanted = min(spec["parallelism"], spec["completions"] - status["succeeded"])
         else:
             wanted = len(active) if status["succeeded"] else spec["parallelism"]
-        wanted *= not spec["suspend"]
-        for pod in least_useful_first(active)[: max(len(active) - wanted, 0)]:
-            self.hands.remove_finalizer(pod, _TRACKING)  # it has not failed
-            self.hands.delete(pod)
-        taken = _indexes_in(status.get("completedIndexes", "")) | set(map(_index_of, active))
+        in_range = least_useful_first(
+            pod for pod in active if not is_indexed or _index_of(pod) < spec["completions"]
+        )
+        kept = in_range[max(len(in_range) - wanted, 0) :]
+        for pod in active:
+            if pod not in kept:
+                self.hands.remove_finalizer(pod, _TRACKING)  # it has not failed
+                self.hands.delete(pod)
+        taken = _indexes_in(status.get("completedIndexes", "")) | set(map(_index_of, kept))
         free = (index for index in itertools.count() if index not in taken)
-        for _ in range(min(wanted - len(active) - awaited, BURST)):
+        for _ in range(min(wanted - len(kept) - awaited, BURST)):
             finalizers = [*spec["template"]["metadata"].get("finalizers", ()), _TRACKING]
             pod = pod_for(job, spec["template"], finalizers=finalizers)
-            self.hands.create(_indexed(pod, job, next(free)) if spec["completionMode"] == "Indexed" else pod)
+            self.hands.create(_indexed(pod, job, next(free)) if is_indexed else pod)
 
     def _expire(self, job: Object, ending: Object) -> float | None:
         if "ttlSecondsAfterFinished" not in job["spec"]:
@@ -152,15 +168,19 @@ class JobPodReleaser(Controller):
             for owner in owners_of(stored)
             if owner["kind"] == "Job"
         ]
-        if not any(
-            job and not is_deleted(job) and not any(condition_of(job, kind) for kind in _FINAL.values())
-            for job in jobs
-        ):
+        if not any(job and not is_deleted(job) and not _holding(job, _FINAL.values()) for job in jobs):
             self.hands.remove_finalizer(stored, _TRACKING)
 
 
-def _set_condition(status: Object, kind: str, holds: str, reason: str, message: str) -> None:
-    status["conditions"] = with_condition(status["conditions"], kind, holds, reason, message, "lastProbeTime")
+def _holding(job: Object, kinds: Iterable[str]) -> Object | None:
+    return next((condition_of(job, kind) for kind in kinds if holds(job, kind)), None)
+
+
+def _set_condition(status: Object, kind: str, is_met: bool, reason: str | None, message: str | None) -> None:
+    if condition_of({"status": status}, kind).get("status") != str(is_met):
+        status["conditions"] = with_condition(
+            status["conditions"], kind, is_met, reason=reason, message=message, lastProbeTime=stamp()
+        )
 
 
 def _time_left(spec: Object, status: Object) -> float | None:
@@ -190,11 +210,20 @@ def _indexed(pod: Object, job: Object, index: int) -> Object:
         "name": "JOB_COMPLETION_INDEX",
         "valueFrom": {"fieldRef": {"fieldPath": f"metadata.labels['{_INDEX}']"}},
     }
-    containers = [
-        container | {"env": [*container.get("env", ()), variable]} for container in pod["spec"]["containers"]
-    ]
+
+    def with_variable(container: Object) -> Object:
+        given = container.get("env", [])
+        return (
+            container
+            if any(each["name"] == variable["name"] for each in given)
+            else container | {"env": [*given, variable]}
+        )
+
+    containers = {
+        part: [*map(with_variable, pod["spec"].get(part, ()))] for part in ("containers", "initContainers")
+    }
     tags = {field: (metadata[field] or {}) | tag for field in ("labels", "annotations")}
     return pod | {
         "metadata": metadata | tags | {"generateName": f"{name}-"},
-        "spec": pod["spec"] | {"hostname": name, "containers": containers},
+        "spec": pod["spec"] | {"hostname": name} | containers,
     }

@@ -12,9 +12,9 @@ from informers._base.log import log
 from informers._base.text import printable
 from informers._base.threads import daemon
 from informers.testing._fake.controllers.hands import Hands, Place
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Refusal
 from informers.testing._fake.storage import Storage, Write
+from informers.testing._plain import Object
 
 # Before each round. A test that forgets to wait for a controller should fail here as on a cluster.
 _LAG = 0.005
@@ -84,7 +84,7 @@ class Loop:
             stored = controller.hands.at(place)
             delay = controller.reconcile(stored) if stored else None
         except Refusal as refusal:
-            if "NamespaceTerminating" not in str(refusal.status):
+            if "NamespaceTerminating" not in refusal.causes:
                 log.warning("FakeCluster cannot act for %s %s: %s", *map(printable, (*place, str(refusal))))
             delay = _RETRY_AFTER
         except Exception:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from informers.testing._fake.controllers.hands import Hands, Place
 from informers.testing._fake.controllers.loop import Controller
-from informers.testing._fake.messages import Object
 from informers.testing._fake.storage import Write
 from informers.testing._fake.subresources import bind
 from informers.testing._nodes.player import Bind, Patch, Player, Remove
+from informers.testing._plain import Object
 
 
 class Nodes(Controller):

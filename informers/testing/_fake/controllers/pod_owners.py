@@ -2,84 +2,22 @@
 
 from __future__ import annotations
 
-import math
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 from informers._objects.identity import key_of
 from informers._selectors.labels import parse_labels
-from informers.testing._clock import age_of, stamp
 from informers.testing._fake.controllers.hands import Place, is_deleted, owners_of
 from informers.testing._fake.controllers.loop import Controller
-from informers.testing._fake.messages import Object
 from informers.testing._fake.registry import BUILT_IN
 from informers.testing._fake.storage import Write
 from informers.testing._fake.writes import NAME_LETTERS
-from informers.testing._nodes.pod_status import FINAL_PHASES
+from informers.testing._plain import Object
 
 REVISION_LABEL = "controller-revision-hash"
-
-
-def condition_of(stored: Object, kind: str) -> Object:
-    return next((each for each in stored["status"].get("conditions", ()) if each["type"] == kind), {})
-
-
-def with_condition(
-    conditions: Iterable[Object], kind: str, status: str, reason: str, message: str, clock: str
-) -> list[Object]:
-    """`clock` is the field that says when the condition was last written."""
-    by_type = {each["type"]: each for each in conditions}
-    old = by_type.get(kind, {})
-    if (old.get("status"), old.get("reason")) != (status, reason):
-        since = old["lastTransitionTime"] if old.get("status") == status else stamp()
-        by_type[kind] = {
-            "type": kind,
-            "status": status,
-            "reason": reason,
-            "message": message,
-            clock: stamp(),
-            "lastTransitionTime": since,
-        }
-    return list(by_type.values())
-
-
-def is_finished(pod: Object) -> bool:
-    return pod["status"].get("phase") in FINAL_PHASES
-
-
-def is_active(pod: Object) -> bool:
-    return not is_finished(pod) and not is_deleted(pod)
-
-
-def is_ready(pod: Object) -> bool:
-    return condition_of(pod, "Ready").get("status") == "True"
-
-
-def time_to_available(pod: Object, owner: Object) -> float:
-    """Zero once it has been ready for minReadySeconds."""
-    if not is_ready(pod):
-        return math.inf
-    since, needed = condition_of(pod, "Ready")["lastTransitionTime"], owner["spec"].get("minReadySeconds", 0)
-    return max(needed - age_of(since), 0.0) if needed and since else 0.0
-
-
-def is_available(pod: Object, owner: Object) -> bool:
-    return not time_to_available(pod, owner)
-
-
-def next_availability(pods: Iterable[Object], owner: Object) -> float | None:
-    return min((wait for pod in pods if 0 < (wait := time_to_available(pod, owner)) < math.inf), default=None)
-
-
-def least_useful_first(pods: Iterable[Object]) -> list[Object]:
-    newest_first = list(pods)[::-1]
-    return sorted(
-        newest_first,
-        key=lambda pod: ("nodeName" in pod["spec"], pod["status"].get("phase") == "Running", is_ready(pod)),
-    )
 
 
 def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
@@ -88,8 +26,8 @@ def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
     return -(-int(amount[:-1]) * total // 100) if round_up else int(amount[:-1]) * total // 100
 
 
-def hash_of(template: Object) -> str:
-    digits = str(zlib.crc32(msgspec.json.encode(template, order="sorted")))
+def hash_of(*parts: object) -> str:
+    digits = str(zlib.crc32(msgspec.json.encode(parts, order="sorted")))
     return "".join(NAME_LETTERS[ord(digit) % len(NAME_LETTERS)] for digit in digits)
 
 
@@ -124,7 +62,9 @@ class Owner(Controller):
         resource = BUILT_IN[self.kind].resource
         if write.resource == resource:
             yield resource, write.key
-        elif write.resource == BUILT_IN[self.makes].resource:
+        elif write.resource == BUILT_IN[self.makes].resource or (
+            write.resource == BUILT_IN["ControllerRevision"].resource and not write.new
+        ):
             namespace = write.key.partition("/")[0]
             for owner in map(_controller_of, (write.old, write.new)):
                 if owner and owner["kind"] == self.kind:
@@ -161,7 +101,7 @@ class Owner(Controller):
     def record_revision(self, owner: Object) -> dict[str, Object]:
         """The ControllerRevisions of a StatefulSet or DaemonSet by name, the present one last."""
         template = owner["spec"]["template"]
-        digest = hash_of(template)
+        digest = hash_of(template, self.kind)
         name = f"{owner['metadata']['name']}-{digest}"
         history = sorted(
             self.hands.dependents(owner, "ControllerRevision"), key=lambda each: each["revision"]

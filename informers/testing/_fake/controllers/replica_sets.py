@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from informers.testing._fake.controllers.hands import is_deleted
-from informers.testing._fake.controllers.pod_owners import (
-    Owner,
+from informers.testing._fake.controllers.pod_owners import Owner, pod_for
+from informers.testing._fake.controllers.pod_states import (
     is_active,
     is_available,
     is_ready,
     least_useful_first,
     next_availability,
-    pod_for,
 )
-from informers.testing._fake.messages import Object
+from informers.testing._plain import Object
 
 # So that a huge replica count cannot keep requests from the lock.
 BURST = 100

@@ -5,19 +5,16 @@ from __future__ import annotations
 import re
 
 from informers.testing._fake.controllers.hands import is_deleted
-from informers.testing._fake.controllers.pod_owners import (
-    REVISION_LABEL,
-    Owner,
+from informers.testing._fake.controllers.pod_owners import REVISION_LABEL, Owner, pod_for
+from informers.testing._fake.controllers.pod_states import (
     is_available,
     is_finished,
     is_ready,
     next_availability,
-    pod_for,
 )
 from informers.testing._fake.controllers.replica_sets import BURST
-from informers.testing._fake.kinds.rules import value_at
-from informers.testing._fake.messages import Object
 from informers.testing._fake.registry import BUILT_IN
+from informers.testing._plain import Object, value_at
 
 
 def _revision(pod: Object) -> str | None:
@@ -40,7 +37,10 @@ class StatefulSets(Owner):
         current = stored["status"].get("currentRevision")
         living = [_revision(pod) for pod in pods.values() if not is_deleted(pod)]
         ready = sum(map(is_ready, pods.values()))
-        if current not in history or living.count(latest) == ready == len(pods) == stored["spec"]["replicas"]:
+        is_rolled_out = living.count(latest) == ready == len(pods) == stored["spec"]["replicas"]
+        if current not in history or (
+            is_rolled_out and stored["spec"]["updateStrategy"]["type"] == "RollingUpdate"
+        ):
             current = latest
         status = {
             "replicas": len(pods),

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import base64
+import json
 
 from informers.testing._fake.kinds.metadata import immutable
 from informers.testing._fake.kinds.names import data_key, syntax_problems
 from informers.testing._fake.kinds.rules import Rules
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, problem, required
+from informers.testing._plain import Object
 
 _MOST_BYTES = 1024 * 1024
 _NEEDED_KEYS = {
@@ -45,11 +46,18 @@ class ConfigMaps(Rules):
 
 class Secrets(Rules):
     selectable = {"type": ""}
-    unknown_field = "field label not supported: {}"
 
     def problems(self, new: Object, old: Object | None) -> Problems:
         if old:
             yield from immutable(new, old, "", "type")
         data = new.get("data", {})
+        if (
+            new["type"].startswith("kubernetes.io/docker")
+            and (key := f".{new['type'].partition('/')[2]}") in data
+        ):
+            try:
+                json.loads(base64.b64decode(data[key]))
+            except ValueError:
+                yield bad_value(f"data[{key}]", "<secret contents redacted>", "must be JSON")
         yield from _data_problems(new, old, _decoded_size(data), "data")
         yield from (required(f"data[{key}]") for key in _NEEDED_KEYS.get(new["type"], ()) if key not in data)

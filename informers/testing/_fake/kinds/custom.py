@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from informers.testing._fake.kinds.rules import Rules, Scaling, value_at
-from informers.testing._fake.messages import Object
+from informers.testing._fake.kinds.rules import Rules, Scaling
 from informers.testing._fake.refusals import Problems, bad_value
 from informers.testing._fake.schema.model import Schema
 from informers.testing._fake.schema.validation import schema_problems
+from informers.testing._plain import Object, value_at
 
 
 class Custom(Rules):
     has_generation = update_needs_version = takes_plain_finalizers = True
     fixed_by_status = None
-    unknown_field = "field label not supported: {}"
 
     def __init__(self, names: Object, version: Object, schema: Schema) -> None:
         self._schema = schema
@@ -30,14 +29,21 @@ class Custom(Rules):
             )
             self.scaling = Scaling(*(path.removeprefix(".") for path in paths))
 
+    def unknown_field(self, path: str) -> str:
+        return f"field label not supported: {path}"
+
     def counted(self, value: Object) -> Any:
         return super().counted(value), None if self.has_status else value.get("status")
 
     def problems(self, new: Object, old: Object | None) -> Problems:
         yield from schema_problems(new, self._schema, "", old)
+        if rules := self._schema.source.get("properties", {}).get("metadata"):
+            yield from schema_problems(new["metadata"], Schema(rules), "metadata", old and old["metadata"])
         for path in self.scaling[:2] if self.scaling else ():
-            if (count := value_at(new, path)) is not None and (type(count) is not int or count < 0):
-                yield bad_value(f".{path}", count, "should be a non-negative integer")
+            if (count := value_at(new, path)) is not None and (
+                type(count) is not int or not 0 <= count < 2**31
+            ):
+                yield bad_value(f".{path}", count, "should be an integer from 0 to 2147483647")
 
     def status_problems(self, new: Object, old: Object) -> Problems:
         return self.problems(new, old)

@@ -6,8 +6,8 @@ import base64
 from collections.abc import Callable
 from typing import Any
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.schema.quantity import canonical
+from informers.testing._plain import Object, value_at
 
 DEFAULTS: dict[str, Callable[[Object], None]] = {}
 
@@ -114,6 +114,8 @@ def _pod(pod: Object) -> None:
             container["resources"]["requests"] = limits | container["resources"].get("requests", {})
         for port in container.get("ports", ()) if spec.get("hostNetwork") else ():
             fill(port, hostPort=port["containerPort"])
+    if limits := value_at(spec, "resources.limits"):
+        fill(spec["resources"], requests=dict(limits))
     if "podIP" in status and status.get("podIPs", [{}])[0].get("ip") != status["podIP"]:
         status["podIPs"] = [{"ip": status["podIP"]}]
     elif "podIPs" in status:
@@ -203,6 +205,8 @@ def _daemon_set(daemon_set: Object) -> None:
     fill(spec, revisionHistoryLimit=10)
     if spec["updateStrategy"].setdefault("type", "RollingUpdate") == "RollingUpdate":
         fill(spec["updateStrategy"].setdefault("rollingUpdate", {}), maxUnavailable=1, maxSurge=0)
+    elif "rollingUpdate" in spec["updateStrategy"]:
+        fill(spec["updateStrategy"]["rollingUpdate"], maxUnavailable=0, maxSurge=0)
 
 
 @_of("apps.v1.StatefulSetSpec")
@@ -283,3 +287,8 @@ def _definition(definition: Object) -> None:
         fill(spec["names"], singular=kind.lower(), listKind=f"{kind}List")
     stored = [version["name"] for version in spec["versions"] or () if version["storage"]]
     fill(definition["status"], storedVersions=stored[:1] or None)
+
+
+def add_once(values: Object, field: str, item: Any) -> None:
+    if item not in values.setdefault(field, []):
+        values[field].append(item)

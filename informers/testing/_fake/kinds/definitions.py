@@ -5,32 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from informers.testing._clock import stamp
 from informers.testing._fake.kinds.metadata import immutable
 from informers.testing._fake.kinds.names import dns_1035_label, name_problems, subdomain
-from informers.testing._fake.kinds.rules import Rules, value_at
-from informers.testing._fake.messages import Object
+from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, not_among, required
 from informers.testing._fake.schema.model import Schema
 from informers.testing._fake.schema.patterns import compile_pattern
 from informers.testing._fake.schema.validation import schema_problems
 from informers.testing._fake.storage import Storage
+from informers.testing._plain import Object, value_at, with_condition
 
 DEFINITIONS = "customresourcedefinitions.apiextensions.k8s.io"
 CLEANUP = "customresourcecleanup.apiextensions.k8s.io"
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
 _APPROVAL = "api-approved.kubernetes.io"
-
-
-def condition(kind: str, holds: bool, reason: str, message: str) -> Object:
-    return {
-        "type": kind,
-        "status": str(holds),
-        "lastTransitionTime": stamp(),
-        "reason": reason,
-        "message": message,
-    }
 
 
 def storage_version(definition: Object) -> Object | None:
@@ -91,7 +80,9 @@ class Definitions(Rules):
         for field in ("plural", "singular", "kind", "listKind"):
             given = names.get(field, "")
             yield from name_problems(
-                f"spec.names.{field}", given.lower() if "ind" in field else given, dns_1035_label
+                f"spec.names.{field}",
+                given.lower() if field in ("kind", "listKind") else given,
+                dns_1035_label,
             )
         yield from _version_problems(new)
         if old:
@@ -100,12 +91,17 @@ class Definitions(Rules):
 
     def condemned(self, stored: Object) -> Object:
         message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon"
-        terminating = condition("Terminating", True, "InstanceDeletionPending", message)
+        conditions = with_condition(
+            stored["status"]["conditions"],
+            "Terminating",
+            True,
+            reason="InstanceDeletionPending",
+            message=message,
+        )
         finalizers = list(dict.fromkeys([*stored["metadata"].get("finalizers", ()), CLEANUP]))
         return stored | {
             "metadata": stored["metadata"] | {"finalizers": finalizers},
-            "status": stored["status"]
-            | {"conditions": [*(stored["status"]["conditions"] or ()), terminating]},
+            "status": stored["status"] | {"conditions": conditions},
         }
 
 
@@ -151,6 +147,12 @@ def _structure_problems(node: Object, path: str) -> Problems:
         yield required(
             f"{path}.x-kubernetes-list-map-keys", "must not be empty if x-kubernetes-list-type is map"
         )
+    for key in node.get("x-kubernetes-list-map-keys", ()):
+        item = node.get("items", {})
+        if key not in item.get("required", ()) and "default" not in item.get("properties", {}).get(key, {}):
+            yield required(
+                f"{path}.items.properties[{key}].default", "a list's key must have a default or be required"
+            )
     forbidden = [
         field for field in ("$ref", "uniqueItems", "definitions", "patternProperties") if field in node
     ]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from informers.testing._fake.kinds.names import Syntax, label_value, qualified_name, syntax_problems
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, problem, required
+from informers.testing._plain import Object
 
 FOREGROUND, ORPHAN = "foregroundDeletion", "orphan"
 STANDARD_FINALIZERS = ("kubernetes", FOREGROUND, ORPHAN)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from informers.testing._fake.kinds.metadata import label_problems
 from informers.testing._fake.kinds.names import (
     dns_label,
@@ -10,11 +12,15 @@ from informers.testing._fake.kinds.names import (
     subdomain,
     syntax_problems,
 )
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, problem, required
 from informers.testing._fake.schema.quantity import amount_of
+from informers.testing._plain import Object, value_at
 
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")
+_PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
+_POD_FIELDS = re.compile(
+    r"metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|spec\.(nodeName|serviceAccountName)|status\.(host|pod)IPs?"
+)
 _RESOURCES = ("cpu", "memory", "ephemeral-storage")
 
 
@@ -36,6 +42,13 @@ def pod_spec_problems(spec: Object, path: str) -> Problems:
             field = f"{path}.{section}[{index}]"
             yield from name_problems(f"{field}.name", container["name"], dns_label, names)
             yield from _container_problems(container, field, volumes)
+            if section == "initContainers" and container.get("restartPolicy") != "Always":
+                rule = "may not be set for init containers without restartPolicy=Always"
+                yield from (
+                    not_allowed(f"{field}.{part}", rule)
+                    for part in (*_PROBES, "lifecycle")
+                    if part in container
+                )
             names.append(container["name"])
     for index, toleration in enumerate(spec.get("tolerations", ())):
         needs_exists = "key" not in toleration
@@ -84,7 +97,7 @@ def _container_problems(container: Object, path: str, volumes: list[str | None])
             yield required(f"{field}.mountPath")
         elif any(earlier["mountPath"] == mount["mountPath"] for earlier in mounts[:index]):
             yield bad_value(f"{field}.mountPath", mount["mountPath"], "must be unique")
-    for name in ("livenessProbe", "readinessProbe", "startupProbe"):
+    for name in _PROBES:
         if name in container:
             yield from _probe_problems(container[name], f"{path}.{name}")
     yield from _resource_problems(container["resources"], f"{path}.resources")
@@ -96,6 +109,10 @@ def _variable_problems(variable: Object, path: str) -> Problems:
     elif "=" in variable["name"] or not (variable["name"].isascii() and variable["name"].isprintable()):
         yield bad_value(
             f"{path}.name", variable["name"], "must consist only of printable ASCII characters other than '='"
+        )
+    if (source := value_at(variable, "valueFrom.fieldRef.fieldPath")) and not _POD_FIELDS.fullmatch(source):
+        yield bad_value(
+            f"{path}.valueFrom.fieldRef.fieldPath", source, f"field label not supported: {source}"
         )
     if "valueFrom" in variable and "value" in variable:
         yield bad_value(f"{path}.valueFrom", "", "may not be specified when `value` is not empty")
@@ -124,6 +141,11 @@ def _resource_problems(resources: Object, path: str) -> Problems:
                 )
             if amount_of(amount) < 0:
                 yield bad_value(f"{path}.{section}[{name}]", amount, "must be greater than or equal to 0")
+    if any(
+        "/" in name and "kubernetes.io/" not in name and name not in resources.get("limits", ())
+        for name in resources.get("requests", ())
+    ):
+        yield required(f"{path}.limits", "Limit must be set for non overcommitable resources")
     for name, limit in resources.get("limits", {}).items():
         if amount_of(amount := resources.get("requests", {}).get(name, limit)) > amount_of(limit):
             yield bad_value(

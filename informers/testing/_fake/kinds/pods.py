@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from informers.testing._clock import stamp
 from informers.testing._fake.kinds.defaults import fill
 from informers.testing._fake.kinds.pod_specs import pod_spec_problems
-from informers.testing._fake.kinds.rules import Rules, value_at
-from informers.testing._fake.messages import Object
+from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.refusals import Problems, Subject, bad_value, not_allowed
-from informers.testing._fake.schema.quantity import amount_of
+from informers.testing._fake.schema.quantity import amount_of, by_amount
 from informers.testing._fake.storage import Storage
 from informers.testing._nodes.pod_status import FINAL_PHASES
+from informers.testing._plain import Object, value_at, with_condition
 
 PRIORITY_CLASSES = "priorityclasses.scheduling.k8s.io"
 
@@ -39,7 +38,6 @@ class Pods(Rules):
         "resize",
     )
     fixed_by_status = ("deletionTimestamp", "ownerReferences")
-    unknown_field = "field label not supported: {}"
     selectable = {
         **{
             f"spec.{field}": ""
@@ -53,13 +51,16 @@ class Pods(Rules):
         spec = new["spec"]
         _tolerate_node_trouble(spec)
         _set_priority(new, storage)
+        if name := spec.get("runtimeClassName"):
+            raise Subject("", "pods", new["metadata"].get("name", "")).forbidden(
+                f'pod rejected: RuntimeClass "{name}" not found'
+            )
         new["status"] = {"phase": "Pending", "qosClass": _quality_of_service(spec)}
         if "schedulingGates" in spec:
-            gated = {"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"}
             message = "Scheduling is blocked due to non-empty scheduling gates"
-            new["status"]["conditions"] = [
-                gated | {"message": message, "lastProbeTime": None, "lastTransitionTime": stamp()}
-            ]
+            new["status"]["conditions"] = with_condition(
+                (), "PodScheduled", False, reason="SchedulingGated", message=message, lastProbeTime=None
+            )
 
     def carry_over(self, new: Object, old: Object, storage: Storage) -> None:
         _tolerate_node_trouble(new["spec"])
@@ -97,6 +98,9 @@ class Pods(Rules):
         if _fixed_part(spec, before) != _fixed_part(before, before):
             yield not_allowed("spec", _CHANGEABLE)
 
+    def counted(self, value: Object) -> Any:
+        return by_amount(value["spec"])
+
     def grace_period(self, stored: Object, asked: int | None) -> int:
         if "nodeName" not in stored["spec"] or stored["status"].get("phase") in FINAL_PHASES:
             return 0
@@ -114,7 +118,8 @@ def _fixed_part(spec: Object, old: Object) -> Object:
         section: [container | {"image": ""} for container in spec.get(section, ())]
         for section in ("containers", "initContainers")
     }
-    return spec | dict.fromkeys(free) | images
+    fixed: Object = by_amount(spec | dict.fromkeys(free) | images)
+    return fixed
 
 
 def _tolerate_node_trouble(spec: Object) -> None:
@@ -148,7 +153,11 @@ def _quality_of_service(spec: Object) -> str:
             amount_of(container["resources"].get(section, {}).get(name, "0"))
             for section in ("requests", "limits")
         ]
-        for container in (*(spec["containers"] or ()), *spec.get("initContainers", ()))
+        for container in (
+            [spec]
+            if spec.get("resources")
+            else [*(spec["containers"] or ()), *spec.get("initContainers", ())]
+        )
         for name in ("cpu", "memory")
     ]
     if not any(map(any, amounts)):

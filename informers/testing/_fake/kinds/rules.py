@@ -7,9 +7,9 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from informers.testing._fake.kinds.names import Syntax, subdomain
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Problems
 from informers.testing._fake.storage import Storage
+from informers.testing._plain import Object, value_at
 
 
 class Scaling(NamedTuple):
@@ -34,7 +34,6 @@ class Rules:
     categories: tuple[str, ...] = ()
     selectable: Mapping[str, str] = MappingProxyType({})
     """Fields for selectors, each with the value that it selects as when absent."""
-    unknown_field = '"{}" is not a known field selector: only "metadata.name", "metadata.namespace"'
     update_needs_version = False
     update_creates = False
     delete_returns_object = False
@@ -75,19 +74,10 @@ class Rules:
         """For kinds with contents: the object as its first delete leaves it."""
         return None
 
+    def unknown_field(self, path: str) -> str:
+        if self.selectable:
+            return f"field label not supported: {path}"
+        return f'"{path}" is not a known field selector: only "metadata.name", "metadata.namespace"'
+
     def field_value(self, stored: Object, path: str) -> Any:
         return value_at(stored, path)
-
-
-def value_at(value: Any, path: str) -> Any:
-    """A key may have dots in it, as labels do."""
-    while path and isinstance(value, dict):
-        step, _, path = (path, "", "") if path in value else path.partition(".")
-        value = value.get(step)
-    return None if path else value
-
-
-def nested(path: str, value: Any) -> Object:
-    """The merge patch that sets `path`."""
-    step, _, rest = path.partition(".")
-    return {step: nested(rest, value) if rest else value}

@@ -9,7 +9,6 @@ from informers.testing._fake.kinds.metadata import label_problems
 from informers.testing._fake.kinds.names import dns_1035_label, dns_label, name_problems
 from informers.testing._fake.kinds.pod_specs import port_problems
 from informers.testing._fake.kinds.rules import Rules
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import (
     Problems,
     Refusal,
@@ -20,6 +19,7 @@ from informers.testing._fake.refusals import (
     required,
 )
 from informers.testing._fake.storage import Storage
+from informers.testing._plain import Object
 
 _NETWORK = ipaddress.ip_network("10.0.0.0/16")
 _NODE_PORTS = range(30000, 32768)
@@ -33,16 +33,17 @@ class Services(Rules):
     categories = ("all",)
     other_subresources = ("proxy",)
     selectable = {"spec.clusterIP": "", "spec.type": ""}
-    unknown_field = "field label not supported: {}"
 
     def fill_in(self, new: Object, storage: Storage) -> None:
         spec, subject = new["spec"], Subject("", "Service", new["metadata"].get("name", ""))
         itself = storage.get("services", new["metadata"]["namespace"], subject.name)
         others = [each["spec"] for each in storage.all("services") if each is not itself]
         if spec["type"] != "ExternalName":
+            subject.check(_family_problems(spec))
             subject.check(_assign_address(spec, {other.get("clusterIP") for other in others}))
         if spec["type"] in _ON_NODES:
             taken = {port.get("nodePort") for other in others for port in other.get("ports", ())}
+            taken |= {other.get("healthCheckNodePort") for other in others}
             subject.check(_assign_node_ports(spec, taken))
 
     def carry_over(self, new: Object, old: Object, storage: Storage) -> None:
@@ -65,6 +66,10 @@ class Services(Rules):
                 del port["nodePort"]
             elif spec["type"] in _ON_NODES and port.get("name") in node_ports:
                 port.setdefault("nodePort", node_ports[port.get("name")])
+        if _checks_health(spec) and _checks_health(before):
+            fill(spec, healthCheckNodePort=before["healthCheckNodePort"])
+        elif _checks_health(before):
+            spec.pop("healthCheckNodePort", None)
         self.fill_in(new, storage)
 
     def problems(self, new: Object, old: Object | None) -> Problems:
@@ -74,6 +79,16 @@ class Services(Rules):
             yield bad_value("spec.clusterIPs[0]", [address], "may not change once set")
         if spec["type"] == "ExternalName" and "externalName" not in spec:
             yield required("spec.externalName")
+        if address == "None" and spec["type"] in _ON_NODES:
+            yield bad_value(
+                "spec.clusterIPs[0]", address, f"may not be set to 'None' for {spec['type']} services"
+            )
+        if "externalTrafficPolicy" in spec and spec["type"] not in _ON_NODES and "externalIPs" not in spec:
+            yield bad_value(
+                "spec.externalTrafficPolicy",
+                spec["externalTrafficPolicy"],
+                "may only be set for externally-accessible services",
+            )
         if not ports and address != "None" and spec["type"] != "ExternalName":
             yield required("spec.ports")
         for index, port in enumerate(ports):
@@ -86,6 +101,11 @@ class Services(Rules):
             yield from port_problems(f"{field}.targetPort", port["targetPort"])
             if "nodePort" in port and spec["type"] == "ClusterIP":
                 yield not_allowed(f"{field}.nodePort", "may not be used when `type` is 'ClusterIP'")
+            if "nodePort" in port and any(
+                (each.get("nodePort"), each["protocol"]) == (port["nodePort"], port["protocol"])
+                for each in before
+            ):
+                yield bad_value(f"{field}.nodePort", port["nodePort"], "provided port is already allocated")
             if any((each["port"], each["protocol"]) == (port["port"], port["protocol"]) for each in before):
                 yield duplicate(field, {"port": port["port"], "protocol": port["protocol"]})
         yield from label_problems(spec.get("selector", {}), "spec.selector")
@@ -95,6 +115,27 @@ class Services(Rules):
             yield not_allowed(
                 "status.loadBalancer.ingress", "may only be used when `spec.type` is 'LoadBalancer'"
             )
+
+
+def _checks_health(spec: Object) -> bool:
+    return (spec["type"], spec.get("externalTrafficPolicy")) == ("LoadBalancer", "Local")
+
+
+def _family_problems(spec: Object) -> Problems:
+    if "clusterIPs" in spec and "clusterIP" not in spec:
+        yield bad_value(
+            "spec.clusterIPs", spec["clusterIPs"], "must be empty when `clusterIP` is not specified"
+        )
+    if spec.get("clusterIP") != "None" or "selector" in spec:
+        if spec.get("ipFamilyPolicy") == "RequireDualStack":
+            yield bad_value(
+                "spec.ipFamilyPolicy",
+                "RequireDualStack",
+                "this cluster is not configured for dual-stack services",
+            )
+        for index, family in enumerate(spec.get("ipFamilies", ())):
+            if family != "IPv4":
+                yield bad_value(f"spec.ipFamilies[{index}]", family, "not configured on this cluster")
 
 
 def _assign_address(spec: Object, taken: set[str | None]) -> Problems:
@@ -127,6 +168,8 @@ def _assign_node_ports(spec: Object, taken: set[int | None]) -> Problems:
     ports = spec.get("ports", ())
     asked = {port.get("nodePort") for port in ports}
     free = (number for number in reversed(_NODE_PORTS) if number not in taken and number not in asked)
+    if _checks_health(spec) and "healthCheckNodePort" not in spec:
+        spec["healthCheckNodePort"] = next(free, None)
     for index, port in enumerate(ports):
         field, number = f"spec.ports[{index}].nodePort", port.get("nodePort")
         if number is None:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from informers.testing._fake.kinds.defaults import cpu_metric
-from informers.testing._fake.kinds.rules import value_at
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import unsupported
+from informers.testing._plain import Object, value_at
 
 _NEW_EVENT_FIELDS = {
     "involvedObject": "regarding",

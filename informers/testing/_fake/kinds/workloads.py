@@ -1,4 +1,4 @@
-"""The kinds that hold a pod template."""
+"""Pod templates, and the kinds that keep pods running from one."""
 
 from __future__ import annotations
 
@@ -8,16 +8,16 @@ from typing import Any
 
 from informers._base.errors import SelectorError
 from informers._selectors.labels import parse_labels
-from informers.testing._fake.kinds.defaults import TEMPLATE_GENERATION, fill
+from informers.testing._fake.kinds.defaults import TEMPLATE_GENERATION
 from informers.testing._fake.kinds.metadata import immutable, negative, selector_problems, tag_problems
-from informers.testing._fake.kinds.names import dns_label, subdomain
+from informers.testing._fake.kinds.names import dns_label
 from informers.testing._fake.kinds.pod_specs import pod_spec_problems
-from informers.testing._fake.kinds.rules import Rules, Scaling, value_at
-from informers.testing._fake.messages import Object
+from informers.testing._fake.kinds.rules import Rules, Scaling
+from informers.testing._fake.kinds.volumes import claim_problems
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, not_among, required
+from informers.testing._fake.schema.quantity import by_amount
 from informers.testing._fake.storage import Storage
-
-JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
+from informers.testing._plain import Object
 
 _STATEFUL_SET_CHANGEABLE = (
     "replicas",
@@ -28,9 +28,6 @@ _STATEFUL_SET_CHANGEABLE = (
     "persistentVolumeClaimRetentionPolicy",
     "minReadySeconds",
 )
-_SCHEDULE = re.compile(
-    r"@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+)|\s*([\w*?,/-]+\s+){4}[\w*?,/-]+\s*"
-)
 
 
 def template_problems(template: Object, path: str) -> Problems:
@@ -38,7 +35,7 @@ def template_problems(template: Object, path: str) -> Problems:
     yield from pod_spec_problems(template["spec"], f"{path}.spec")
 
 
-def _selection_problems(selector: Object | None, template: Object) -> Problems:
+def selection_problems(selector: Object | None, template: Object) -> Problems:
     if selector is None:
         yield required("spec.selector")
     elif not selector:
@@ -67,10 +64,14 @@ class _Workloads(Rules):
     def problems(self, new: Object, old: Object | None) -> Problems:
         spec = new["spec"]
         yield from negative(spec, "spec", "replicas", "minReadySeconds", "revisionHistoryLimit")
-        yield from _selection_problems(spec["selector"], spec["template"])
+        yield from selection_problems(spec["selector"], spec["template"])
         yield from template_problems(spec["template"], "spec.template")
         if (policy := spec["template"]["spec"]["restartPolicy"]) != "Always":
             yield not_among("spec.template.spec.restartPolicy", policy, ["Always"])
+        if "activeDeadlineSeconds" in spec["template"]["spec"]:
+            yield not_allowed(
+                "spec.template.spec.activeDeadlineSeconds", "is not supported for pods that are replaced"
+            )
         if old:
             yield from self._change_problems(spec, old["spec"])
 
@@ -97,7 +98,6 @@ class ReplicaSets(_Workloads):
 class ReplicationControllers(ReplicaSets):
     delete_orphans = True
     selectable = {"status.replicas": "0"}
-    unknown_field = "field label not supported: {}"
 
     def problems(self, new: Object, old: Object | None) -> Problems:
         spec = new["spec"]
@@ -132,10 +132,12 @@ class Deployments(_Workloads):
 
 
 def _pace_problems(strategy: Object, path: str) -> Problems:
-    pace = strategy.get("rollingUpdate", {})
+    pace = strategy["rollingUpdate"] if strategy["type"] == "RollingUpdate" else {}
     for field, value in pace.items():
         if not re.fullmatch(r"\d+%" if isinstance(value, str) else r"\d+", str(value), re.ASCII):
             yield bad_value(f"{path}.{field}", value, "must be a number from 0, or one followed by '%'")
+        elif field == "maxUnavailable" and isinstance(value, str) and int(value[:-1]) > 100:
+            yield bad_value(f"{path}.{field}", value, "must not be greater than 100%")
     if pace and all(value in (0, "0%") for value in pace.values()):
         yield bad_value(f"{path}.maxUnavailable", pace["maxUnavailable"], "may not be 0 when `maxSurge` is 0")
 
@@ -155,9 +157,17 @@ class StatefulSets(_Workloads):
             spec["updateStrategy"].get("rollingUpdate", {}), "spec.updateStrategy.rollingUpdate", "partition"
         )
 
+        if spec["updateStrategy"]["type"] == "OnDelete" and "rollingUpdate" in spec["updateStrategy"]:
+            rule = "only allowed for updateStrategy 'RollingUpdate'"
+            yield bad_value(
+                "spec.updateStrategy.rollingUpdate", spec["updateStrategy"]["rollingUpdate"], rule
+            )
+        for index, claim in enumerate(spec.get("volumeClaimTemplates", ())):
+            yield from claim_problems(claim["spec"], f"spec.volumeClaimTemplates[{index}].spec")
+
     def _change_problems(self, spec: Object, old: Object) -> Problems:
         free = dict.fromkeys(_STATEFUL_SET_CHANGEABLE)
-        if spec | free != old | free:
+        if by_amount(spec | free) != by_amount(old | free):
             listed = ", ".join(map(repr, _STATEFUL_SET_CHANGEABLE))
             yield not_allowed(
                 "spec", f"updates to statefulset spec for fields other than {listed} are forbidden"
@@ -180,101 +190,11 @@ class DaemonSets(_Workloads):
 
     def problems(self, new: Object, old: Object | None) -> Problems:
         yield from super().problems(new, old)
-        yield from _pace_problems(new["spec"]["updateStrategy"], "spec.updateStrategy.rollingUpdate")
-
-
-def _job_spec_problems(spec: Object, path: str) -> Problems:
-    yield from negative(
-        spec,
-        path,
-        "parallelism",
-        "completions",
-        "activeDeadlineSeconds",
-        "backoffLimit",
-        "ttlSecondsAfterFinished",
-    )
-    if spec.get("completionMode") == "Indexed" and "completions" not in spec:
-        yield required(f"{path}.completions", "when completion mode is Indexed")
-    yield from template_problems(spec["template"], f"{path}.template")
-    if spec["template"]["spec"]["restartPolicy"] == "Always":
-        yield required(f"{path}.template.spec.restartPolicy", 'valid values: "OnFailure", "Never"')
-
-
-class Jobs(Rules):
-    has_status = has_generation = delete_orphans = True
-    categories = ("all",)
-    selectable = {"status.successful": "0"}
-    unknown_field = 'field label "{}" not supported for Job'
-
-    def fill_in(self, new: Object, storage: Storage) -> None:
-        spec, metadata = new["spec"], new["metadata"]
-        if not spec["manualSelector"]:
-            labels = spec["template"]["metadata"].setdefault("labels", {})
-            own = {"job-name": metadata.get("name", ""), "controller-uid": metadata["uid"]}
-            inherits = metadata.get("labels", {}) == labels
-            fill(labels, **own, **{f"batch.kubernetes.io/{key}": value for key, value in own.items()})
-            spec.setdefault("selector", {}).setdefault("matchLabels", {}).setdefault(
-                JOB_UID_LABEL, metadata["uid"]
-            )
-            if inherits:
-                metadata["labels"] = dict(labels)
-
-    def problems(self, new: Object, old: Object | None) -> Problems:
-        spec = new["spec"]
-        yield from _job_spec_problems(spec, "spec")
-        yield from _selection_problems(spec.get("selector"), spec["template"])
-        if old:
-            has_started = not old["spec"]["suspend"] or "startTime" in old["status"]
-            yield from immutable(
-                spec, old["spec"], "spec", "selector", "completionMode", *["template"] * has_started
-            )
-            if spec["completionMode"] != "Indexed" or spec.get("completions") != spec["parallelism"]:
-                yield from immutable(spec, old["spec"], "spec", "completions")
-
-    def status_problems(self, new: Object, old: Object) -> Problems:
-        status = new["status"]
-        holds = {each["type"] for each in status.get("conditions", ()) if each["status"] == "True"}
-        for final, interim in (("Complete", "SuccessCriteriaMet"), ("Failed", "FailureTarget")):
-            if final in holds and interim not in holds:
-                rule = f"cannot set {final}=True condition without the {interim}=true condition"
-                yield bad_value("status.conditions", status["conditions"], rule)
-        if "Complete" in holds and "completionTime" not in status:
-            yield required("status.completionTime", "completionTime is required for Complete jobs")
-        if "Complete" not in holds and "completionTime" in status:
+        strategy, path = new["spec"]["updateStrategy"], "spec.updateStrategy.rollingUpdate"
+        yield from _pace_problems(strategy, path)
+        if strategy["type"] == "RollingUpdate" and not {0, "0%"} & {*strategy["rollingUpdate"].values()}:
             yield bad_value(
-                "status.completionTime",
-                status["completionTime"],
-                "cannot set completionTime when there is no Complete=True condition",
+                f"{path}.maxSurge",
+                strategy["rollingUpdate"]["maxSurge"],
+                "may not be set when maxUnavailable is non-zero",
             )
-        if holds & {"Complete", "Failed"}:
-            if "startTime" not in status:
-                yield required("status.startTime", "startTime is required for finished job")
-            if status.get("active"):
-                yield bad_value("status.active", status["active"], "active>0 is invalid for finished job")
-        if status.get("ready", 0) > status.get("active", 0):
-            yield bad_value("status.ready", status["ready"], "cannot set more ready pods than active")
-        for counter in ("failed", "succeeded"):
-            if status.get(counter, 0) < old["status"].get(counter, 0):
-                yield bad_value(
-                    f"status.{counter}", status.get(counter, 0), f"cannot decrease the {counter} counter"
-                )
-
-    def field_value(self, stored: Object, path: str) -> Any:
-        return value_at(stored, "status.succeeded" if path == "status.successful" else path)
-
-
-class CronJobs(Rules):
-    has_status = has_generation = True
-    categories = ("all",)
-
-    @staticmethod
-    def name_syntax(text: str) -> list[str]:
-        return subdomain(text) + ["must be no more than 52 characters"] * (len(text) > 52)
-
-    def problems(self, new: Object, old: Object | None) -> Problems:
-        schedule = new["spec"]["schedule"]
-        if not schedule:
-            yield required("spec.schedule")
-        elif not _SCHEDULE.fullmatch(schedule):
-            yield bad_value("spec.schedule", schedule, "expected exactly 5 fields")
-        yield from _job_spec_problems(new["spec"]["jobTemplate"]["spec"], "spec.jobTemplate.spec")

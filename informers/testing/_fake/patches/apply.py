@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.patches.fields import (
     Difference,
     Field,
@@ -22,6 +21,7 @@ from informers.testing._fake.patches.owners import Manager, Owners
 from informers.testing._fake.refusals import Refusal
 from informers.testing._fake.schema.decoding import has_type, json_type
 from informers.testing._fake.schema.model import ANYTHING, Schema
+from informers.testing._plain import Object
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 

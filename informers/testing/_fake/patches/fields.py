@@ -11,14 +11,14 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.schema.model import ANYTHING, Schema
+from informers.testing._plain import Object
 
 Field: TypeAlias = tuple[str, ...]
 Parts: TypeAlias = dict[str, tuple[Any, Schema]]
 
 ABSENT: Any = object()
-_encode = msgspec.json.Encoder(order="sorted").encode
+_encode = msgspec.json.Encoder(order="sorted", enc_hook=str).encode
 
 
 def same(first: Any, second: Any) -> bool:

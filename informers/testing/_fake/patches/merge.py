@@ -6,8 +6,8 @@ import copy
 import re
 from typing import Any
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Refusal, bad_request
+from informers.testing._plain import Object
 
 
 def merge_patch(target: Any, patch: Any) -> Any:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from informers.testing._clock import stamp
-from informers.testing._fake.messages import Object
 from informers.testing._fake.patches.fields import Difference, Field, from_wire, spelt, to_wire
 from informers.testing._fake.refusals import Refusal
+from informers.testing._plain import Object
 
 _OWNED_BY_NOBODY = {
     (),

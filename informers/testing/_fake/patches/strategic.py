@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import Refusal, bad_request
 from informers.testing._fake.schema.model import ANYTHING, Schema
+from informers.testing._plain import Object
 
 _ORDER, _WITHOUT = "$setElementOrder/", "$deleteFromPrimitiveList/"
 

@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.schema.model import Schema
 from informers.testing._fake.schema.quantity import canonical
+from informers.testing._plain import Object
 
 Defaulters: TypeAlias = Mapping[str, Callable[[Object], None]]
 """By the name of a type, a function that fills in its defaults."""
@@ -40,7 +40,7 @@ def json_type(value: Any) -> str:
 
 
 def has_type(value: Any, schema: Schema) -> bool:
-    allowed = _EITHER.get(schema.format) or _PYTHON_TYPES.get(schema.type)
+    allowed = _PYTHON_TYPES.get(schema.type) or _EITHER.get(schema.format)
     return allowed is None or type(value) in allowed
 
 

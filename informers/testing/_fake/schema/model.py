@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from informers.testing._fake.messages import Object
+from informers.testing._plain import Object
 
 
 @functools.cache

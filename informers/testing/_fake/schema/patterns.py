@@ -29,6 +29,7 @@ _CLASSES = {
 @functools.lru_cache(maxsize=1024)
 def compile_pattern(pattern: str) -> re.Pattern[str]:
     """Raises re.error for what Go would refuse too."""
+    pattern = re.sub(r"^\^(\(\?[ims]+\))", r"\1^", re.sub(r"\(\?<(?=\w)", "(?P<", pattern))
     tokens = _TOKEN.findall(pattern)
     if _NOT_IN_GO.search(
         "".join("x" if token[0] == "[" or token in (r"\\", r"\(") else token for token in tokens)
@@ -47,4 +48,5 @@ def _translated(token: str, multiline: bool) -> str:
     inner = re.sub(
         r"\[:(\w+):\]|(\\.)|([\[&~|])", lambda m: _CLASSES.get(m[1] or "", m[2] or f"\\{m[3]}"), token[1:-1]
     )
-    return f"[{inner}]"
+    # To Go, a dash after a class such as \w is just a dash.
+    return "[" + re.sub(r"(\\[dswDSW])-|(\\.)", lambda m: m[2] or m[1] + r"\-", inner) + "]"

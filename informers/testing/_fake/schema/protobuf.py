@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.schema.model import Schema
+from informers.testing._plain import Object
 
 _MAGIC = b"k8s\0"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

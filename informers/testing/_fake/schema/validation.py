@@ -11,7 +11,6 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
-from informers.testing._fake.messages import Object
 from informers.testing._fake.refusals import (
     Problem,
     Problems,
@@ -24,6 +23,7 @@ from informers.testing._fake.refusals import (
 from informers.testing._fake.schema.decoding import has_type, json_type
 from informers.testing._fake.schema.model import Schema
 from informers.testing._fake.schema.patterns import compile_pattern
+from informers.testing._plain import Object
 
 _ABSENT: Any = object()
 # Each raises ValueError, or returns something false.

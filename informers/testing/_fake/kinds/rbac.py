@@ -1,0 +1,39 @@
+"""Roles and their bindings, which the fake stores and never consults."""
+
+from __future__ import annotations
+
+from informers.testing._fake.kinds.names import path_segment
+from informers.testing._fake.kinds.rules import Rules
+from informers.testing._fake.refusals import Problems, bad_value, not_among, required
+from informers.testing._plain import Object
+
+
+class Roles(Rules):
+    name_syntax = staticmethod(path_segment)
+    update_creates = True
+
+    def problems(self, new: Object, old: Object | None) -> Problems:
+        for index, rule in enumerate(new["rules"] or ()):
+            needed = ["verbs"] if "nonResourceURLs" in rule else ["verbs", "apiGroups", "resources"]
+            yield from (required(f"rules[{index}].{field}") for field in needed if not rule.get(field))
+
+
+class Bindings(Rules):
+    name_syntax = staticmethod(path_segment)
+    update_creates = True
+
+    def problems(self, new: Object, old: Object | None) -> Problems:
+        role, is_namespaced = new["roleRef"], "namespace" in new["metadata"]
+        if role["kind"] not in (kinds := ["Role", "ClusterRole"] if is_namespaced else ["ClusterRole"]):
+            yield not_among("roleRef.kind", role["kind"], kinds)
+        if not role["name"]:
+            yield required("roleRef.name")
+        for index, subject in enumerate(new.get("subjects", ())):
+            if not subject["name"]:
+                yield required(f"subjects[{index}].name")
+            if subject["kind"] not in (kinds := ["ServiceAccount", "User", "Group"]):
+                yield not_among(f"subjects[{index}].kind", subject["kind"], kinds)
+            elif subject["kind"] == "ServiceAccount" and not is_namespaced and "namespace" not in subject:
+                yield required(f"subjects[{index}].namespace")
+        if old and role != old["roleRef"]:
+            yield bad_value("roleRef", role, "cannot change roleRef")
