@@ -25,8 +25,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.installed-dev $(SERVERS)
-	$(BIN)/python -m benchmarks.sync $(ARGS)
+bench: $(VENV)/.installed-bench $(SERVERS)
+	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks.fake
 
 soak: $(VENV)/.installed-dev $(SERVERS)
 	$(BIN)/python -m benchmarks.soak $(ARGS)
@@ -41,6 +42,10 @@ $(VENV)/.installed: setup.cfg | $(BIN)/python
 $(VENV)/.installed-dev: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-bench: $(VENV)/.installed-dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	@touch $@
 
 .control-plane/.installed:
 	rm -rf "$(CONTROL_PLANE)"

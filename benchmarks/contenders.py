@@ -1,65 +1,94 @@
-"""One contender syncs all pods, in a process of its own, and prints what that cost as JSON.
+"""What is measured. Each is set up when it is made, and holds every pod when `sync` returns."""
 
-python -m benchmarks.contenders NAME KUBECONFIG COUNT
-"""
-
-import gc
-import json
-import os
-import sys
+import math
 import time
 
-import psutil
 from kubernetes import client, config
 
-
-def informers(kubeconfig, count):
-    from informers import InformerFactory
-
-    factory = InformerFactory(kubeconfig=kubeconfig)
-
-    def sync():
-        pods = factory.informer("pods")
-        pods.wait_for_sync(timeout=600)
-        return pods.list
-
-    return sync
+from benchmarks.direct import PAGE, Direct
 
 
-def official(kubeconfig, count):
-    from kubernetes.informer import SharedInformer
+class Informers:
+    def __init__(self, kubeconfig):
+        from informers import InformerFactory
 
-    core = client.CoreV1Api(config.new_client_from_config(kubeconfig))
+        self.factory = InformerFactory(kubeconfig=kubeconfig)
 
-    def sync():
-        informer = SharedInformer(core.list_pod_for_all_namespaces)
-        informer.start()
-        while len(informer.cache.list_keys()) < count:  # it has no way to wait for its sync
+    def sync(self, count):
+        self.pods = self.factory.informer("pods")
+        self.pods.wait_for_sync(timeout=600)
+        self.get = self.pods.get
+
+    def all(self):
+        return self.pods.list()
+
+    def select(self):
+        return self.pods.list(label_selector="app=app-7")
+
+    def on_update(self, handler):
+        self.pods.add_handler(on_update=lambda old, new: handler(new), max_backlog=10**6).wait_for_sync()
+
+
+class Uncompressed(Informers):
+    """To show what compression earns."""
+
+    def __init__(self, kubeconfig):
+        from informers._objects import packing
+
+        packing._WORTH_PACKING_FROM = math.inf
+        super().__init__(kubeconfig)
+
+
+class Official:
+    def __init__(self, kubeconfig):
+        from kubernetes.informer import SharedInformer
+
+        core = client.CoreV1Api(config.new_client_from_config(kubeconfig))
+        self.informer = SharedInformer(core.list_pod_for_all_namespaces)
+        self.get, self.all = self.informer.cache.get_by_key, self.informer.cache.list
+
+    def sync(self, count):
+        self.informer.start()
+        while len(self.informer.cache.list_keys()) < count:  # it has no way to wait for its sync
             time.sleep(0.05)
-        return informer.cache.list
 
-    return sync
+    def select(self):
+        return [pod for pod in self.all() if (pod.metadata.labels or {}).get("app") == "app-7"]
 
-
-CONTENDERS = {"informers": informers, "kubernetes.informer": official}
-
-
-def measure(name, kubeconfig, count):
-    sync = CONTENDERS[name](kubeconfig, count)
-    client.V1PodList  # noqa: B018 (importing the models is part of nobody's sync)
-    gc.collect()
-    process = psutil.Process()
-    memory, cpu, wall = process.memory_info().rss, time.process_time(), time.perf_counter()
-    cached = sync()
-    cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
-    gc.collect()
-    memory = process.memory_info().rss - memory
-    pods = cached()
-    assert len(pods) == count
-    assert all(pod.status.phase == "Running" and len(pod.spec.containers) == 2 for pod in pods)
-    return {"cpu": cpu, "wall": wall, "memory": memory / 1e6}
+    def on_update(self, handler):
+        self.informer.add_event_handler("MODIFIED", handler)
 
 
-if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1], sys.argv[2], int(sys.argv[3]))), flush=True)
-    os._exit(0)  # the official informer can hang in stop()
+class Lightkube:
+    """It has no informer, so this is its list alone."""
+
+    def __init__(self, kubeconfig):
+        import lightkube
+        from lightkube.resources.core_v1 import Pod
+
+        own = lightkube.Client(lightkube.KubeConfig.from_file(kubeconfig), timeout=None)
+        self._list = lambda: list(own.list(Pod, namespace="*", chunk_size=PAGE))
+
+    def sync(self, count):
+        self.all = self._list().copy
+
+
+class Floor:
+    """Reads the pages one after another, and keeps nothing."""
+
+    all = None
+
+    def __init__(self, kubeconfig):
+        self._direct = Direct(kubeconfig)
+
+    def sync(self, count):
+        assert sum(len(page.items) for page in self._direct.pages()) == count
+
+
+CONTENDERS = {
+    "informers": Informers,
+    "informers, uncompressed": Uncompressed,
+    "kubernetes.informer": Official,
+    "lightkube, list only": Lightkube,
+    "floor": Floor,
+}

@@ -1,14 +1,6 @@
-"""The reference workload: Deployment-style pods of about 8 kB each once stored.
+"""The reference workload: Deployment-style pods of about 8 kB each once stored."""
 
-    python -m benchmarks.workload KUBECONFIG COUNT    # creates them, status included, on that cluster
-
-Use it on a throwaway control plane only.
-"""
-
-import json
-import sys
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 
 NAMESPACES, APPS, NODES = 20, 500, 300
 STARTED = "2026-01-05T10:00:00Z"
@@ -80,34 +72,3 @@ def status(i: int) -> dict:
             for c in pod(i)["spec"]["containers"]
         ],
     }
-
-
-def load(kubeconfig: str, count: int) -> None:
-    from kubernetes import client, config
-
-    settings = client.Configuration()
-    config.load_kube_config(kubeconfig, client_configuration=settings)
-    http = client.ApiClient(settings).rest_client.pool_manager
-    auth = {s["key"]: s["value"] for s in settings.auth_settings().values()}
-
-    def send(method: str, path: str, body: dict, media: str = "application/json") -> None:
-        headers = {**auth, "Content-Type": media}
-        reply = http.request(method, settings.host + path, body=json.dumps(body), headers=headers)
-        if reply.status >= 300 and reply.status != 409:
-            raise RuntimeError(f"{method} {path}: {reply.status} {reply.data[:300]!r}")
-
-    def create(i: int) -> None:
-        body = pod(i)
-        path = f"/api/v1/namespaces/{body['metadata']['namespace']}/pods"
-        send("POST", f"{path}?fieldManager=kube-controller-manager", body)
-        path += f"/{body['metadata']['name']}/status?fieldManager=kubelet"
-        send("PATCH", path, {"status": status(i)}, "application/merge-patch+json")
-
-    for n in range(NAMESPACES):
-        send("POST", "/api/v1/namespaces", {"metadata": {"name": f"team-{n}"}})
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(create, range(count)))
-
-
-if __name__ == "__main__":
-    load(sys.argv[1], int(sys.argv[2]))

@@ -46,6 +46,7 @@ class Informer:
         self._shared = shared
         self._scope = shared.scope
         self._store = shared.store
+        self._key_prefix = key_of(shared.scope.held.namespace, "")
         self._release = release
         self._lease = Lease()
         self._closing = threading.Lock()
@@ -53,6 +54,10 @@ class Informer:
 
     def get(self, name: str, *, namespace: str | None = None) -> Resource | None:
         """The object or None. `name` may be "namespace/name"; a bare one must be unambiguous."""
+        # What the cache has under the very name needs no checks.
+        found = self._store.held(self._key_prefix + name) if namespace is None and type(name) is str else None
+        if found is not None and not (self._lease.ended or self._shared.feed.ended):
+            return found
         name, namespace = self._scope.locate(name, namespace)
         self._require_synced()
         if namespace is not None or not self._scope.namespaced:

@@ -22,10 +22,21 @@ class Interrupter:
         self._lock = threading.Lock()
         self._interrupted = threading.Event()
         self._socket: socket.socket | None = None
+        self._children: list[Interrupter] = []
+
+    def child(self) -> Interrupter:
+        """For a request beside this one's. It is interrupted with it, or on its own."""
+        child = Interrupter()
+        with self._lock:
+            self.check()
+            self._children.append(child)
+        return child
 
     def interrupt(self) -> None:
         with self._lock:
             self._interrupted.set()
+            for child in self._children:
+                child.interrupt()
             if self._socket is not None:
                 with contextlib.suppress(OSError):
                     self._socket.shutdown(socket.SHUT_RDWR)

@@ -18,6 +18,7 @@ import urllib3
 from urllib3.connection import HTTPConnection
 
 from informers._base.time import Deadline
+from informers._connection.blocks import BlockResponse
 from informers._connection.credentials import basic
 from informers._connection.endpoint import Endpoint, origin_of
 from informers._connection.interrupt import POLL_INTERVAL, Interrupter
@@ -41,6 +42,8 @@ current_attempt: ContextVar[Attempt] = ContextVar("attempt")
 
 
 class _Interruptible(HTTPConnection):
+    response_class = BlockResponse
+
     def _new_conn(self) -> socket.socket:
         attempt = current_attempt.get()
         attempt.reused = False

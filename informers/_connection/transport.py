@@ -7,7 +7,7 @@ import http.client
 import ssl
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote_to_bytes, urlencode, urljoin
 
@@ -47,6 +47,8 @@ class Reply:
         self.status = response.status
         self.reason = response.reason or ""
         self.headers = response.headers
+        self.peek: Callable[[bytes], None] | None = None
+        """`read` shows it the start of the body, as soon as that has come."""
         self._response = response
         self._attempt = attempt
         self._transport = transport
@@ -63,6 +65,8 @@ class Reply:
         """The body, or its start if that is already more than `limit` bytes or the deadline has passed."""
         body = bytearray()
         for block in self.blocks():
+            if self.peek and not body:
+                self.peek(block)
             body += block
             if len(body) > limit or deadline.passed:
                 break

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+import msgspec
 
 from informers._objects.resource import Resource
 from informers._store.changes import Cause, Step
 from informers._wire.watching import EventType
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(msgspec.Struct, frozen=True):
     type: EventType
     object: Resource
     """For a delete, the last known state."""
@@ -26,13 +26,15 @@ class Event:
 
 
 def events_of(step: Step) -> Iterator[Event]:
+    cause = step.cause
     for _, old, new, final in step.changes:
         if new is None:
             assert old is not None
             yield Event(EventType.DELETED, final or old, inferred=final is None)
-        elif step.cause is Cause.RESYNC:
+        elif old is not None:
+            if cause is not Cause.RELIST or not old._identity.same_version(new._identity):
+                yield Event(EventType.MODIFIED, new, old)
+        elif cause is Cause.RESYNC:
             yield Event(EventType.MODIFIED, new, new, resync=True)
-        elif old is None:
-            yield Event(EventType.ADDED, new, initial=step.cause is Cause.SNAPSHOT)
-        elif step.cause is not Cause.RELIST or not old._identity.same_version(new._identity):
-            yield Event(EventType.MODIFIED, new, old)
+        else:
+            yield Event(EventType.ADDED, new, initial=cause is Cause.SNAPSHOT)

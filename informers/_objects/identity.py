@@ -6,6 +6,8 @@ import sys
 
 import msgspec
 
+_MOST_DIGITS = 100
+
 
 class Identity(msgspec.Struct, rename="camel", gc=False):
     """Which object this is, in which version, with which labels. Empty where the server gave nothing."""
@@ -32,12 +34,17 @@ def key_of(namespace: str | None, name: str) -> str:
 
 def version_number(resource_version: str) -> int | None:
     """Versions of one resource compare as integers, except on some aggregated APIs."""
-    is_number = resource_version.isascii() and resource_version.isdigit() and len(resource_version) < 100
+    is_number = (
+        resource_version.isascii() and resource_version.isdigit() and len(resource_version) < _MOST_DIGITS
+    )
     return int(resource_version) if is_number else None
 
 
 def is_older(version: str, than: str) -> bool:
     """False where either is not a number."""
+    if len(version) == len(than):  # the usual case, and asked for each event
+        both = version + than
+        return version < than and both.isdigit() and both.isascii() and len(version) < _MOST_DIGITS
     first, second = version_number(version), version_number(than)
     return first is not None and second is not None and first < second
 
@@ -50,4 +57,21 @@ _decode_head = msgspec.json.Decoder(_Head).decode
 
 
 def identity_of(encoded: bytes | msgspec.Raw) -> Identity:
-    return _decode_head(encoded).metadata
+    """Of a document that is known to be JSON. Nearly all of it comes after what is wanted here."""
+    text = bytes(encoded)
+    if (end := text.find(b',"managedFields":[')) > 0:
+        try:
+            found = _decode_head(text[:end] + b"}}").metadata
+        except (msgspec.DecodeError, ValueError):
+            pass
+        else:
+            # Only a field that was seen is sure not to follow the cut.
+            if (
+                found.labels is not None
+                and found.name
+                and found.namespace
+                and found.uid
+                and found.resource_version
+            ):
+                return found
+    return _decode_head(text).metadata

@@ -9,6 +9,8 @@ import zstandard
 _WORTH_PACKING_FROM = 256 * 1024
 _DICTIONARY_SAMPLES = 8
 _DICTIONARY_BYTES = 64 * 1024
+# Setting one up takes as long as compressing several objects.
+_WORTH_A_BATCH = 8
 _HAS_BATCHES = "multi_compress_to_buffer" in zstandard.backend_features
 
 
@@ -29,7 +31,7 @@ class Packer:
             if self._bytes_seen < _WORTH_PACKING_FROM:
                 return documents
             self._compressor = self._learn(documents)
-        if _HAS_BATCHES and len(documents) > 1:
+        if _HAS_BATCHES and len(documents) >= _WORTH_A_BATCH:
             # Every call gives up the GIL, and a busy thread then keeps it for 5 ms. So: one call a page.
             batch = self._compressor.multi_compress_to_buffer(documents)  # type: ignore[arg-type]
             return [batch[index].tobytes() for index in range(len(documents))]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypeVar, overload
 
-import cachetools
 import msgspec
 
 from informers._base.errors import ConfigError
@@ -15,14 +15,20 @@ from informers._base.text import printable
 from informers._objects.identity import Identity, identity_of
 from informers._objects.models import convert
 from informers._objects.packing import Packer
-from informers._objects.schema import Shape, shape_of, shape_of_kind
-from informers._objects.views import NO_STATUS, FrozenMap, Record, refuse_change
+from informers._objects.schema import UNKNOWN, Shape, shape_of, shape_of_kind
+from informers._objects.views import (
+    NO_STATUS,
+    FrozenMap,
+    Record,
+    refuse_change,
+)
 
 Model = TypeVar("Model")
 
 # How much JSON stays decoded, over all informers. Fully decoded, it takes about six times this.
 _DECODED_BYTES = 2 * 1024 * 1024
 
+_STATUS = b',"status":{'
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _set = object.__setattr__
 
@@ -31,19 +37,17 @@ class Resource:
     """A read-only Kubernetes object: `pod.status.pod_ip`, or `pod["status"]["podIP"]`."""
 
     # The library itself reads _identity, which needs no decoding.
-    __slots__ = ("_codec", "_digest", "_identity", "_packed", "_root")
+    __slots__ = ("_codec", "_identity", "_packed", "_root")
     _codec: Codec
-    _digest: int
     _identity: Identity
     _packed: bytes
     _root: _Root | None
 
-    def __init__(self, codec: Codec, identity: Identity, packed: bytes, digest: int) -> None:
-        _set(self, "_codec", codec)
-        _set(self, "_identity", identity)
-        _set(self, "_packed", packed)
-        _set(self, "_digest", digest)
-        _set(self, "_root", None)
+    def __init__(self, codec: Codec, identity: Identity, packed: bytes) -> None:
+        _set_codec(self, codec)
+        _set_identity(self, identity)
+        _set_packed(self, packed)
+        _set_root(self, None)
 
     __setattr__ = __delattr__ = __setitem__ = __delitem__ = refuse_change
 
@@ -69,6 +73,15 @@ class Resource:
     @property
     def metadata(self) -> Any:
         return _Metadata(self)
+
+    # These two would work through __getattr__, which Python tries only after raising an exception.
+    @property
+    def spec(self) -> Any:
+        return self._open().spec
+
+    @property
+    def status(self) -> Any:
+        return self._open().status
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -120,12 +133,14 @@ class Resource:
     def _open(self) -> _Root:
         root = self._root
         if root is None:
-            document = self._json()
-            codec = self._codec
-            fields = {"apiVersion": codec.api_version, "kind": codec.kind, **_split(document)}
-            root = _Root(fields, codec.shape, codec.is_secret)
-            _recently_opened.keep(self, root, len(document))
+            root = _Root(self._json(), self._codec)
+            _recently_opened.keep(self, root)
         return root
+
+
+_set_codec, _set_identity, _set_packed, _set_root = (
+    vars(Resource)[slot].__set__ for slot in Resource.__slots__
+)
 
 
 class _Typed(msgspec.Struct, rename="camel"):
@@ -137,19 +152,60 @@ def _from_json(api_version: str, kind: str, document: bytes) -> Resource:
     return Codec(api_version, kind).decode([document])[0]
 
 
+class _Remembered:
+    """functools.cached_property, less the lock that all instances share before Python 3.12."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: object = None) -> Any:
+        return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
+
+
 class _Root(Record):
     """The top level of an object, whose parts are decoded one by one as they are touched."""
 
-    __slots__ = ()
+    __slots__ = ("_source",)
+    _source: tuple[bytes, Codec]
+
+    def __init__(self, document: bytes, codec: Codec) -> None:
+        _set_source(self, (document, codec))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("_fields", "_secret", "_shape"):
+            return super().__getattr__(name)
+        document, codec = self._source
+        super().__init__(
+            {"apiVersion": codec.api_version, "kind": codec.kind, **_split(document)},
+            codec.shape,
+            codec.is_secret,
+        )
+        return getattr(self, name)
+
+    @_Remembered
+    def status(self) -> Any:
+        """It is the part most read, and servers write it last, so the rest need not even be scanned."""
+        document, codec = self._source
+        start = document.rfind(_STATUS)
+        if start > 0 and document[-1:] == b"}":
+            try:
+                # If all from here to the last brace is one value, it can only belong to the top level.
+                return Record(
+                    _split(document[start + len(_STATUS) - 1 : -1]), codec.status_shape, codec.is_secret
+                )
+            except (msgspec.DecodeError, ValueError):
+                pass
+        return super().__getattr__("status")
 
     def _value(self, wire_name: str) -> Any:
-        value = self._fields.get(wire_name)
-        if isinstance(value, msgspec.Raw):
-            value = self._fields[wire_name] = msgspec.json.decode(value)
+        value = super()._value(wire_name)
         return NO_STATUS if value is None and wire_name == "status" else value
 
     def _absent(self, name: str) -> Any:
         return self["status"] if name == "status" and not self._shape.model else super()._absent(name)
+
+
+_set_source = vars(_Root)["_source"].__set__
 
 
 class _Metadata(Record):
@@ -189,36 +245,35 @@ class _Metadata(Record):
         return FrozenMap(self._resource._identity.labels or ())
 
 
-class _RecentlyOpened(cachetools.FIFOCache[int, tuple[Resource, int]]):
+class _RecentlyOpened:
     """Bounds how many objects hold their decoded form.
 
-    First in, first out, so that reading an open object needs neither a lock nor bookkeeping.
+    First in, first out, so that reading an open object needs neither a lock nor bookkeeping. Nothing is ever
+    looked up in it, and cachetools' FIFOCache would cost a tenth of an update.
     """
 
     def __init__(self) -> None:
-        super().__init__(_DECODED_BYTES, getsizeof=lambda entry: entry[1])
         self._lock = threading.RLock()
+        self._open: deque[tuple[Resource, int]] = deque()
+        self._bytes = 0
 
-    def keep(self, resource: Resource, root: _Root, size: int) -> None:
+    def keep(self, resource: Resource, root: _Root) -> None:
+        size = len(root._source[0])
         with self._lock:
-            self[id(resource)] = resource, min(size, _DECODED_BYTES)
-            _set(resource, "_root", root)
-
-    def popitem(self) -> tuple[int, tuple[Resource, int]]:
-        key, entry = super().popitem()
-        _set(entry[0], "_root", None)
-        return key, entry
+            self._bytes += size
+            while self._bytes > _DECODED_BYTES and self._open:
+                oldest, freed = self._open.popleft()
+                self._bytes -= freed
+                _set_root(oldest, None)
+            self._open.append((resource, size))
+            _set_root(resource, root)
 
 
 _recently_opened = _RecentlyOpened()
 
 
-Held: TypeAlias = Callable[[str], Resource | None]
+Held: TypeAlias = Callable[[str], Resource | None] | None
 """Finds an object that is already cached, to be reused if it has not changed at all."""
-
-
-def nothing_held(key: str) -> None:
-    return None
 
 
 class Codec:
@@ -235,28 +290,38 @@ class Codec:
     def shape(self) -> Shape:
         return shape_of_kind(self.api_version, self.kind)
 
+    @functools.cached_property
+    def status_shape(self) -> Shape:
+        field = self.shape.field("status")
+        return field.shape if field else UNKNOWN
+
     def decode(
         self,
         documents: Sequence[bytes | msgspec.Raw],
-        held: Held = nothing_held,
+        held: Held = None,
+        *,
+        opened: bool = False,
     ) -> list[Resource]:
-        resources: list[Any] = []
-        changed: list[tuple[int, Identity, int]] = []
-        texts: list[bytes] = []
-        for document in documents:
-            text = bytes(document)
-            if text.startswith(self._type_prefix):
-                # Watch events of built-in kinds have this prefix, and list items do not.
-                text = b"{" + text[len(self._type_prefix) :]
-            identity, digest = identity_of(text), hash(text)
-            if not identity.name:
-                raise msgspec.ValidationError("an object has no metadata.name")
-            known = held(identity.key)
+        """`opened` is for objects that will be read at once. Unpacking each would hand the GIL to and fro."""
+        # Watch events of built-in kinds have this prefix, and list items do not.
+        prefix = self._type_prefix
+        texts = [
+            text.replace(prefix, b"{", 1) if text.startswith(prefix) else text
+            for text in map(bytes, documents)
+        ]
+        identities = list(map(identity_of, texts))
+        if not all(identity.name for identity in identities):
+            raise msgspec.ValidationError("an object has no metadata.name")
+        resources = []
+        for text, identity, packed in zip(texts, identities, self.packer.pack(texts), strict=True):
+            resource = held(identity.key) if held else None
             # The version alone will not do: a default added to a CRD changes objects without a new one.
-            if known is None or known._digest != digest:
-                changed.append((len(resources), identity, digest))
-                texts.append(text)
-            resources.append(known)
-        for (index, identity, digest), packed in zip(changed, self.packer.pack(texts), strict=True):
-            resources[index] = Resource(self, identity, packed, digest)
+            if resource is None or not (
+                resource._packed == packed
+                or (resource._identity.same_version(identity) and resource._json() == text)
+            ):
+                resource = Resource(self, identity, packed)
+                if opened and packed is not text:
+                    _recently_opened.keep(resource, _Root(text, self))
+            resources.append(resource)
         return resources

@@ -67,6 +67,14 @@ class Shape:
         self.form = form
         self.item: Shape = item or self
         self.model = model
+        self._spellings: dict[str, Field] = {}
+
+    def field(self, name: str) -> Field | None:
+        """By any spelling."""
+        found = self._spellings.get(name)
+        if found is None and (found := self.fields.get(fold(name))) and name in found[:2]:
+            self._spellings[name] = found
+        return found
 
     @functools.cached_property
     def fields(self) -> dict[str, Field]:

@@ -11,6 +11,8 @@ import msgspec
 from informers._base.text import did_you_mean
 from informers._objects.schema import UNKNOWN, Form, Shape, fold, shape_of
 
+_LIST, _MAP, _TIME = Form.LIST, Form.MAP, Form.TIME  # looking an enum's member up is slow
+_decode = msgspec.json.Decoder().decode
 NO_STATUS: dict[str, Any] = {}
 _MAPPING_METHODS = frozenset({"get", "items", "keys", "values"})
 
@@ -79,19 +81,26 @@ class Record:
     _shape: Shape
 
     def __init__(self, fields: dict[str, Any], shape: Shape, secret: bool) -> None:
-        object.__setattr__(self, "_fields", fields)
-        object.__setattr__(self, "_shape", shape)
-        object.__setattr__(self, "_secret", secret)
+        _set_fields(self, fields)
+        _set_shape(self, shape)
+        _set_secret(self, secret)
 
     __setattr__ = __delattr__ = __setitem__ = __delitem__ = refuse_change
 
     def _value(self, wire_name: str) -> Any:
-        return self._fields.get(wire_name)
+        """A field may still be encoded, and is then decoded when it is first read."""
+        value = self._fields.get(wire_name)
+        if type(value) is msgspec.Raw:
+            value = self._fields[wire_name] = _decode(value)
+        return value
+
+    def _whole(self) -> dict[str, Any]:
+        return {name: self._value(name) for name in self._fields}
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        if field := self._shape.fields.get(fold(name)):
+        if field := self._shape.field(name):
             value = view(self._value(field.wire_name), field.shape, self._secret, times=True)
         elif wire_name := find_key(self._fields, name):
             value = view(self._value(wire_name), UNKNOWN, self._secret)
@@ -115,7 +124,7 @@ class Record:
     def __getitem__(self, wire_name: str) -> Any:
         if not isinstance(wire_name, str):
             raise TypeError(f"Fields are read by name, not by {type(wire_name).__name__}.")
-        field = self._shape.fields.get(fold(wire_name))
+        field = self._shape.field(wire_name)
         if field and field.wire_name != wire_name:
             raise KeyError(f"{wire_name} is spelt {field.wire_name} on the wire")
         return view(self._value(wire_name), field.shape if field else UNKNOWN, self._secret)
@@ -138,21 +147,27 @@ class Record:
         return [*(known if self._shape.model else self._fields), "to_dict"]
 
     def __eq__(self, other: object) -> bool:
-        return self._fields == (other._fields if isinstance(other, Record) else other)
+        return self._whole() == (other._whole() if isinstance(other, Record) else other)
 
     def __hash__(self) -> int:
         return hash(frozenset(self._fields))
 
     def __reduce__(self) -> tuple[Any, ...]:
         model = self._shape.model
-        return _unpickle_record, (self._fields, model.__name__ if model else "object", self._secret)
+        return _unpickle_record, (self._whole(), model.__name__ if model else "object", self._secret)
 
     def __repr__(self) -> str:
-        return repr(SecretMap(self._fields) if self._secret else self._fields)
+        return repr(SecretMap(self._fields) if self._secret else self._whole())
 
     def to_dict(self) -> dict[str, Any]:
         """A mutable copy in wire form."""
         return msgspec.json.decode(msgspec.json.encode(self._fields), type=dict[str, Any])
+
+
+# Past the __setattr__ that refuses everyone, and in half the time of object.__setattr__.
+_set_fields, _set_shape, _set_secret = (
+    vars(Record)[slot].__set__ for slot in ("_fields", "_shape", "_secret")
+)
 
 
 def _unpickle_record(fields: dict[str, Any], type_name: str, secret: bool) -> Record:
@@ -192,13 +207,13 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
     """`value` as users see it. With `times`, timestamps are datetimes, as in the official models."""
     form = shape.form
     if isinstance(value, str):
-        return _timestamp(value) if times and form is Form.TIME else value
-    if form is Form.MAP and (value is None or isinstance(value, dict)):
+        return _timestamp(value) if times and form is _TIME else value
+    if form is _MAP and (value is None or isinstance(value, dict)):
         items = {key: view(item, shape.item, secret, times=times) for key, item in (value or {}).items()}
         return SecretMap(items) if secret else FrozenMap(items)
     if isinstance(value, dict):
         return Record(value, shape, secret)
-    if isinstance(value, list) or (value is None and form is Form.LIST):
+    if isinstance(value, list) or (value is None and form is _LIST):
         return FrozenList([view(item, shape.item, secret, times=times) for item in value or ()])
     return value
 

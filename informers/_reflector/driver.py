@@ -26,7 +26,7 @@ from informers._reflector.rules import Ending
 from informers._wire.collection import Collection
 from informers._wire.listing import Lister, Listing
 from informers._wire.replies import is_expired, is_unreachable, requested_delay
-from informers._wire.watching import Bookmark, WatchEvent, streaming_list, watch
+from informers._wire.watching import Arrival, Bookmark, WatchEvent, streaming_list, watch
 
 # How long a small read may stay unanswered at its first try.
 FIRST_PATIENCE = 10.0
@@ -294,7 +294,7 @@ class Driver:
             )
         return rules.Watched(self._sink.version or action.version, ending, fruitful, error)
 
-    def _follow(self, arrivals: Iterator[WatchEvent | Bookmark | None], term_ends: float) -> Ending:
+    def _follow(self, arrivals: Iterator[Arrival], term_ends: float) -> Ending:
         for arrival in arrivals:
             self._watch_heard_at = time.monotonic()
             self._health.heard()
@@ -302,9 +302,10 @@ class Driver:
                 self._sink.advance(arrival.resource_version)
                 if self._health.is_steady:
                     self._health.recovered(proven=True)
-            elif arrival is not None:
+                continue
+            for event in arrival:
                 before = self._sink.version
-                if not self._sink.apply(arrival):
+                if not self._sink.apply(event):
                     return Ending.DISORDERED
                 if self._sink.version != before:
                     self._health.received()

@@ -69,7 +69,8 @@ class Scope:
                 raise self._outside(f"objects matching {fields}")
             if self.held.namespace and fields.pinned("metadata.namespace") not in (None, self.held.namespace):
                 raise self._outside(f"objects matching {fields}")
-        return Selection(name, namespace, uid, labels, fields)
+        is_narrowed = name is not None or namespace is not None or uid is not None or labels or fields
+        return Selection(name, namespace, uid, labels, fields) if is_narrowed else EVERYTHING
 
     def locate(self, name: str, namespace: str | None) -> tuple[str, str | None]:
         """The bare name, and its namespace if that can be told."""

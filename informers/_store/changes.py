@@ -6,11 +6,13 @@ import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from informers._objects.identity import is_older, version_number
 from informers._objects.resource import Resource
 
 
-class Position(NamedTuple):
+class Position(msgspec.Struct, frozen=True, gc=False):
     """A point in a collection's history. The epoch rises when that history breaks, as at a restore."""
 
     epoch: int
@@ -49,7 +51,7 @@ class Cause(enum.Enum):
     RESYNC = enum.auto()
 
 
-class Step(NamedTuple):
+class Step(msgspec.Struct, frozen=True):
     """Changes that happened at once: there is no state between them."""
 
     position: Position

@@ -10,7 +10,7 @@ from typing import Protocol
 from informers._base.errors import InformerError
 from informers._objects.identity import Identity, is_older
 from informers._objects.resource import Resource
-from informers._selectors.selection import Selection
+from informers._selectors.selection import EVERYTHING, Selection
 from informers._store.changes import Cause, Change, Position, Step
 from informers._store.indexes import BuiltInIndexes, UserIndex
 from informers._wire.listing import Listing
@@ -37,7 +37,7 @@ class Store:
         self._objects: dict[str, Resource] = {}
         self._built_in = BuiltInIndexes()
         # Weak, for handles that are dropped without being closed.
-        self._user_indexes = weakref.WeakSet[UserIndex]()
+        self._user_indexes: list[weakref.ref[UserIndex]] = []
 
     @property
     def version(self) -> str | None:
@@ -67,6 +67,8 @@ class Store:
         with self.lock:
             keys = self._built_in.candidates(selection)
             candidates = self._in_order(self._objects if keys is None else keys)
+        if selection is EVERYTHING:
+            return candidates
         return [resource for resource in candidates if selection.covers(resource._identity)]
 
     def indexed(self, index: UserIndex, value: str) -> list[Resource]:
@@ -77,7 +79,7 @@ class Store:
         with self._writing:
             for key, resource in self._objects.items():
                 index.put(key, index.values_of(resource))
-            self._user_indexes.add(index)
+            self._user_indexes = [weakref.ref(each) for each in (*self._open_indexes(), index)]
 
     def replace(self, listing: Listing[Resource], *, rewound: bool) -> None:
         listed = {resource._identity.key: resource for resource in listing.items}
@@ -100,6 +102,15 @@ class Store:
         identity = new._identity
         old = self._objects.get(identity.key)
         same_object = old is not None and old._identity.uid == identity.uid
+        if (
+            same_object
+            and event.type is EventType.MODIFIED
+            and is_older(self.position.version, identity.resource_version)
+        ):
+            # Nearly every event, for which all that follows would come to the same.
+            position = Position(self.position.epoch, identity.resource_version)
+            self._commit(Step(position, Cause.WATCH, (Change(identity.key, old, new),)))
+            return True
         same_version = (
             old is not None and old._identity.same_version(identity) and bool(identity.resource_version)
         )
@@ -136,19 +147,26 @@ class Store:
     def _in_order(self, keys: Iterable[str]) -> list[Resource]:
         return [self._objects[key] for key in sorted(keys)]
 
+    def _open_indexes(self) -> list[UserIndex]:
+        return [index for reference in self._user_indexes if (index := reference()) and not index.is_closed()]
+
     def _commit(self, step: Step) -> None:
         with self._writing:
-            indexes = [index for index in self._user_indexes if not index.is_closed()]
-            values = [[index.values_of(change.new) for index in indexes] for change in step.changes]
+            indexes = self._open_indexes() if self._user_indexes else ()
+            entries = (
+                [(index, key, index.values_of(new)) for index in indexes for key, _, new, _ in step.changes]
+                if indexes
+                else ()
+            )
             with self.lock:
-                for (key, old, new, _), index_values in zip(step.changes, values, strict=True):
+                for key, old, new, _ in step.changes:
                     if new is None:
                         del self._objects[key]
                     else:
                         self._objects[key] = new
                     self._built_in.update(key, old._identity if old else None, new._identity if new else None)
-                    for index, own_values in zip(indexes, index_values, strict=True):
-                        index.put(key, own_values)
+                for index, key, values in entries:
+                    index.put(key, values)
                 self.position = step.position
                 if self.listener:
                     self.listener.publish(step)

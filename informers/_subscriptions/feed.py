@@ -107,20 +107,24 @@ class Feed:
             return stopped
 
     def publish(self, step: Step) -> None:
-        if step.cause is Cause.WATCH:
-            names = {None, *(change.key.rpartition("/")[2] for change in step.changes)}
-            audience = [subscription for name in names for subscription in self._subscribers.get(name, ())]
-        else:
+        position, cause, changes = step.position, step.cause, step.changes
+        is_event = cause is Cause.WATCH
+        if not is_event:
             audience = [subscription for subscription, _ in self._everyone()]
-        worth_indexing = len(audience) > _FEW and len(step.changes) > _FEW
-        narrow = _narrower(step.changes) if worth_indexing else lambda _: step.changes
+        elif changes:  # all of one name
+            named = self._subscribers.get(changes[0].key.rpartition("/")[2], ())
+            audience = [*self._subscribers.get(None, ()), *named]
+        else:
+            return
+        narrow = _narrower(changes) if len(changes) > _FEW and len(audience) > _FEW else None
         for subscription in audience:
+            selection = subscription.selection
             if subscription.abandoned:
                 self.unsubscribe(subscription)
-                continue
-            seen = _seen_through(subscription.selection, narrow(subscription.selection))
-            if seen or step.cause is not Cause.WATCH:
-                subscription.deliver(Step(step.position, step.cause, seen))
+            elif selection is EVERYTHING:
+                subscription.deliver(step)
+            elif (seen := _seen_through(selection, narrow(selection) if narrow else changes)) or not is_event:
+                subscription.deliver(Step(position, cause, seen))
 
     def stalled(self, error: InformerError) -> None:
         self._was_refused = self._is_hopeless(error)
@@ -148,9 +152,6 @@ def _narrower(changes: Sequence[Change]) -> Callable[[Selection], Sequence[Chang
 
 
 def _seen_through(selection: Selection, changes: Sequence[Change]) -> Sequence[Change]:
-    if selection == EVERYTHING:
-        return changes
-
     def if_covered(resource: Resource | None) -> Resource | None:
         return resource if resource is not None and selection.covers(resource._identity) else None
 

@@ -164,8 +164,8 @@ class Reader:
         position = Position(before.epoch if before else 0, listing.version)
         if before and position.is_before(before):
             # Some aggregated APIs give a list the version of its newest item, so ask about all of them.
-            position = position._replace(
-                version=Lister(self._collection, interrupter, None, timeout).current_version()
+            position = Position(
+                position.epoch, Lister(self._collection, interrupter, None, timeout).current_version()
             )
         if before and position.is_before(before):
             self._driver.start_over(before.epoch, "the server went back to a lower version")

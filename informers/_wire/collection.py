@@ -10,7 +10,7 @@ import msgspec
 from informers._base.errors import ConfigError
 from informers._connection.interrupt import Interrupter
 from informers._connection.transport import Reply, Transport
-from informers._objects.resource import Codec, Held, Resource, nothing_held
+from informers._objects.resource import Codec, Held, Resource
 from informers._selectors.fields import FieldSelector, Term
 from informers._selectors.selection import Selection
 from informers._wire.discovery import discover
@@ -49,13 +49,18 @@ class Collection:
         )
 
     def decode(
-        self, documents: Sequence[msgspec.Raw], held: Held = nothing_held, list_kind: str = ""
+        self,
+        documents: Sequence[msgspec.Raw],
+        held: Held = None,
+        list_kind: str = "",
+        *,
+        opened: bool = False,
     ) -> list[Resource]:
         if not self._codec.kind and documents:
             # A CRD may call its lists anything, but its items name their kind. Built-in items do not.
             named = msgspec.json.decode(documents[0], type=_Kinded).kind
             self._codec = Codec(self._codec.api_version, named or list_kind.removesuffix("List"))
-        resources = self._codec.decode(documents, held)
+        resources = self._codec.decode(documents, held, opened=opened)
         if resources and (namespaced := bool(resources[0]._identity.namespace)) != self.kind.type.namespaced:
             # Look-ups by name would all come back empty.
             raise ConfigError(f"The ResourceType for {self.kind.type} must have namespaced={namespaced}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Iterator
 
@@ -26,7 +27,16 @@ class EventTooLarge(Exception):
     pass
 
 
-_decode = msgspec.json.Decoder(Frame).decode
+_decoder = msgspec.json.Decoder(Frame)
+
+
+def _is_cut_short(text: bytearray) -> bool:
+    """A quick way to spare the scan, which is a hundred times slower."""
+    try:
+        _decoder.decode(text)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        return "truncated" in str(error)
+    return False
 
 
 class Framer:
@@ -46,11 +56,24 @@ class Framer:
 
     def feed(self, block: bytes) -> Iterator[Frame]:
         """Raises msgspec.DecodeError for anything that is not an event."""
-        self._buffer += block
-        while self._skip_blanks() and (frame := self._take()):
+        yield from self._whole_lines(block)
+        while self._buffer and self._skip_blanks() and (frame := self._take()):
             yield frame
         if len(self._buffer) > MAX_EVENT_BYTES:
             raise EventTooLarge
+
+    def _whole_lines(self, block: bytes) -> list[Frame]:
+        """Decodes all of them in one call, if it can. What it does not take goes into the buffer."""
+        end = block.rfind(b"\n") + 1
+        if end and len(self._buffer) + end <= MAX_EVENT_BYTES:
+            lines = memoryview(block)[:end]
+            with contextlib.suppress(msgspec.DecodeError, ValueError, RecursionError):
+                frames = _decoder.decode_lines(self._buffer + lines if self._buffer else lines)
+                self._buffer, self._in_string = bytearray(block[end:]), False
+                self._searched = self._scanned = self._depth = 0
+                return frames
+        self._buffer += block
+        return []
 
     def _skip_blanks(self) -> bool:
         first = _NOT_BLANK.search(self._buffer)
@@ -69,7 +92,9 @@ class Framer:
                     return self._cut(line_end + 1)
                 except msgspec.DecodeError:
                     pass
-            elif not buffer[-8:].rstrip().endswith(b"}") and len(buffer) < _UNBROKEN_BYTES:
+            elif len(buffer) < _UNBROKEN_BYTES and (
+                not buffer[-8:].rstrip().endswith(b"}") or _is_cut_short(buffer)
+            ):
                 return None
         end = self._scan()
         return self._cut(end) if end else None
@@ -77,7 +102,7 @@ class Framer:
     def _cut(self, end: int) -> Frame:
         if end > MAX_EVENT_BYTES:
             raise EventTooLarge
-        frame = _decode(self._buffer[:end])
+        frame = _decoder.decode(self._buffer[:end])
         del self._buffer[:end]
         self._searched = self._scanned = self._depth = 0
         return frame

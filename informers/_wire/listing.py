@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+import functools
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
-
-import msgspec
 
 from informers._base.config import VersionMatch
 from informers._base.errors import ApiError
 from informers._base.time import Deadline
 from informers._connection.interrupt import Interrupter
 from informers._objects.identity import Identity, identity_of
-from informers._objects.resource import Held, Resource, nothing_held
+from informers._objects.resource import Held, Resource
 from informers._wire import replies
 from informers._wire.collection import Collection
+from informers._wire.pages import Page, Prefetch, fetch
 from informers._wire.replies import JSON, is_expired
 
 Item = TypeVar("Item")
@@ -32,22 +32,8 @@ class Listing(Generic[Item]):
     version: str
 
 
-class _ListMeta(msgspec.Struct, rename="camel"):
-    resource_version: str | None = None
-    token: str | None = msgspec.field(default=None, name="continue")
-
-
-class _Page(msgspec.Struct):
-    kind: str = ""
-    metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
-    items: list[msgspec.Raw] | None = None
-
-
 class _PagesDoNotJoin(Exception):
     pass
-
-
-_decode_page = msgspec.json.Decoder(_Page).decode
 
 
 @dataclass(frozen=True)
@@ -63,7 +49,7 @@ class Lister:
         self,
         version: str | None = None,
         match: VersionMatch = VersionMatch.NOT_OLDER_THAN,
-        held: Held = nothing_held,
+        held: Held = None,
     ) -> Listing[Resource]:
         decode = self.collection.decode
         return self._gather(_at(version, match), JSON, lambda page: decode(page.items or (), held, page.kind))
@@ -87,14 +73,17 @@ class Lister:
         return self._page({"limit": "1"}, _METADATA_ONLY).metadata.resource_version or ""
 
     def _gather(
-        self, start: dict[str, str], accept: str, decode: Callable[[_Page], list[Item]]
+        self, start: dict[str, str], accept: str, decode: Callable[[Page], list[Item]]
     ) -> Listing[Item]:
         purpose = self.collection.listing
         limits = [{"limit": str(self.page_size)}] * _PAGED_ATTEMPTS if self.page_size else []
         for limit in [*limits, {}]:
             items: list[Item] = []
-            with contextlib.suppress(_PagesDoNotJoin):
-                for page in self._pages(start, limit, accept):
+            with (
+                contextlib.suppress(_PagesDoNotJoin),
+                contextlib.closing(self._pages(start, limit, accept)) as pages,
+            ):
+                for page in pages:
                     with purpose.decoding():
                         items += decode(page)
                     version = page.metadata.resource_version or ""
@@ -102,37 +91,46 @@ class Lister:
                 return Listing(items, version)
         raise purpose.unusable("its pages do not add up to one list.")
 
-    def _pages(self, start: dict[str, str], limit: dict[str, str], accept: str) -> Iterator[_Page]:
+    def _pages(
+        self, start: dict[str, str], limit: dict[str, str], accept: str
+    ) -> Generator[Page, None, None]:
+        """The server works on the next page while it sends this one, and while the caller works on that."""
         page = self._page(start | limit, accept)
         version, deadline = page.metadata.resource_version, Deadline(replies.MAX_REPLY_TIME)
         used: set[object] = set()
-        yield page
-        while token := page.metadata.token:
-            # A proxy that drops the token would give the first page for ever.
-            marks = {token, *(hash(bytes(item)) for item in (page.items or [])[:1])}
-            if marks & used or deadline.passed:
-                raise _PagesDoNotJoin
-            used |= marks
-            del page
-            try:
-                page = self._page(limit | {"continue": token}, accept)
-            except ApiError as error:
-                # The Status offers a new token, which would give the rest of a different list.
-                raise _PagesDoNotJoin if is_expired(error) else error from None
-            if page.metadata.resource_version != version:
-                raise _PagesDoNotJoin
-            yield page
+        ahead: Prefetch | None = None
+        with contextlib.ExitStack() as unfinished:
 
-    def _page(self, query: dict[str, str], accept: str) -> _Page:
-        purpose = self.collection.listing
-        with self.collection.get(query, self.interrupter, self.timeout, accept) as reply:
-            body = purpose.body(reply)
-        with purpose.decoding():
-            page = _decode_page(body)
-        # Any other JSON would read as an empty list, and every object as deleted.
-        if page.items is None and not page.kind.endswith("List"):
-            raise purpose.unusable("it is JSON, but not a list of objects.")
-        return page
+            def begin(token: str) -> Prefetch:
+                get = functools.partial(
+                    fetch, self.collection, limit | {"continue": token}, accept, self.timeout
+                )
+                prefetch = Prefetch(token, get, self.interrupter)
+                unfinished.callback(prefetch.cancel)
+                return prefetch
+
+            while token := page.metadata.token:
+                # A proxy that drops the token would give the first page for ever.
+                marks = {token, *(hash(bytes(item)) for item in (page.items or [])[:1])}
+                if marks & used or deadline.passed:
+                    raise _PagesDoNotJoin
+                used |= marks
+                following = ahead if ahead and ahead.token == token else begin(token)
+                yield page
+                del page
+                next_token = following.next_token()
+                ahead = begin(next_token) if next_token and next_token not in used else None
+                try:
+                    page = following.take()
+                except ApiError as error:
+                    # The Status offers a new token, which would give the rest of a different list.
+                    raise _PagesDoNotJoin if is_expired(error) else error from None
+                if page.metadata.resource_version != version:
+                    raise _PagesDoNotJoin
+        yield page
+
+    def _page(self, query: dict[str, str], accept: str) -> Page:
+        return fetch(self.collection, query, accept, self.timeout, self.interrupter)
 
 
 def _at(version: str | None, match: VersionMatch) -> dict[str, str]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import enum
 import math
+import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TypeAlias
 
 import msgspec
 
@@ -31,7 +32,7 @@ class EventType(enum.StrEnum):
     DELETED = "DELETED"
 
 
-class WatchEvent(NamedTuple):
+class WatchEvent(msgspec.Struct, frozen=True):
     type: EventType
     resource: Resource
 
@@ -45,6 +46,9 @@ class _BookmarkObject(msgspec.Struct):
     metadata: Bookmark
 
 
+Arrival: TypeAlias = list[WatchEvent] | Bookmark
+"""Events that came together. There are none where only part of one came."""
+
 _EVENT_TYPES = {member.value: member for member in EventType}
 
 
@@ -57,16 +61,27 @@ def watch(
     term: int,
     header_timeout: float,
     idle_timeout: float,
-) -> Iterator[Iterator[WatchEvent | Bookmark | None]]:
-    """Entered when the headers arrive. A None says that part of an event came."""
+) -> Iterator[Iterator[Arrival]]:
+    """Entered when the headers arrive."""
 
-    def arrivals(reply: Reply) -> Iterator[WatchEvent | Bookmark | None]:
+    def events_of(frames: list[framing.Frame]) -> Iterator[Arrival]:
+        try:
+            resources = collection.decode([frame.object for frame in frames], opened=True)
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            if len(frames) == 1:
+                raise
+            for frame in frames:  # those before the bad one still count
+                yield from events_of([frame])
+        else:
+            yield [
+                WatchEvent(_EVENT_TYPES[frame.type], each)
+                for frame, each in zip(frames, resources, strict=True)
+            ]
+
+    def arrivals(reply: Reply) -> Iterator[Arrival]:
         with collection.watching.decoding():
-            for frame in _frames(reply, collection.watching, idle_timeout):
-                if isinstance(frame, framing.Frame):
-                    yield WatchEvent(_EVENT_TYPES[frame.type], collection.decode([frame.object])[0])
-                else:
-                    yield frame
+            for run in _runs(reply, collection.watching, idle_timeout):
+                yield from [run] if isinstance(run, Bookmark) else events_of(run)
 
     with collection.get(_query(version, term), interrupter, header_timeout) as reply:
         collection.watching.check(reply)
@@ -96,13 +111,13 @@ def streaming_list(
     with collection.get(_query(version, math.ceil(time_limit)) | streaming, interrupter, silence) as reply:
         purpose.check(reply)
         with contextlib.suppress(Silence), purpose.decoding():
-            for frame in _frames(reply, purpose, silence):
-                if isinstance(frame, Bookmark) and (frame.annotations or {}).get(_END_OF_LIST) == "true":
+            for run in _runs(reply, purpose, silence):
+                if not isinstance(run, Bookmark):
+                    batch += run
+                elif (run.annotations or {}).get(_END_OF_LIST) == "true":
                     take_batch()
-                    return Listing([objects[key] for key in sorted(objects)], frame.resource_version)
-                if isinstance(frame, framing.Frame):
-                    batch.append(frame)
-                if len(batch) == _STREAM_BATCH:
+                    return Listing([objects[key] for key in sorted(objects)], run.resource_version)
+                if len(batch) >= _STREAM_BATCH:
                     take_batch()
                 if deadline.passed:
                     break
@@ -114,18 +129,15 @@ def _query(version: str | None, term: int) -> dict[str, str]:
     return {"watch": "true", **start, "allowWatchBookmarks": "true", "timeoutSeconds": str(term)}
 
 
-def _frames(reply: Reply, purpose: Purpose, idle_timeout: float) -> Iterator[framing.Frame | Bookmark | None]:
+def _runs(reply: Reply, purpose: Purpose, idle_timeout: float) -> Iterator[list[framing.Frame] | Bookmark]:
     framer = framing.Framer()
-    idle = Deadline(idle_timeout)
+    heard_at = time.monotonic()
     try:
         for block in reply.blocks():
-            for frame in framer.feed(block):
-                yield frame if frame.type in _EVENT_TYPES else _bookmark_or_error(frame, purpose)
-            if framer.mid_event:
-                yield None
+            yield from _runs_in(framer, block, purpose)
             if not block.isspace():
-                idle = Deadline(idle_timeout)
-            elif idle.passed:
+                heard_at = time.monotonic()
+            elif time.monotonic() - heard_at >= idle_timeout:
                 # A gateway's keep-alive padding says nothing about the server behind it.
                 raise Silence("Only blank lines came.")
     except framing.EventTooLarge:
@@ -135,6 +147,26 @@ def _frames(reply: Reply, purpose: Purpose, idle_timeout: float) -> Iterator[fra
         ) from None
     if framer.mid_event:
         raise purpose.unusable("it ended in the middle of an event.")
+
+
+def _runs_in(
+    framer: framing.Framer, block: bytes, purpose: Purpose
+) -> Iterator[list[framing.Frame] | Bookmark]:
+    run: list[framing.Frame] = []
+    try:
+        for frame in framer.feed(block):
+            if frame.type in _EVENT_TYPES:
+                run.append(frame)
+                continue
+            bookmark = _bookmark_or_error(frame, purpose)
+            yield from (run, bookmark)
+            run = []
+    except Exception:
+        if run:
+            yield run  # what came before the trouble
+        raise
+    if run or framer.mid_event:
+        yield run
 
 
 def _bookmark_or_error(frame: framing.Frame, purpose: Purpose) -> Bookmark:

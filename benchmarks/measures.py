@@ -1,0 +1,211 @@
+"""One measure of one contender, in a process of its own. It prints JSON, in seconds and MB.
+
+python -m benchmarks.measures MEASURE CONTENDER KUBECONFIG COUNT
+"""
+
+import gc
+import json
+import os
+import statistics
+import subprocess
+import sys
+import threading
+import time
+import timeit
+from datetime import datetime
+from pathlib import Path
+from subprocess import PIPE
+
+import psutil
+from kubernetes import client
+
+from benchmarks import workload
+from benchmarks.contenders import CONTENDERS
+from benchmarks.direct import Direct
+
+PATIENCE = 600
+PACED_UPDATES, PACE = 1000, 0.002
+PENDING_WAITS = 1000
+WAKE_UPS = 200
+
+
+def resident():
+    gc.collect()
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def cpu_of(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def time_of(statement, **names):
+    """For one run of it, in the best of five rounds."""
+    timer = timeit.Timer(statement, globals=names)
+    number = max(timer.autorange()[0] // 4, 1)
+    return min(timer.repeat(5, number)) / number
+
+
+def until(condition):
+    while not condition():
+        time.sleep(0.01)
+
+
+class Trial:
+    """Every measure starts with a sync."""
+
+    def __init__(self, name, kubeconfig, count):
+        self.kubeconfig, self.count, self.direct = kubeconfig, count, Direct(kubeconfig)
+        self.contender = CONTENDERS[name](kubeconfig)
+        client.V1PodList  # noqa: B018 (importing the models is part of nobody's sync)
+        self.empty, began = resident(), time.perf_counter()
+        cpu = cpu_of(lambda: self.contender.sync(count))
+        self.synced = {"cpu": cpu, "wall": time.perf_counter() - began, "memory": resident() - self.empty}
+
+    def sync(self):
+        if self.contender.all:
+            pods = self.contender.all()
+            assert (len(pods), {pod.status.phase for pod in pods}) == (self.count, {"Running"})
+        return {}
+
+    def lookups(self):
+        contender = self.contender
+        pod = contender.select()[0]
+        key, lock, plain = (
+            f"{pod.metadata.namespace}/{pod.metadata.name}",
+            threading.Lock(),
+            dict.fromkeys(range(self.count)),
+        )
+
+        def locked_lookup(key):
+            with lock:
+                return plain.get(key)
+
+        assert (contender.get(key), len(contender.select())) == (
+            pod,
+            min(self.count, 10_000) // workload.APPS,
+        )
+        return {
+            "select": time_of("select()", select=contender.select),
+            "get": time_of("get(key)", get=contender.get, key=key),
+            "field": time_of("pod.status.phase", pod=pod),
+            "locked": time_of("get(7)", get=locked_lookup),
+        }
+
+    def updates(self):
+        """Looks objects up, reads each one, and has each one updated."""
+        figures = self.lookups() | {"one_field": cpu_of(self.sync) / self.count}
+        figures["update"] = self._cost_of_updates(self.count)
+        return figures | {"memory_used": resident() - self.empty}
+
+    def paced(self):
+        return {"update": self._cost_of_updates(PACED_UPDATES, PACE)}
+
+    def awaited(self):
+        pods, threads = self.contender.pods, threading.active_count()
+        names = [pod.metadata.name for pod in pods.list()[:: self.count // PENDING_WAITS]]
+        futures = [pods.inform_on_condition(lambda items: len(items) > 1, name=name) for name in names]
+        for future in futures:
+            future.wait_armed()
+        figures = {"update": self._cost_of_updates(self.count), "threads": threading.active_count() - threads}
+        assert not any(future.done() for future in futures)
+        return figures
+
+    def every_field(self):
+        def read(value):
+            if isinstance(value, list | dict):
+                for item in value.values() if isinstance(value, dict) else value:
+                    read(item)
+            elif not isinstance(value, str | int | float | datetime | None):
+                for name in names_in(value):
+                    read(getattr(value, name))
+
+        def names_in(value):
+            """Those that are set. Both contenders read by the models' attribute names."""
+            if hasattr(type(value), "attribute_map"):
+                return value.model_fields_set if hasattr(value, "model_fields_set") else value.attribute_map
+            return [attributes.get(wire, wire) for wire in value]
+
+        models = [getattr(client, name) for name in dir(client) if name.startswith("V1")]
+        attributes = {
+            wire: name for model in models for name, wire in getattr(model, "attribute_map", {}).items()
+        }
+        pods = self.contender.all()
+        return {"every_field": cpu_of(lambda: read(pods)) / self.count}
+
+    def relist(self):
+        """With a tenth of the pods changed, and a thread that looks one up all the while."""
+        pods, steady = self.contender.pods, resident() - self.empty
+        key, stalls = "{0.namespace}/{0.name}".format(pods.list()[0].metadata), []
+        before = {id(pod) for pod in pods.list()}
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        version = pods.status.resource_version
+        self.direct.send("POST", f"/expire?count={self.count // 10}")
+        while pods.status.resource_version == version:
+            began = time.perf_counter()
+            time.sleep(0.001)
+            pods.get(key)
+            stalls.append(time.perf_counter() - began - 0.001)
+        peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+        reused = sum(id(pod) in before for pod in pods.list()) / self.count
+        return {
+            "steady": steady,
+            "peak": peak - self.empty,
+            "reused": reused,
+            "stall": max(stalls),
+            "usual_stall": statistics.median(stalls),
+        }
+
+    def wake_up(self):
+        """From the start of a write until a wait returns, and until a bare watch has the event's line."""
+        pods, metadata = self.contender.pods, workload.pod(0)["metadata"]
+        watcher, writer = (
+            subprocess.Popen(
+                [sys.executable, "-m", "benchmarks.bystanders", *arguments],
+                stdin=PIPE,
+                stdout=PIPE,
+                text=True,
+            )
+            for arguments in (
+                ("watch", self.kubeconfig, pods.status.resource_version),
+                ("write", self.kubeconfig),
+            )
+        )
+
+        def delays(mark):
+            def is_written(pod):
+                if not asked:
+                    asked.append(print(mark, file=writer.stdin, flush=True))
+                return pod.status.message == mark
+
+            asked = []
+            pods.wait_until(is_written, name=metadata["name"], namespace=metadata["namespace"])
+            woken, began = time.monotonic(), float(writer.stdout.readline())
+            return woken - began, float(watcher.stdout.readline()) - began
+
+        waits, watches = zip(*(delays(os.urandom(8).hex()) for _ in range(WAKE_UPS)), strict=True)
+        watcher.kill(), writer.kill()
+        return {"wait": statistics.median(waits), "bare": statistics.median(watches)}
+
+    def _cost_of_updates(self, count, gap=0.0):
+        phases, done = [], threading.Event()
+
+        def handler(new):
+            phases.append(new.status.phase)
+            if len(phases) == count:
+                done.set()
+
+        self.contender.on_update(handler)
+        self.direct.send("POST", "/play?count=0")  # its handshake is nobody's cost
+        cost = cpu_of(
+            lambda: (self.direct.send("POST", f"/play?count={count}&gap={gap}"), done.wait(PATIENCE))
+        )
+        assert phases == ["Running"] * count
+        return cost / count
+
+
+if __name__ == "__main__":
+    trial = Trial(sys.argv[2], sys.argv[3], int(sys.argv[4]))
+    print(json.dumps(trial.synced | getattr(trial, sys.argv[1])()), flush=True)
+    os._exit(0)  # the official informer can hang in stop()

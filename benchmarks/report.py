@@ -1,0 +1,129 @@
+"""Medians as Markdown tables and as a chart. They are keyed by server, measure, contender and figure."""
+
+from html import escape
+
+OURS, OFFICIAL = "informers", "kubernetes.informer"
+
+
+def _number(value):
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _time(seconds):
+    unit, size = next((pair for pair in (("s", 1), ("ms", 1e-3)) if seconds >= pair[1] / 4), ("µs", 1e-6))
+    return f"{_number(seconds / size)} {unit}"
+
+
+def _megabytes(value):
+    return f"{_number(value)} MB"
+
+
+def _table(heads, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heads, ["---"] * len(heads), *rows))
+
+
+def _contenders(medians, server, measure):
+    return list(dict.fromkeys(key[2] for key in medians if key[:2] == (server, measure)))
+
+
+def _by_contender(medians, title, server, measure, **columns):
+    def cell(name, figure):
+        value = medians.get((server, measure, name, figure))
+        return "" if value is None else _megabytes(value) if figure.startswith("memory") else _time(value)
+
+    rows = [
+        [name, *(cell(name, figure) for figure in columns)] for name in _contenders(medians, server, measure)
+    ]
+    return _table([title, *columns.values()], rows)
+
+
+def _ratios(medians, larger_by):
+    def ours(figure, measure="updates", server="replay"):
+        return medians[server, measure, OURS, figure]
+
+    def less(figure, measure="updates"):
+        return f"{_number(medians['replay', measure, OFFICIAL, figure] / ours(figure, measure))} times less"
+
+    def larger(figure, per=1):
+        return f"{ours(figure, 'lookups', 'large') / per / ours(figure):.2f}"
+
+    wall = ours("wall", "sync", "real") / medians["real", "sync", "floor", "wall"]
+    wait, bare = (ours(figure, "wake_up", "real") for figure in ("wait", "bare"))
+    relist = {
+        figure: ours(figure, "relist") for figure in ("peak", "steady", "reused", "stall", "usual_stall")
+    }
+    every_field = [medians["replay", "every_field", name, "every_field"] for name in (OURS, OFFICIAL)]
+    paced = [medians["replay", "paced", name, "update"] for name in (OURS, OFFICIAL)]
+    get, field = (ours(figure) / ours("locked") for figure in ("get", "field"))
+    awaited = ours("update", "awaited") / ours("update")
+    return [
+        ["Sync CPU", less("cpu")],
+        ["Sync wall time, real server", f"{wall:.2f} of the floor"],
+        ["Memory after sync", less("memory")],
+        ["Memory after every pod was read and updated", less("memory_used")],
+        ["Peak memory in a relist", f"{_megabytes(relist['peak'])}, from {_megabytes(relist['steady'])}"],
+        ["Objects reused by a relist, with a tenth changed", f"{relist['reused']:.0%}"],
+        ["CPU for an update, in a burst", less("update")],
+        ["CPU for an update, one every 2 ms", f"{_time(paced[0])} against {_time(paced[1])}"],
+        ["Select 20 by label", less("select")],
+        [
+            "`get`, and reading a field",
+            f"{get:.1f} and {field:.1f} of a locked dict lookup",
+        ],
+        ["Write to wake-up, real server", f"{_time(wait)}, against {_time(bare)} for a bare watch"],
+        [
+            "1,000 pending waits",
+            f"{awaited - 1:+.0%} for an update, and {ours('threads', 'awaited'):.0f} threads",
+        ],
+        [
+            f"{larger_by} times the pods: CPU and memory for each",
+            f"{larger('cpu', larger_by)} and {larger('memory', larger_by)} times",
+        ],
+        [f"{larger_by} times the pods: `get` and select", f"{larger('get')} and {larger('select')} times"],
+        ["Reading every field of a pod", f"{_time(every_field[0])} against {_time(every_field[1])}"],
+        ["First read of one field", _time(ours("one_field"))],
+        [
+            "A reader's stall in a relist",
+            f"{_time(relist['stall'])} at most, {_time(relist['usual_stall'])} at the median",
+        ],
+    ]
+
+
+def tables(medians, larger_by):
+    replayed = {
+        "cpu": "Sync CPU",
+        "memory": "Memory",
+        "memory_used": "After use",
+        "update": "CPU an update",
+        "select": "Select 20",
+    }
+    return "\n\n".join(
+        [
+            _by_contender(medians, "Real server", "real", "sync", cpu="CPU", wall="Wall", memory="Memory"),
+            _by_contender(medians, "Replay", "replay", "updates", **replayed),
+            _by_contender(medians, "Replay, mixed pods", "mixed", "updates", **replayed),
+            _table(["Work", f"informers, beside {OFFICIAL}"], _ratios(medians, larger_by)),
+        ]
+    )
+
+
+def chart(medians, count):
+    names = [name for name in _contenders(medians, "real", "sync") if name != "floor"]
+    names.sort(key=lambda name: medians["real", "sync", name, "memory"])
+    parts = [f'<text x="10" y="22" font-weight="bold">Syncing {count:,} pods from a real server</text>']
+    parts += [
+        f'<text x="160" y="{76 + 26 * row}" text-anchor="end">{escape(name)}</text>'
+        for row, name in enumerate(names)
+    ]
+    for left, title, figure, spell in ((170, "CPU", "cpu", _time), (480, "Memory", "memory", _megabytes)):
+        values = [medians["real", "sync", name, figure] for name in names]
+        parts.append(f'<text x="{left}" y="50" fill="#57606a">{title}</text>')
+        for row, (name, value) in enumerate(zip(names, values, strict=True)):
+            width, top = 220 * value / max(values), 62 + 26 * row
+            colour = "#0969da" if name == OURS else "#8c959f"
+            parts.append(f'<rect x="{left}" y="{top}" width="{width:.1f}" height="18" fill="{colour}"/>')
+            parts.append(f'<text x="{left + width + 6:.1f}" y="{top + 14}">{spell(value)}</text>')
+    size = f'width="790" height="{70 + 26 * len(names)}"'
+    font = 'font-family="sans-serif" font-size="14" fill="#1f2328"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>'
+    return "\n".join([opening, f'<rect {size} fill="#fff"/>', *parts, "</svg>", ""])
