@@ -39,10 +39,11 @@ class Unchunker:
             end = raw.find(b"\n", at, at + _LONGEST_LINE) + 1
             self._line += raw[at : end or None]
             at = end or len(raw)
-            if end:
+            if len(self._line) >= _LONGEST_LINE:
+                self.is_broken = True
+            elif end:
                 line, self._line = self._line, b""
                 self._expected(line)
-            self.is_broken |= len(self._line) >= _LONGEST_LINE
         return b"".join(parts)
 
     def _size(self, line: bytes) -> None:
