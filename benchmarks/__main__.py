@@ -29,6 +29,7 @@ PLAN = {
         ("awaited", [OURS]),
         ("updates", [OURS]),
         ("awaited", [OURS]),
+        ("comparing", [OURS]),
         ("paced", [OURS, OFFICIAL]),
         ("every_field", [OURS, OFFICIAL]),
         ("relist", [OURS]),

@@ -26,7 +26,7 @@ class Informers:
         return self.pods.list(label_selector="app=app-7")
 
     def on_update(self, handler):
-        self.pods.add_handler(on_update=lambda old, new: handler(new), max_backlog=10**6).wait_for_sync()
+        self.pods.add_handler(on_update=lambda old, new: handler(new, old), max_backlog=10**6).wait_for_sync()
 
 
 class Uncompressed(Informers):

@@ -82,9 +82,9 @@ class Trial:
             with lock:
                 return plain.get(key)
 
-        assert (contender.get(key), len(contender.select())) == (
-            pod,
-            min(self.count, 10_000) // workload.APPS,
+        assert contender.get(key) is pod
+        assert len(contender.select()) == sum(
+            each.metadata.labels["app"] == "app-7" for each in contender.all()
         )
         return {
             "select": time_of("select()", select=contender.select),
@@ -102,15 +102,29 @@ class Trial:
     def paced(self):
         return {"update": self._cost_of_updates(PACED_UPDATES, PACE)}
 
+    def comparing(self):
+        """A handler that takes none of the shortcuts."""
+        return {
+            "update": self._cost_of_updates(
+                self.count, read=lambda old, new: old.spec.containers == new.spec.containers
+            )
+        }
+
     def awaited(self):
-        pods, threads = self.contender.pods, threading.active_count()
+        """Each wait is for a pod that exists, reads its status, and is woken by its update."""
+        pods, threads, judged = self.contender.pods, threading.active_count(), []
         names = [pod.metadata.name for pod in pods.list()[:: self.count // PENDING_WAITS]]
-        futures = [pods.inform_on_condition(lambda items: len(items) > 1, name=name) for name in names]
-        for future in futures:
-            future.wait_armed()
-        figures = {"update": self._cost_of_updates(self.count), "threads": threading.active_count() - threads}
+        futures = [
+            pods.inform_on_condition(lambda items: judged.append(items[0].status.phase), name=name)
+            for name in names
+        ]
+        until(lambda: len(judged) == PENDING_WAITS)
+        cost = (
+            self._cost_of_updates(self.count)
+            + cpu_of(lambda: until(lambda: len(judged) == 2 * PENDING_WAITS)) / self.count
+        )
         assert not any(future.done() for future in futures)
-        return figures
+        return {"update": cost, "threads": threading.active_count() - threads}
 
     def every_field(self):
         def read(value):
@@ -188,10 +202,11 @@ class Trial:
         watcher.kill(), writer.kill()
         return {"wait": statistics.median(waits), "bare": statistics.median(watches)}
 
-    def _cost_of_updates(self, count, gap=0.0):
+    def _cost_of_updates(self, count, gap=0.0, read=None):
         phases, done = [], threading.Event()
 
-        def handler(new):
+        def handler(new, old=None):
+            assert read is None or read(old, new)
             phases.append(new.status.phase)
             if len(phases) == count:
                 done.set()

@@ -1,6 +1,6 @@
 """Serves a recording over TLS, at next to no cost: python -m benchmarks.replay FOLDER COPIES KUBECONFIG
 
-As the real server does, it pages, compresses for a client that asks, and sends each event as its own chunk.
+As the real server does, it pages, compresses for a client that asks, and sends its replies in chunks.
 POST /play?count=&gap= releases updates. /expire?count= ends the watches with a 410 instead of sending them,
 and /reset goes back to the start.
 """
@@ -31,6 +31,10 @@ _EXPIRED = b'{"type":"ERROR","object":{"kind":"Status","status":"Failure","reaso
 
 def _chunk(data):
     return b"%x\r\n%b\r\n" % (len(data), data)
+
+
+def _chunked(body):
+    return b"".join(_chunk(body[at : at + 4096]) for at in range(0, len(body), 4096)) + _chunk(b"")
 
 
 def _copy(item, number):
@@ -73,7 +77,7 @@ class Recording:
             % json.dumps(metadata, separators=(",", ":")).encode()
         )
         body = head + b",".join(items[start:end]) + b"]}\n"
-        return gzip.compress(body, 1) if compressed else body
+        return _chunked(gzip.compress(body, 1) if compressed else body)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -93,7 +97,7 @@ class Handler(BaseHTTPRequestHandler):
                 recording.warm()
                 recording.expiries += 1
             recording.changed.notify_all()
-        self._reply(b"{}")
+        self._reply(_chunked(b"{}"))
 
     def do_GET(self):
         recording, options = self.server.recording, dict(parse_qsl(self.path.partition("?")[2]))
@@ -108,7 +112,7 @@ class Handler(BaseHTTPRequestHandler):
     def _reply(self, body, compressed=False):
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Transfer-Encoding", "chunked")
         if compressed:
             self.send_header("Content-Encoding", "gzip")
         self.end_headers()

@@ -65,9 +65,10 @@ def _ratios(medians, larger_by):
         ["Objects reused by a relist, with a tenth changed", f"{relist['reused']:.0%}"],
         ["CPU for an update, in a burst", less("update")],
         ["CPU for an update, one every 2 ms", f"{_time(paced[0])} against {_time(paced[1])}"],
+        ["CPU for an update that compares the old and new containers", _time(ours("update", "comparing"))],
         ["Select 20 by label", less("select")],
         [
-            "`get`, and reading a field",
+            "`get`, and reading a field again",
             f"{get:.1f} and {field:.1f} of a locked dict lookup",
         ],
         ["Write to wake-up, real server", f"{_time(wait)}, against {_time(bare)} for a bare watch"],

@@ -28,6 +28,10 @@ class Unchunker:
         self._left = 0
         self._expected = self._size
 
+    @property
+    def has_last_chunk(self) -> bool:
+        return self._expected == self._trailer and not self.is_broken
+
     def feed(self, raw: bytes) -> bytes:
         parts, view, at = [], memoryview(raw), 0
         while at < len(raw) and not (self.is_finished or self.is_broken):
@@ -75,10 +79,10 @@ class BlockResponse(http.client.HTTPResponse):
         data = b""
         while not data and not self.isclosed():
             raw = b"" if self._unchunker.is_broken else self._receive(n)
-            if not raw:
+            if not raw and not self._unchunker.has_last_chunk:  # some gateways leave out the line after that
                 raise http.client.IncompleteRead(b"")
             data = self._unchunker.feed(raw)
-            if self._unchunker.is_finished:
+            if self._unchunker.is_finished or not raw:
                 self.close()
         return data
 

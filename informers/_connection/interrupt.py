@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import socket
 import threading
+import weakref
 from collections.abc import Iterator
 
 # How often a step that no socket shutdown can wake looks whether it was interrupted.
@@ -22,14 +23,14 @@ class Interrupter:
         self._lock = threading.Lock()
         self._interrupted = threading.Event()
         self._socket: socket.socket | None = None
-        self._children: list[Interrupter] = []
+        self._children = weakref.WeakSet[Interrupter]()
 
     def child(self) -> Interrupter:
         """For a request beside this one's. It is interrupted with it, or on its own."""
         child = Interrupter()
         with self._lock:
             self.check()
-            self._children.append(child)
+            self._children.add(child)
         return child
 
     def interrupt(self) -> None:

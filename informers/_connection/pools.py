@@ -24,7 +24,7 @@ from informers._connection.endpoint import Endpoint, origin_of
 from informers._connection.interrupt import POLL_INTERVAL, Interrupter
 from informers._connection.tls import proxy_tls_context
 
-_IDLE_CONNECTIONS = 4
+_IDLE_CONNECTIONS = 8
 # A peer that vanished is noticed after about a minute, and NAT tables keep a quiet watch.
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}
 

@@ -57,6 +57,8 @@ class Reply:
         """The body, as it arrives."""
         with self._transport.explaining_failures(self._attempt.interrupter):
             while block := self._response.read1(_BLOCK, decode_content=True):
+                if self._response.connection is None:
+                    self._attempt.interrupter.detach()  # it is back in the pool, and may be another's by now
                 yield block
         # Shutting down a body that has no framing looks like its end.
         self._attempt.interrupter.check()

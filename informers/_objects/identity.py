@@ -59,7 +59,8 @@ _decode_head = msgspec.json.Decoder(_Head).decode
 def identity_of(encoded: bytes | msgspec.Raw) -> Identity:
     """Of a document that is known to be JSON. Nearly all of it comes after what is wanted here."""
     text = bytes(encoded)
-    if (end := text.find(b',"managedFields":[')) > 0:
+    # Only built-in kinds start so. Custom ones sort their keys, which puts the name after the cut.
+    if text.startswith(b'{"metadata":{"name":') and (end := text.find(b',"managedFields":[')) > 0:
         try:
             found = _decode_head(text[:end] + b"}}").metadata
         except (msgspec.DecodeError, ValueError):

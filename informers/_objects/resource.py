@@ -15,9 +15,9 @@ from informers._base.text import printable
 from informers._objects.identity import Identity, identity_of
 from informers._objects.models import convert
 from informers._objects.packing import Packer
+from informers._objects.root import Root
 from informers._objects.schema import UNKNOWN, Shape, shape_of, shape_of_kind
 from informers._objects.views import (
-    NO_STATUS,
     FrozenMap,
     Record,
     refuse_change,
@@ -28,8 +28,6 @@ Model = TypeVar("Model")
 # How much JSON stays decoded, over all informers. Fully decoded, it takes about six times this.
 _DECODED_BYTES = 2 * 1024 * 1024
 
-_STATUS = b',"status":{'
-_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _set = object.__setattr__
 
 
@@ -41,7 +39,7 @@ class Resource:
     _codec: Codec
     _identity: Identity
     _packed: bytes
-    _root: _Root | None
+    _root: Root | None
 
     def __init__(self, codec: Codec, identity: Identity, packed: bytes) -> None:
         _set_codec(self, codec)
@@ -130,16 +128,16 @@ class Resource:
     def _json(self) -> bytes:
         return self._codec.packer.unpack(self._packed)
 
-    def _open(self) -> _Root:
+    def _open(self) -> Root:
         root = self._root
         if root is None:
-            root = _Root(self._json(), self._codec)
+            root = Root(self._json(), self._codec)
             _recently_opened.keep(self, root)
         return root
 
 
 _set_codec, _set_identity, _set_packed, _set_root = (
-    vars(Resource)[slot].__set__ for slot in Resource.__slots__
+    vars(Resource)[slot].__set__ for slot in ("_codec", "_identity", "_packed", "_root")
 )
 
 
@@ -150,62 +148,6 @@ class _Typed(msgspec.Struct, rename="camel"):
 
 def _from_json(api_version: str, kind: str, document: bytes) -> Resource:
     return Codec(api_version, kind).decode([document])[0]
-
-
-class _Remembered:
-    """functools.cached_property, less the lock that all instances share before Python 3.12."""
-
-    def __init__(self, compute: Callable[[Any], Any]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: Any, owner: object = None) -> Any:
-        return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
-
-
-class _Root(Record):
-    """The top level of an object, whose parts are decoded one by one as they are touched."""
-
-    __slots__ = ("_source",)
-    _source: tuple[bytes, Codec]
-
-    def __init__(self, document: bytes, codec: Codec) -> None:
-        _set_source(self, (document, codec))
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("_fields", "_secret", "_shape"):
-            return super().__getattr__(name)
-        document, codec = self._source
-        super().__init__(
-            {"apiVersion": codec.api_version, "kind": codec.kind, **_split(document)},
-            codec.shape,
-            codec.is_secret,
-        )
-        return getattr(self, name)
-
-    @_Remembered
-    def status(self) -> Any:
-        """It is the part most read, and servers write it last, so the rest need not even be scanned."""
-        document, codec = self._source
-        start = document.rfind(_STATUS)
-        if start > 0 and document[-1:] == b"}":
-            try:
-                # If all from here to the last brace is one value, it can only belong to the top level.
-                return Record(
-                    _split(document[start + len(_STATUS) - 1 : -1]), codec.status_shape, codec.is_secret
-                )
-            except (msgspec.DecodeError, ValueError):
-                pass
-        return super().__getattr__("status")
-
-    def _value(self, wire_name: str) -> Any:
-        value = super()._value(wire_name)
-        return NO_STATUS if value is None and wire_name == "status" else value
-
-    def _absent(self, name: str) -> Any:
-        return self["status"] if name == "status" and not self._shape.model else super()._absent(name)
-
-
-_set_source = vars(_Root)["_source"].__set__
 
 
 class _Metadata(Record):
@@ -257,7 +199,7 @@ class _RecentlyOpened:
         self._open: deque[tuple[Resource, int]] = deque()
         self._bytes = 0
 
-    def keep(self, resource: Resource, root: _Root) -> None:
+    def keep(self, resource: Resource, root: Root) -> None:
         size = len(root._source[0])
         with self._lock:
             self._bytes += size
@@ -312,16 +254,19 @@ class Codec:
         identities = list(map(identity_of, texts))
         if not all(identity.name for identity in identities):
             raise msgspec.ValidationError("an object has no metadata.name")
-        resources = []
-        for text, identity, packed in zip(texts, identities, self.packer.pack(texts), strict=True):
-            resource = held(identity.key) if held else None
-            # The version alone will not do: a default added to a CRD changes objects without a new one.
-            if resource is None or not (
-                resource._packed == packed
-                or (resource._identity.same_version(identity) and resource._json() == text)
+        resources: list[Any] = (
+            [held(identity.key) for identity in identities] if held else [None] * len(texts)
+        )
+        # The version alone will not do: a default added to a CRD changes objects without a new one. Packed
+        # objects are compared packed, as packing is one call for all, and unpacking one for each.
+        unsure = [at for at, known in enumerate(resources) if known is None or known._packed != texts[at]]
+        for at, packed in zip(unsure, self.packer.pack([texts[at] for at in unsure]), strict=True):
+            known, text = resources[at], texts[at]
+            if known is None or not (
+                known._packed == packed
+                or (known._identity.same_version(identities[at]) and known._json() == text)
             ):
-                resource = Resource(self, identity, packed)
+                resources[at] = Resource(self, identities[at], packed)
                 if opened and packed is not text:
-                    _recently_opened.keep(resource, _Root(text, self))
-            resources.append(resource)
+                    _recently_opened.keep(resources[at], Root(text, self))
         return resources

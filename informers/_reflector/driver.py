@@ -46,6 +46,10 @@ class Sink(Protocol):
     @property
     def epoch(self) -> int: ...
 
+    @property
+    def is_followed(self) -> bool:
+        """Whether the objects of events will be read at once."""
+
     def held(self, key: str) -> Resource | None: ...
 
     def holds_exactly(self, identities: Sequence[Identity]) -> bool: ...
@@ -263,6 +267,7 @@ class Driver:
                 term=term,
                 header_timeout=config.first_watch_timeout if action.first else config.idle_timeout,
                 idle_timeout=config.idle_timeout,
+                will_be_read=lambda: self._sink.is_followed,
             ) as arrivals:
                 self._health.connected()
                 self._has_hurried = False

@@ -20,6 +20,10 @@ from informers._wire.watching import EventType, WatchEvent
 class Listener(Protocol):
     """Called with the store's lock held, so it must be quick."""
 
+    @property
+    def has_audience(self) -> bool:
+        """Whether anyone is likely to read an object as soon as it changes."""
+
     def publish(self, step: Step) -> None: ...
 
     def stalled(self, error: InformerError) -> None:
@@ -48,6 +52,10 @@ class Store:
     def epoch(self) -> int:
         position = self.position
         return position.epoch if position else 0
+
+    @property
+    def is_followed(self) -> bool:
+        return bool(self._user_indexes or (self.listener and self.listener.has_audience))
 
     def held(self, key: str) -> Resource | None:
         with self.lock:
@@ -103,8 +111,10 @@ class Store:
         old = self._objects.get(identity.key)
         same_object = old is not None and old._identity.uid == identity.uid
         if (
-            same_object
+            old is not None
+            and same_object
             and event.type is EventType.MODIFIED
+            and old._identity.resource_version != identity.resource_version
             and is_older(self.position.version, identity.resource_version)
         ):
             # Nearly every event, for which all that follows would come to the same.

@@ -63,6 +63,10 @@ class Feed:
         self._subscribers: dict[str | None, dict[Subscription, Lease]] = {}
         store.listener = self
 
+    @property
+    def has_audience(self) -> bool:
+        return None in self._subscribers
+
     def stopped_error(self) -> StoppedError:
         return StoppedError(f"The informer for {self._subject} was closed.")
 

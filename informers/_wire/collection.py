@@ -28,6 +28,7 @@ class Collection:
         self.kind = kind
         self.listing = Purpose("list", str(kind.type), selection.namespace)
         self.watching = Purpose("watch", str(kind.type), selection.namespace)
+        self.takes_two_pages_at_once = True
         self._selection = selection
         self._transport = transport
         self._codec = Codec(kind.type.api_version, kind.name)

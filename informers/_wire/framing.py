@@ -65,12 +65,11 @@ class Framer:
     def _whole_lines(self, block: bytes) -> list[Frame]:
         """Decodes all of them in one call, if it can. What it does not take goes into the buffer."""
         end = block.rfind(b"\n") + 1
-        if end and len(self._buffer) + end <= MAX_EVENT_BYTES:
+        if end and not self._scanned and len(self._buffer) + end <= MAX_EVENT_BYTES:
             lines = memoryview(block)[:end]
             with contextlib.suppress(msgspec.DecodeError, ValueError, RecursionError):
                 frames = _decoder.decode_lines(self._buffer + lines if self._buffer else lines)
-                self._buffer, self._in_string = bytearray(block[end:]), False
-                self._searched = self._scanned = self._depth = 0
+                self._buffer, self._searched = bytearray(block[end:]), 0
                 return frames
         self._buffer += block
         return []

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -16,7 +15,7 @@ from informers._objects.identity import Identity, identity_of
 from informers._objects.resource import Held, Resource
 from informers._wire import replies
 from informers._wire.collection import Collection
-from informers._wire.pages import Page, Prefetch, fetch
+from informers._wire.pages import LaterPages, Page, fetch
 from informers._wire.replies import JSON, is_expired
 
 Item = TypeVar("Item")
@@ -94,34 +93,23 @@ class Lister:
     def _pages(
         self, start: dict[str, str], limit: dict[str, str], accept: str
     ) -> Generator[Page, None, None]:
-        """The server works on the next page while it sends this one, and while the caller works on that."""
         page = self._page(start | limit, accept)
         version, deadline = page.metadata.resource_version, Deadline(replies.MAX_REPLY_TIME)
         used: set[object] = set()
-        ahead: Prefetch | None = None
-        with contextlib.ExitStack() as unfinished:
-
-            def begin(token: str) -> Prefetch:
-                get = functools.partial(
-                    fetch, self.collection, limit | {"continue": token}, accept, self.timeout
-                )
-                prefetch = Prefetch(token, get, self.interrupter)
-                unfinished.callback(prefetch.cancel)
-                return prefetch
-
+        with contextlib.closing(
+            LaterPages(self.collection, limit, accept, self.timeout, self.interrupter)
+        ) as later:
             while token := page.metadata.token:
                 # A proxy that drops the token would give the first page for ever.
                 marks = {token, *(hash(bytes(item)) for item in (page.items or [])[:1])}
                 if marks & used or deadline.passed:
                     raise _PagesDoNotJoin
                 used |= marks
-                following = ahead if ahead and ahead.token == token else begin(token)
+                later.request(token)
                 yield page
                 del page
-                next_token = following.next_token()
-                ahead = begin(next_token) if next_token and next_token not in used else None
                 try:
-                    page = following.take()
+                    page = later.take(token)
                 except ApiError as error:
                     # The Status offers a new token, which would give the rest of a different list.
                     raise _PagesDoNotJoin if is_expired(error) else error from None

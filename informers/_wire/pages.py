@@ -1,7 +1,8 @@
-"""One page of a list, fetched now or ahead of its turn."""
+"""The pages of a list, fetched now or ahead of their turn."""
 
 from __future__ import annotations
 
+import functools
 import queue
 import re
 from collections.abc import Callable
@@ -10,9 +11,12 @@ from typing import TypeAlias
 
 import msgspec
 
-from informers._base.threads import daemon, try_to_start
+from informers._base.errors import ApiError
+from informers._base.threads import CLOSING_TIME, daemon, join, try_to_start
+from informers._base.time import Deadline
 from informers._connection.interrupt import Interrupter
 from informers._wire.collection import Collection
+from informers._wire.replies import requested_delay
 
 # Built-in kinds put the token first. Custom ones put it last, where it is found once the page is whole.
 _TOKEN = re.compile(rb'\{"kind":"\w+","apiVersion":"[^"]*","metadata":\{[^{}]*?"continue":"([-\w=+/]+)"')
@@ -54,11 +58,10 @@ def fetch(
     return page
 
 
-class Prefetch:
+class _Prefetch:
     """A page on its way, on a thread of its own. Where none can be had, `take` fetches it."""
 
-    def __init__(self, token: str, get: Callable[[Interrupter, Peek], Page], parent: Interrupter) -> None:
-        self.token = token
+    def __init__(self, get: Callable[[Interrupter, Peek], Page], parent: Interrupter) -> None:
         self._get = get
         self._interrupter = parent.child()
         self._next_token: queue.SimpleQueue[str | None] = queue.SimpleQueue()
@@ -80,8 +83,7 @@ class Prefetch:
 
     def cancel(self) -> None:
         self._interrupter.interrupt()
-        if self._thread.is_alive():
-            self._thread.join()
+        join(self._thread, Deadline(CLOSING_TIME))
 
     def _peek(self, start: bytes) -> None:
         if found := _TOKEN.match(start):
@@ -96,3 +98,56 @@ class Prefetch:
         else:
             self._page.set_result(page)
             self._next_token.put(page.metadata.token)
+
+
+class LaterPages:
+    """Those after the first. The server prepares each while it still sends the one before."""
+
+    def __init__(
+        self,
+        collection: Collection,
+        query: dict[str, str],
+        accept: str,
+        timeout: float,
+        interrupter: Interrupter,
+    ) -> None:
+        self._collection = collection
+        self._interrupter = interrupter
+        self._query, self._accept, self._timeout = query, accept, timeout
+        self._coming: dict[str, _Prefetch] = {}
+        self._overlapped: str | None = None
+
+    def request(self, token: str) -> None:
+        if token not in self._coming:
+            self._coming[token] = _Prefetch(functools.partial(self._fetch, token), self._interrupter)
+
+    def take(self, token: str) -> Page:
+        has_overlapped, prefetch = token == self._overlapped, self._coming[token]
+        if (following := prefetch.next_token()) and self._collection.takes_two_pages_at_once:
+            self._overlapped = following
+            self.request(following)
+        try:
+            page = prefetch.take()
+        except ApiError as error:
+            if not (has_overlapped and error.status in (429, 503)):
+                raise
+            # Where a client gets one list at a time, starting over would fail in the same way for ever.
+            self._collection.takes_two_pages_at_once = False
+            self._interrupter.sleep(requested_delay(error))
+            page = self._fetch(token, self._interrupter, None)
+        del self._coming[token]
+        return page
+
+    def close(self) -> None:
+        for prefetch in self._coming.values():
+            prefetch.cancel()
+
+    def _fetch(self, token: str, interrupter: Interrupter, peek: Peek) -> Page:
+        return fetch(
+            self._collection,
+            self._query | {"continue": token},
+            self._accept,
+            self._timeout,
+            interrupter,
+            peek,
+        )

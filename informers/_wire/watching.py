@@ -6,7 +6,7 @@ import contextlib
 import enum
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import msgspec
@@ -61,12 +61,13 @@ def watch(
     term: int,
     header_timeout: float,
     idle_timeout: float,
+    will_be_read: Callable[[], bool],
 ) -> Iterator[Iterator[Arrival]]:
     """Entered when the headers arrive."""
 
     def events_of(frames: list[framing.Frame]) -> Iterator[Arrival]:
         try:
-            resources = collection.decode([frame.object for frame in frames], opened=True)
+            resources = collection.decode([frame.object for frame in frames], opened=will_be_read())
         except (msgspec.DecodeError, ValueError, RecursionError):
             if len(frames) == 1:
                 raise

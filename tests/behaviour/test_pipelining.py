@@ -6,8 +6,10 @@ import threading
 import pytest
 
 from informers import StoppedError
+from informers._connection.interrupt import Interrupter
 from informers._wire.collection import Collection
 from tests.support.observe import in_background, names, record
+from tests.support.proxy import PATIENCE, shut_down
 
 
 @pytest.fixture
@@ -104,3 +106,53 @@ def test_a_burst_straight_from_the_server_arrives_whole_and_in_order(cluster, di
         str(number) * 5000 for number in range(60)
     ]
     assert (maps.status.watches, maps.status.errors) == (1, 0)
+
+
+def test_a_server_that_takes_one_page_at_a_time_gets_them_so(four, start, proxy, gate):
+    proxy.on("page", stop_halfway(gate))
+    refused = threading.Event()
+    proxy.on("page", lambda exchange: (exchange.refuse(429), refused.set()))
+    maps = start(page_size=1)
+    assert refused.wait(PATIENCE)
+    gate.open()
+    assert (names(maps.list()), len(proxy.seen("list")), maps.status.errors) == (list("abcd"), 1, 0)
+    assert not maps._shared._driver._collection.takes_two_pages_at_once
+
+
+def test_a_list_may_end_without_the_line_after_its_last_chunk(four, start, proxy):
+    def abrupt(exchange):
+        exchange.start()
+        exchange.send(exchange.fetch())
+        exchange.client.sendall(b"0\r\n")
+        shut_down(exchange.client)
+
+    proxy.on("list", abrupt)
+    maps = start()
+    assert (names(maps.list()), maps.status.errors) == (list("abcd"), 0)
+
+
+def test_an_interrupt_spares_a_connection_that_is_back_in_the_pool(factory, proxy):
+    def at_once(exchange):
+        exchange.client.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n")
+
+    proxy.on("discovery", at_once)
+    interrupter = Interrupter()
+    with factory._transport.request(
+        "/api", {}, accept="*/*", timeout=PATIENCE, interrupter=interrupter
+    ) as reply:
+        assert (next(reply.blocks()), interrupter._socket) == (b"{}", None)
+
+
+def test_an_event_for_a_version_that_the_list_had_already_is_dropped(cluster, start, proxy):
+    first = cluster.create("a")
+    ahead = cluster.patch("a", n="1")
+    listing = {
+        "kind": "ConfigMapList",
+        "metadata": {"resourceVersion": first["metadata"]["resourceVersion"]},
+        "items": [ahead],
+    }
+    proxy.on("list", lambda exchange: exchange.respond(200, listing))
+    with proxy.events_held():
+        recorder = record(start())
+        cluster.create("marker")
+    assert recorder.until("marker") == ["ADDED a"]

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -69,3 +70,18 @@ def test_junk_is_an_error_or_an_unfinished_event_and_memory_stays_bounded(junk):
             except (msgspec.DecodeError, UnicodeDecodeError, framing.EventTooLarge):
                 return
             assert len(framer._buffer) <= 20
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_an_event_in_many_blocks_is_not_gone_through_again_for_each(indent, monkeypatch):
+    event = {"type": "ADDED", "object": {str(n): {"a": 1} for n in range(300)}}
+    pieces = [piece + b"}" for piece in json.dumps(event, indent=indent).encode().split(b"}")[:-1]]
+    framer, decoder, calls = Framer(), framing._decoder, []
+    counting = SimpleNamespace(
+        decode=decoder.decode, decode_lines=lambda text: calls.append(1) or decoder.decode_lines(text)
+    )
+    monkeypatch.setattr(framing, "_decoder", counting)
+    assert not [frame for piece in pieces[:-1] for frame in framer.feed(piece)]
+    # One a line needs no scan, and an indented one needs nothing else.
+    assert (bool(framer._scanned), len(calls)) == ((True, 1) if indent else (False, 0))
+    assert decoded(framer.feed(pieces[-1])) == [event]

@@ -65,7 +65,8 @@ DOCUMENTS = st.tuples(shuffled(spec=VALUES, status=VALUES, zone=VALUES), METADAT
 )
 def test_identity_and_status_are_those_of_the_whole_document(document):
     text = msgspec.json.encode(document)
-    assert identity_of(text) == _decode_head(text).metadata
+    as_built_in = {"metadata": None} | document | {"metadata": {"name": None} | document["metadata"]}
+    assert identity_of(text) == identity_of(msgspec.json.encode(as_built_in)) == _decode_head(text).metadata
     (resource,) = Codec("example.com/v1", "Widget").decode([text])
     expected = {} if document.get("status") is None else document["status"]
     assert resource.status == resource["status"] == expected
