@@ -23,6 +23,7 @@ from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._informer import Informer
 from informers._objects.resource import Resource
+from informers._queues.queue import WorkQueue
 from informers._reflector.health import InformerStatus
 from informers._waits.future import ConditionFuture
 from informers._waits.report import Progress
@@ -57,6 +58,7 @@ __all__ = [
     "UnknownResourceError",
     "VersionMatch",
     "WaitTimeoutError",
+    "WorkQueue",
     "__version__",
     "conditions",
 ]

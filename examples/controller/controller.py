@@ -1,0 +1,68 @@
+"""Keeps a ConfigMap in step with each Greeting.
+
+kubectl apply -f definition.yaml
+python controller.py NAMESPACE
+"""
+
+import logging
+import os
+import signal
+import sys
+
+from kubernetes import client, config
+
+from informers import InformerFactory, WorkQueue
+
+GROUP, VERSION, PLURAL = "example.com", "v1", "greetings"
+
+
+def owning_greetings(config_map):
+    owners = config_map.metadata.owner_references
+    return [f"{config_map.metadata.namespace}/{owner.name}" for owner in owners if owner.kind == "Greeting"]
+
+
+def config_map_for(greeting):
+    name = greeting.metadata.name
+    owner = {
+        "apiVersion": greeting.api_version,
+        "kind": greeting.kind,
+        "name": name,
+        "uid": greeting.metadata.uid,
+    }
+    metadata = {"name": name, "ownerReferences": [owner | {"controller": True}]}
+    return {"metadata": metadata, "data": {"text": f"Hello, {greeting.spec.name}!"}}
+
+
+def main(namespace):
+    config.load_incluster_config() if "KUBERNETES_SERVICE_HOST" in os.environ else config.load_kube_config()
+    core, custom = client.CoreV1Api(), client.CustomObjectsApi()
+
+    with InformerFactory() as factory, WorkQueue() as queue:
+        greetings = factory.informer(f"{PLURAL}.{GROUP}", namespace=namespace)
+        config_maps = factory.informer("configmaps", namespace=namespace)
+        queue.follow(greetings)
+        queue.follow(config_maps, key=owning_greetings)
+
+        def reconcile(key):
+            """A write that a stale cache makes fail is simply retried."""
+            greeting = greetings.get(key)
+            if greeting is None:
+                return  # its ConfigMap is collected with it
+            name, wanted, present = greeting.metadata.name, config_map_for(greeting), config_maps.get(key)
+            if present is None:
+                core.create_namespaced_config_map(namespace, wanted)
+            elif present.data != wanted["data"]:
+                core.replace_namespaced_config_map(
+                    name, namespace, present.to_dict() | {"data": wanted["data"]}
+                )
+            if greeting.status.observed_generation != greeting.metadata.generation:
+                done = greeting.to_dict() | {"status": {"observedGeneration": greeting.metadata.generation}}
+                custom.replace_namespaced_custom_object_status(GROUP, VERSION, namespace, PLURAL, name, done)
+
+        signal.signal(signal.SIGTERM, lambda *_: queue.close())
+        queue.run(reconcile, workers=4)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO)
+    main(sys.argv[1])

@@ -1,0 +1,1 @@
+"""The work queue, which controllers put between events and their reconciling."""

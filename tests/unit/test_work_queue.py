@@ -1,0 +1,229 @@
+"""The work queue's rules, on a clock that the test moves."""
+
+import asyncio
+import collections
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from informers import ConfigError, StoppedError, WaitTimeoutError, WorkQueue
+from informers._queues import queue as queue_module
+from informers._queues.schedule import Schedule
+from tests.support.objects import resource
+from tests.support.observe import in_background
+from tests.support.proxy import PATIENCE
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(queue_module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
+@pytest.fixture
+def queue():
+    with WorkQueue(first_retry=0.001) as queue:
+        yield queue
+
+
+def due(queue):
+    keys = []
+    with pytest.raises(WaitTimeoutError):  # noqa: PT012
+        while True:
+            keys.append(queue.get(timeout=0))
+    return keys
+
+
+def test_a_key_waits_once_and_keeps_its_place(queue, clock):
+    for key in ("a", ("any", "hashable"), "a", None):
+        queue.add(key)
+    assert (queue.backlog, due(queue)) == (3, ["a", ("any", "hashable"), None])
+
+
+def test_a_key_that_is_being_worked_on_comes_again_afterwards_at_the_back(queue, clock):
+    queue.add("a")
+    assert due(queue) == ["a"]
+    queue.add("a"), queue.add("a")
+    assert due(queue) == []
+    queue.add("b")
+    queue.done("a")
+    assert due(queue) == ["b", "a"]
+
+
+def test_the_earliest_of_several_delays_counts(queue, clock):
+    queue.add("a", after=10), queue.add("a", after=5), queue.add("a", after=20), queue.add("b", after=7)
+    for clock.now, expected in ((4, []), (5, ["a"]), (30, ["b"])):
+        assert (queue.backlog, due(queue)) == (len(expected), expected)
+    queue.done("a")
+    assert due(queue) == []
+
+
+def test_retries_double_for_each_key_until_it_succeeds(clock):
+    queue, delays = WorkQueue(first_retry=1, longest_retry=5), []
+    queue.add("a")
+    for _ in range(5):
+        delays.append(queue.retry(queue.get(timeout=0)))
+        assert due(queue) == []
+        clock.now += delays[-1]
+    assert (delays, queue.failures("a"), queue.failures("b")) == ([1, 2, 4, 5, 5], 5, 0)
+    queue.done(queue.get(timeout=0))
+    queue.add("a")
+    assert queue.retry(queue.get(timeout=0)) == 1
+    queue.add("a")
+    assert due(queue) == ["a"]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["add", "take", "finish"]), st.sampled_from("abc"), st.integers(0, 3)))
+)
+def test_no_add_is_lost_and_no_key_is_with_two_workers(steps):
+    schedule, waiting, working = Schedule(), {}, set()
+    for now, (action, key, delay) in enumerate(steps):
+        if action == "add":
+            schedule.add(key, now + delay)
+            waiting[key] = min(waiting.get(key, now + delay), now + delay)
+        elif action == "finish" and key in working:
+            schedule.finish(key, now)
+            working.remove(key)
+            waiting |= {key: max(waiting[key], now)} if key in waiting else {}
+        elif action == "take" and schedule.next_due() <= now:
+            taken = schedule.take()
+            assert taken not in working
+            assert waiting.pop(taken) <= min([now, *(waiting[other] for other in waiting.keys() - working)])
+            working.add(taken)
+        assert schedule.next_due() == min(
+            (waiting[key] for key in waiting.keys() - working), default=float("inf")
+        )
+
+
+def test_overtaken_delays_do_not_pile_up():
+    schedule = Schedule()
+    for now in range(5000):
+        schedule.add("a", now + 10**6)
+        schedule.add("a", now)
+        schedule.next_due()
+        schedule.add("ahead", now + 10**5)
+        schedule.finish(schedule.take(), now)
+    assert len(schedule._heap) < 1100
+
+
+def test_workers_run_side_by_side_but_never_on_one_key(queue):
+    inside, together, calls = collections.Counter(), threading.Barrier(3), collections.Counter()
+
+    def reconcile(key):
+        inside[key] += 1
+        calls[key] += 1
+        if calls[key] < 20:
+            queue.add(key)
+        together.wait(PATIENCE)
+        overlapped = inside[key] > 1
+        inside[key] -= 1
+        if overlapped or together.wait(PATIENCE) == 0 == sum(20 - count for count in calls.values()):
+            queue.close()
+
+    for key in "abc":
+        queue.add(key)
+    in_background(queue.run, reconcile, workers=5).result()
+    assert calls == dict.fromkeys("abc", 20)
+
+
+def test_run_retries_what_raises_and_repeats_what_asks_for_it(queue, caplog):
+    outcomes = [KeyError("one"), KeyError("two"), KeyError("three"), 0.001, "junk", None]
+
+    def reconcile(key):
+        if len(outcomes) == 1:
+            queue.close()
+        if isinstance(outcome := outcomes.pop(0), Exception):
+            raise outcome
+        return outcome
+
+    queue.add("a")
+    in_background(queue.run, reconcile).result()
+    assert [str(record.exc_info[1])[:14] for record in caplog.records] == ["'one'", "'two'", "It must return"]
+
+
+def test_closing_lets_the_work_in_progress_finish_and_starts_no_more(queue, gate):
+    finished = []
+    queue.add("a"), queue.add("b")
+    running = in_background(queue.run, lambda key: (gate(), finished.append(key))[0])
+    gate.wait_until_reached()
+    queue.close()
+    queue.add("c")
+    assert not running.done()
+    gate.open()
+    running.result()
+    assert (finished, queue.backlog) == (["a"], 0)
+    with pytest.raises(StoppedError):
+        queue.get()
+
+
+def test_an_exit_reaches_the_caller(queue):
+    queue.add("a")
+    with pytest.raises(SystemExit):
+        in_background(queue.run, lambda key: sys.exit(3), workers=2).result()
+
+
+def test_mistakes(queue):
+    async def reconcile(key):
+        pass
+
+    for mistake, words in [
+        (lambda: queue.add(resource()), "cannot be a Resource"),
+        (lambda: queue.add(["a"]), "cannot be a list"),
+        (lambda: queue.add("a", after=-1), "negative"),
+        (lambda: queue.done("a"), "not being worked on"),
+        (lambda: queue.run(reconcile), "async function"),
+        (lambda: queue.run(print, workers=0), "workers"),
+        (lambda: asyncio.run(queue.aio.run(None)), "async function"),
+    ]:
+        with pytest.raises(ConfigError, match=words):
+            mistake()
+
+
+def test_tasks_are_woken_from_other_threads_and_need_none_of_their_own(queue):
+    async def main():
+        threads, seen = threading.active_count(), asyncio.Queue()
+
+        async def reconcile(key):
+            await seen.put(key)
+            if not queue.failures(key):
+                raise KeyError(key)
+
+        running = asyncio.create_task(queue.aio.run(reconcile, workers=3))
+        await asyncio.sleep(0)
+        assert threading.active_count() == threads
+        in_background(queue.add, "a")
+        assert [await seen.get(), await seen.get()] == ["a", "a"]
+        queue.close()
+        await running
+
+    asyncio.run(asyncio.wait_for(main(), PATIENCE))
+
+
+def test_cancelling_loses_no_key_and_a_busy_queue_shares_the_loop(queue):
+    async def main():
+        waiting = asyncio.create_task(queue.aio.get())
+        await asyncio.sleep(0)
+        queue.add("a")
+        waiting.cancel()
+        started = asyncio.Event()
+
+        async def reconcile(key):
+            started.set()
+            return 0 if key == "a" else await asyncio.Event().wait()
+
+        queue.add("b")
+        running = asyncio.create_task(queue.aio.run(reconcile, workers=2))
+        await started.wait()
+        await asyncio.sleep(0)
+        running.cancel()
+        await asyncio.gather(waiting, running, return_exceptions=True)
+        assert not queue._sleepers
+        return {await queue.aio.get(), await queue.aio.get()}
+
+    assert asyncio.run(asyncio.wait_for(main(), PATIENCE)) == {"a", "b"}
