@@ -77,7 +77,7 @@ class Refusal(Exception):
 
     @property
     def causes(self) -> list[str]:
-        return [cause["reason"] for cause in self.status.get("details", {}).get("causes", ())]
+        return [cause.get("reason", "") for cause in self.status.get("details", {}).get("causes", ())]
 
     def response(self) -> Response:
         delay = self.status.get("details", {}).get("retryAfterSeconds")

@@ -47,10 +47,9 @@ def scale_of(owner: Object, scaling: Scaling) -> Object:
 
 def read_scale(owner: Object, scaling: Scaling) -> Object:
     if value_at(owner, scaling.wanted) is None:
+        cause = f'the spec replicas field ".{scaling.wanted}" does not exist'
         raise Refusal(
-            500,
-            "InternalError",
-            f'Internal error occurred: the spec replicas field ".{scaling.wanted}" does not exist',
+            500, "InternalError", f"Internal error occurred: {cause}", {"causes": [{"message": cause}]}
         )
     return scale_of(owner, scaling)
 
