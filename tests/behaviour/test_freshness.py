@@ -236,7 +236,7 @@ def test_a_list_that_starts_a_new_epoch_may_still_be_older_than_the_call(
 def test_a_read_in_trouble_holds_up_no_other_wait(start, proxy, monkeypatch, trouble):
     monkeypatch.setattr(driver, "FIRST_PATIENCE", 1000)
     proxy.always(
-        "fresh", lambda exchange: trouble(exchange) if "bad" in exchange.target else exchange.forward()
+        "fresh", lambda exchange: trouble(exchange) if "%3Dbad-" in exchange.target else exchange.forward()
     )
     maps = start(idle_timeout=1000)
     bad = [maps.inform_on_condition(anything, name=f"bad-{index}") for index in range(3)]

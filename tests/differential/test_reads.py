@@ -106,7 +106,6 @@ def test_watches_that_are_refused(twins, path):
 
 def test_a_watch_gets_a_bookmark_before_its_timeout(twins):
     version = create(twins, twins.path(), "a").version
-    create(twins, twins.path(), "b")
     for side in twins.sides:
         query = {
             "watch": "true",
@@ -118,6 +117,7 @@ def test_a_watch_gets_a_bookmark_before_its_timeout(twins):
         with contextlib.closing(
             side.send("GET", twins.path(), None, query, {}, preload_content=False)
         ) as response:
+            side.cluster.create("b")  # a bookmark comes only if the version moved while the watch was open
             event = side.renamed(json.loads(next(iter(response))))
         assert (event["type"], event["object"].keys()) == ("BOOKMARK", {"apiVersion", "kind", "metadata"})
 
