@@ -1,6 +1,9 @@
 """A local, indexed copy of Kubernetes objects: for waits, lookups and event handlers."""
 
-from informers import conditions
+from informers import conditions, indexes
+from informers._api.factory import InformerFactory
+from informers._api.informer import Informer
+from informers._api.list_once import ResourceList
 from informers._base.config import InformerConfig, ListSemantic, VersionMatch
 from informers._base.errors import (
     AmbiguousNameError,
@@ -8,6 +11,7 @@ from informers._base.errors import (
     BacklogError,
     ConditionFailedError,
     ConfigError,
+    FieldCutError,
     InformerError,
     NotSyncedError,
     SelectorError,
@@ -17,14 +21,13 @@ from informers._base.errors import (
     WaitTimeoutError,
 )
 from informers._base.version import __version__
-from informers._factory import InformerFactory, ResourceList
 from informers._handlers.event import Event
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
-from informers._informer import Informer
 from informers._objects.resource import Resource
 from informers._queues.queue import WorkQueue
-from informers._reflector.health import InformerStatus
+from informers._reflector.status import InformerStatus
+from informers._selectors.shard import Shard
 from informers._waits.future import ConditionFuture
 from informers._waits.report import Progress
 from informers._wire.resource_type import ResourceType
@@ -40,6 +43,7 @@ __all__ = [
     "Event",
     "EventStream",
     "EventType",
+    "FieldCutError",
     "Informer",
     "InformerConfig",
     "InformerError",
@@ -53,6 +57,7 @@ __all__ = [
     "ResourceList",
     "ResourceType",
     "SelectorError",
+    "Shard",
     "StoppedError",
     "TransportError",
     "UnknownResourceError",
@@ -61,6 +66,7 @@ __all__ = [
     "WorkQueue",
     "__version__",
     "conditions",
+    "indexes",
 ]
 
 # Tracebacks then name the module that the errors are imported from.

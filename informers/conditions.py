@@ -48,7 +48,7 @@ def phase(*names: str) -> Condition:
             )
         if finished := pods.finished(resource):
             return verdict if verdict is MET else finished
-        hint = verdict is not MET and pods.ready(resource).reason
+        hint = verdict is not MET and readiness.hint(resource)
         return status.staleness(resource) or (Verdict(State.UNMET, hint) if hint else verdict)
 
     return ready_made(judge, lambda: f"in phase {'/'.join(names)}")
@@ -74,8 +74,8 @@ def _has_condition(resource: Resource, type_name: str, wanted: str, reason: str 
         return verdict
     awaited = *status.kind_of(resource), type_name.lower()
     if awaited in ((*pods.POD, "ready"), (*pods.POD, "containersready")):
-        explained = pods.ready(resource)
-        return verdict if explained is MET else explained
+        explained = status.if_kept(pods.ready, resource)
+        return verdict if explained is None or explained is MET else explained
     if awaited == (*workloads.JOB, "complete"):
         return workloads.job_failed(resource) or verdict
     if awaited == (*workloads.JOB, "failed") and status.is_set(resource, "Complete"):

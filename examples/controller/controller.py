@@ -11,14 +11,9 @@ import sys
 
 from kubernetes import client, config
 
-from informers import InformerFactory, WorkQueue
+from informers import InformerFactory, WorkQueue, indexes
 
 GROUP, VERSION, PLURAL = "example.com", "v1", "greetings"
-
-
-def owning_greetings(config_map):
-    owners = config_map.metadata.owner_references
-    return [f"{config_map.metadata.namespace}/{owner.name}" for owner in owners if owner.kind == "Greeting"]
 
 
 def config_map_for(greeting):
@@ -41,7 +36,7 @@ def main(namespace):
         greetings = factory.informer(f"{PLURAL}.{GROUP}", namespace=namespace)
         config_maps = factory.informer("configmaps", namespace=namespace)
         queue.follow(greetings)
-        queue.follow(config_maps, key=owning_greetings)
+        queue.follow(config_maps, key=indexes.controller(f"Greeting.{GROUP}"))
 
         def reconcile(key):
             """A write that a stale cache makes fail is simply retried."""
@@ -50,7 +45,7 @@ def main(namespace):
                 return  # its ConfigMap is collected with it
             name, wanted, present = greeting.metadata.name, config_map_for(greeting), config_maps.get(key)
             if present is None:
-                core.create_namespaced_config_map(namespace, wanted)
+                config_maps.catch_up(core.create_namespaced_config_map(namespace, wanted))
             elif present.data != wanted["data"]:
                 core.replace_namespaced_config_map(
                     name, namespace, present.to_dict() | {"data": wanted["data"]}

@@ -31,6 +31,10 @@ class AmbiguousNameError(ConfigError):
     """A name was given without a namespace, and several namespaces have it."""
 
 
+class FieldCutError(ConfigError):
+    """Something needs a part of an object that a slim cache has cut."""
+
+
 class SelectorError(InformerError, ValueError):
     """A label or field selector is malformed."""
 

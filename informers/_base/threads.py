@@ -125,6 +125,7 @@ class GrowingPool:
             self._tasks.append(task)
             if not self._workers:
                 self._add_worker()
+            self._relieve_once_closed()
             self._changed.notify()
             self._check_soon()
 
@@ -132,10 +133,16 @@ class GrowingPool:
         """Let the workers end once the tasks that were submitted are done."""
         with self._changed:
             self._closed = True
+            self._relieve_once_closed()
             self._changed.notify_all()
             workers = list(self._workers)
         for worker in workers:
             join(worker, deadline)
+
+    def _relieve_once_closed(self) -> None:
+        # The timers are gone by then, and a task must still not stay behind a blocked one.
+        if self._closed and self._tasks and self._busy == len(self._workers):
+            self._add_worker()
 
     def _check_soon(self) -> None:
         if not self._checking and len(self._tasks) > len(self._workers) - self._busy:
@@ -152,7 +159,7 @@ class GrowingPool:
             self._check_soon()
 
     def _add_worker(self) -> None:
-        if try_to_start(worker := daemon(self._work, "conditions")):
+        if try_to_start(worker := daemon(self._work, "pool")):
             self._workers.add(worker)
 
     def _work(self) -> None:

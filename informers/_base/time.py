@@ -55,13 +55,12 @@ class Deadline:
         return min(max(self._end - time.monotonic(), 0.0), _LONGEST)
 
     @property
-    def next_sleep(self) -> float:
-        """Short, as Python notices a signal that came just before a sleep only after it."""
-        return min(self.remaining, 1.0)
-
-    @property
     def passed(self) -> bool:
         return time.monotonic() >= self._end
+
+
+def sync_deadline(timeout: SyncTimeout, sync_timeout: float) -> Deadline:
+    return Deadline(sync_timeout if timeout is SYNC_TIMEOUT else timeout)
 
 
 class Backoff:

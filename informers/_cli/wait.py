@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from informers import ConfigError, InformerFactory, Progress, Resource, conditions
+from informers._api.manifests import Reference
 from informers._base.text import did_you_mean, printable
 from informers._base.time import Deadline
 from informers._cli.cluster import Target, connect, informer_for, targets
 from informers._conditions.fields import ANY_VALUE, on_values
-from informers._manifests import Reference
 from informers._objects.jsonpath import compile_path
 from informers.conditions import Condition
 

@@ -91,7 +91,7 @@ def dotted(path: str, *, fill_zeroes: bool) -> Callable[[Resource], Sequence[Any
             raise ConfigError(f"Cannot use the field {path!r}: {problem}") from None
 
     def values_of(resource: Resource) -> Sequence[Any]:
-        route = compiled(resource._codec.shape)
+        route = compiled(resource._codec.shape.whole)
         zero = zeroes.get(route.form)
         values = [zero if value is None else value for value in route.values(resource, with_gaps=True)]
         if all(value is None for value in values):

@@ -20,7 +20,7 @@ def finished(pod: Resource, *, leave_out: bool = False) -> Verdict | None:
     """
     if pod.status.phase not in ("Succeeded", "Failed"):
         return None
-    reason = _how_it_ended(pod)
+    reason = status.if_kept(_how_it_ended, pod) or f"its phase is {pod.status.phase}"
     controller = next((owner for owner in pod.metadata.owner_references if owner.controller), None)
     if controller is None:
         return status.hopeless(pod, f"{reason}, and nothing will replace it")
@@ -34,15 +34,18 @@ def finished(pod: Resource, *, leave_out: bool = False) -> Verdict | None:
 
 def ready(pod: Resource) -> Verdict:
     verdict = finished(pod, leave_out=True) or status.being_deleted(pod) or status.condition_is(pod, "Ready")
-    return (
-        unmet(_trouble(pod) or verdict.reason) if verdict.state is State.UNMET and _is_live(pod) else verdict
-    )
+    trouble = status.if_kept(_trouble, pod) if verdict.state is State.UNMET and _is_live(pod) else None
+    return unmet(trouble) if trouble else verdict
 
 
 def completed(pod: Resource) -> Verdict:
     if pod.status.phase == "Succeeded":
         return MET
-    return finished(pod) or unmet("still running" if status.is_set(pod, "Ready") else ready(pod).reason)
+    return finished(pod) or unmet(status.if_kept(_why_not_completed, pod) or "it has not finished")
+
+
+def _why_not_completed(pod: Resource) -> str:
+    return "still running" if status.is_set(pod, "Ready") else ready(pod).reason
 
 
 def _is_live(pod: Resource) -> bool:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
+from informers._base.errors import FieldCutError
 from informers._conditions.verdict import MET, State, Verdict, unmet
 from informers._objects.resource import Resource
 from informers._objects.schema import UNKNOWN
 from informers._objects.views import Record
+
+Detail = TypeVar("Detail")
 
 # Their controllers always write observedGeneration, so without it the status is about no spec at all.
 _ALWAYS_OBSERVED = {
@@ -28,9 +32,17 @@ def status_of(resource: Resource) -> Any:
     return status if isinstance(status, Record) else _NOTHING
 
 
+def if_kept(explain: Callable[[Resource], Detail], resource: Resource) -> Detail | None:
+    """For words that only add to a verdict, and that a slim cache may not have."""
+    try:
+        return explain(resource)
+    except FieldCutError:
+        return None
+
+
 def phase_of(resource: Resource) -> str:
     """Empty if it has none."""
-    phase = status_of(resource)["phase"]
+    phase = if_kept(lambda resource: status_of(resource)["phase"], resource)
     return phase if isinstance(phase, str) else ""
 
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote_to_bytes, urlencode, urljoin
 import urllib3
 
 from informers._base.errors import ConfigError, InformerError, StoppedError, TransportError
+from informers._base.loops import if_cancelled
 from informers._base.text import printable
 from informers._base.time import Deadline
 from informers._base.version import __version__
@@ -106,7 +107,8 @@ class Transport:
             if self._closed:
                 interrupter.interrupt()
         try:
-            yield interrupter
+            with if_cancelled(interrupter.interrupt):
+                yield interrupter
         except Interrupted:
             raise StoppedError("The factory was closed.") from None
         finally:

@@ -19,21 +19,29 @@ class Path:
     """`spec.nodeName`, `spec.containers.image` (every one), `spec.containers.0.image` (the first),
     `metadata.labels.app.kubernetes.io/name` (a key with dots in it)."""
 
-    def __init__(self, text: str, root: Shape = UNKNOWN) -> None:
+    def __init__(self, text: str, root: Shape = UNKNOWN, *, to_any_part: bool = False) -> None:
         steps = text.removeprefix(".").split(".")
         if not all(steps) or any(c.isspace() or c in "[]{}" for c in text):
             raise PathError(f"{text!r} is not a dotted path like spec.nodeName or spec.containers.0.image.")
-        self._steps: list[str] = []
+        self.steps: list[str] = []
         self._exact_from = len(steps)
         self.repeats = False
         """Whether the path is known to lead through a list."""
-        self.form = self._follow(steps, root)
+        self.form = self._follow(steps, root.whole)
+        if self.form in (Form.RECORD, Form.MAP) and not to_any_part:
+            raise PathError(f"{'.'.join(self.steps)} is not a single value. Name a field inside it.")
+
+    @property
+    def picks_an_item(self) -> bool:
+        return any(step.isdecimal() for step in self.steps[: self._exact_from])
 
     def values(self, resource: Resource, *, with_gaps: bool = False) -> list[Any]:
         """The plain JSON values at the path. `with_gaps` gives None for each item of a list that has none."""
         root = resource._open()
-        key = find_key(root._fields, self._steps[0])
-        found = self._walk(root._value(key), 1, False) if key else ()
+        key = find_key(root._fields, self.steps[0])
+        found = [*self._walk(root._value(key), 1, False)] if key else []
+        if root._shape.is_cut and all(value is None for value in found):
+            root._shape.require(self.steps)
         return [value for value in found if with_gaps or value is not None]
 
     def _follow(self, steps: list[str], shape: Shape) -> Form:
@@ -42,29 +50,27 @@ class Path:
             if shape.form is Form.LIST:
                 shape = shape.item
                 if steps and steps[0].isdecimal():
-                    self._steps.append(steps.pop(0))
+                    self.steps.append(steps.pop(0))
                 else:
                     self.repeats = True
             elif shape.form is Form.MAP:
-                self._exact_from = len(self._steps)
-                self._steps += steps
+                self._exact_from = len(self.steps)
+                self.steps += steps
                 return shape.item.form if shape.item.form is Form.TEXT else Form.UNKNOWN
             elif field := shape.fields.get(fold(steps[0])):
-                self._steps.append(field.wire_name)
+                self.steps.append(field.wire_name)
                 steps, shape = steps[1:], field.shape
             elif shape.form is Form.UNKNOWN:
-                self._steps += steps
+                self.steps += steps
                 return Form.UNKNOWN
             else:
                 known = (field.wire_name for field in shape.fields.values())
-                owner = ".".join(self._steps) or "This kind"
+                owner = ".".join(self.steps) or "This kind"
                 raise PathError(f"{owner} has no field {steps[0]!r}.{did_you_mean(steps[0], known)}")
-        if shape.form in (Form.RECORD, Form.MAP):
-            raise PathError(f"{'.'.join(self._steps)} is not a single value. Name a field inside it.")
         return shape.form
 
     def _walk(self, value: Any, at: int, in_list: bool) -> Iterator[Any]:
-        steps = self._steps
+        steps = self.steps
         if isinstance(value, list):
             if at < len(steps) and steps[at].isdecimal():
                 value, at = value[int(steps[at]) :][:1], at + 1

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import functools
-import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar, overload
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar, overload
 
 import msgspec
 
 from informers._base.errors import ConfigError
+from informers._base.forks import global_lock
 from informers._base.text import printable
+from informers._objects.codec import Codec
+from informers._objects.cuts import Cut
 from informers._objects.identity import Identity, identity_of
 from informers._objects.models import convert
-from informers._objects.packing import Packer
 from informers._objects.root import Root
-from informers._objects.schema import UNKNOWN, Shape, shape_of, shape_of_kind
 from informers._objects.views import (
     FrozenMap,
     Record,
@@ -107,7 +106,7 @@ class Resource:
         return hash((self._identity.key, self._identity.uid, self._identity.resource_version))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_json, (self.api_version, self.kind, self._json())
+        return _from_json, (self.api_version, self.kind, self._json(), self._codec.cut)
 
     def __repr__(self) -> str:
         identity = self._identity
@@ -132,7 +131,7 @@ class Resource:
         root = self._root
         if root is None:
             root = Root(self._json(), self._codec)
-            _recently_opened.keep(self, root)
+            keep_open(self, root)
         return root
 
 
@@ -146,8 +145,11 @@ class _Typed(msgspec.Struct, rename="camel"):
     kind: str
 
 
-def _from_json(api_version: str, kind: str, document: bytes) -> Resource:
-    return Codec(api_version, kind).decode([document])[0]
+def _from_json(api_version: str, kind: str, document: bytes, cut: Cut | None = None) -> Resource:
+    identity = identity_of(document)
+    if not identity.name:
+        raise msgspec.ValidationError("it has no metadata.name")
+    return Resource(Codec(api_version, kind, cut), identity, document)
 
 
 class _Metadata(Record):
@@ -163,7 +165,7 @@ class _Metadata(Record):
         if name not in ("_fields", "_secret", "_shape"):
             return super().__getattr__(name)
         root = self._resource._open()
-        super().__init__(root._value("metadata"), shape_of("V1ObjectMeta"), root._secret)
+        super().__init__(root._value("metadata"), root._shape.inside("metadata"), root._secret)
         return getattr(self, name)
 
     @property
@@ -195,7 +197,7 @@ class _RecentlyOpened:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = global_lock()
         self._open: deque[tuple[Resource, int]] = deque()
         self._bytes = 0
 
@@ -211,62 +213,4 @@ class _RecentlyOpened:
             _set_root(resource, root)
 
 
-_recently_opened = _RecentlyOpened()
-
-
-Held: TypeAlias = Callable[[str], Resource | None] | None
-"""Finds an object that is already cached, to be reused if it has not changed at all."""
-
-
-class Codec:
-    """Makes resources of one kind from their JSON, and holds what they have in common."""
-
-    def __init__(self, api_version: str, kind: str) -> None:
-        self.api_version = api_version
-        self.kind = kind
-        self.is_secret = (api_version, kind) == ("v1", "Secret")
-        self.packer = Packer()
-        self._type_prefix = msgspec.json.encode({"kind": kind, "apiVersion": api_version})[:-1] + b","
-
-    @functools.cached_property
-    def shape(self) -> Shape:
-        return shape_of_kind(self.api_version, self.kind)
-
-    @functools.cached_property
-    def status_shape(self) -> Shape:
-        field = self.shape.field("status")
-        return field.shape if field else UNKNOWN
-
-    def decode(
-        self,
-        documents: Sequence[bytes | msgspec.Raw],
-        held: Held = None,
-        *,
-        opened: bool = False,
-    ) -> list[Resource]:
-        """`opened` is for objects that will be read at once. Unpacking each would hand the GIL to and fro."""
-        # Watch events of built-in kinds have this prefix, and list items do not.
-        prefix = self._type_prefix
-        texts = [
-            text.replace(prefix, b"{", 1) if text.startswith(prefix) else text
-            for text in map(bytes, documents)
-        ]
-        identities = list(map(identity_of, texts))
-        if not all(identity.name for identity in identities):
-            raise msgspec.ValidationError("an object has no metadata.name")
-        resources: list[Any] = (
-            [held(identity.key) for identity in identities] if held else [None] * len(texts)
-        )
-        # The version alone will not do: a default added to a CRD changes objects without a new one. Packed
-        # objects are compared packed, as packing is one call for all, and unpacking one for each.
-        unsure = [at for at, known in enumerate(resources) if known is None or known._packed != texts[at]]
-        for at, packed in zip(unsure, self.packer.pack([texts[at] for at in unsure]), strict=True):
-            known, text = resources[at], texts[at]
-            if known is None or not (
-                known._packed == packed
-                or (known._identity.same_version(identities[at]) and known._json() == text)
-            ):
-                resources[at] = Resource(self, identities[at], packed)
-                if opened and packed is not text:
-                    _recently_opened.keep(resources[at], Root(text, self))
-        return resources
+keep_open = _RecentlyOpened().keep

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 
-from informers._objects.schema import Shape
+from informers._base.remembered import remembered
+from informers._objects.codec import Codec
 from informers._objects.views import (
     NO_STATUS,
     Record,
@@ -18,37 +18,13 @@ _STATUS = b',"status":{'
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-class Typed(Protocol):
-    """What the objects of one kind have in common."""
-
-    api_version: str
-    kind: str
-    is_secret: bool
-
-    @property
-    def shape(self) -> Shape: ...
-
-    @property
-    def status_shape(self) -> Shape: ...
-
-
-class _Remembered:
-    """functools.cached_property, less the lock that all instances share before Python 3.12."""
-
-    def __init__(self, compute: Callable[[Any], Any]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: Any, owner: object = None) -> Any:
-        return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
-
-
 class Root(Record):
     """The top level of an object, whose parts are decoded one by one as they are touched."""
 
     __slots__ = ("_source",)
-    _source: tuple[bytes, Typed]
+    _source: tuple[bytes, Codec]
 
-    def __init__(self, document: bytes, codec: Typed) -> None:
+    def __init__(self, document: bytes, codec: Codec) -> None:
         _set_source(self, (document, codec))
 
     def __getattr__(self, name: str) -> Any:
@@ -62,7 +38,7 @@ class Root(Record):
         )
         return getattr(self, name)
 
-    @_Remembered
+    @remembered
     def status(self) -> Any:
         """It is the part most read, and servers write it last, so the rest need not even be scanned."""
         document, codec = self._source

@@ -5,7 +5,11 @@ from __future__ import annotations
 import enum
 import functools
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+from informers._base.forks import global_lock
+from informers._base.remembered import remembered
 
 # Spelt out because custom resources use *.k8s.io too, and reuse kind names such as Service.
 BUILT_IN_GROUPS = frozenset(
@@ -35,6 +39,8 @@ BUILT_IN_GROUPS = frozenset(
 
 _LIST_TYPE = re.compile(r"list\[(.+)]", re.IGNORECASE)
 _MAP_TYPE = re.compile(r"dict[\[(]str, (.+)[])]", re.IGNORECASE)
+# A child that is forked in the middle of an import would wait for its end for ever.
+_importing = global_lock()
 _NOT_IN_A_NAME = str.maketrans("", "", "_-$")
 
 
@@ -63,10 +69,13 @@ class Field(NamedTuple):
 class Shape:
     """What is known about the values at one place in an object."""
 
+    is_cut = False
+
     def __init__(self, form: Form, item: Shape | None = None, model: Any = None) -> None:
         self.form = form
         self.item: Shape = item or self
         self.model = model
+        self.whole = self
         self._spellings: dict[str, Field] = {}
 
     def field(self, name: str) -> Field | None:
@@ -76,7 +85,16 @@ class Shape:
             self._spellings[name] = found
         return found
 
-    @functools.cached_property
+    def inside(self, key: str) -> Shape:
+        if self.form is Form.MAP:
+            return self.item
+        field = self.field(key)
+        return field.shape if field else UNKNOWN
+
+    def require(self, steps: Sequence[str]) -> None:
+        """Raises if a slim cache has cut the path."""
+
+    @remembered
     def fields(self) -> dict[str, Field]:
         """By folded name. Lazy, as models refer to themselves."""
         if self.model is None:
@@ -99,9 +117,10 @@ _SCALARS = {
 
 
 def _model_named(name: str) -> Any:
-    from kubernetes.client import models  # slow to import, and a plain sync never needs it
+    with _importing:
+        from kubernetes.client import models  # slow to import, and a plain sync never needs it
 
-    return getattr(models, name, None)
+        return getattr(models, name, None)
 
 
 @functools.cache

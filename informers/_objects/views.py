@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from informers._base.text import did_you_mean
-from informers._objects.schema import UNKNOWN, Form, Shape, fold, shape_of
+from informers._objects.schema import Form, Shape, fold, shape_of
 
 _LIST, _MAP, _TIME = Form.LIST, Form.MAP, Form.TIME  # looking an enum's member up is slow
 _decode = msgspec.json.Decoder().decode
@@ -58,6 +58,35 @@ class SecretMap(FrozenMap):
         return repr(dict.fromkeys(self, "<hidden>"))
 
 
+class _CutMap(FrozenMap):
+    """One from which a slim cache has cut keys. Asking for those raises."""
+
+    __slots__ = ("_secret", "_shape")
+
+    def __init__(self, items: dict[str, Any], shape: Shape, secret: bool) -> None:
+        super().__init__(items)
+        self._shape, self._secret = shape, secret
+
+    def __contains__(self, key: object) -> bool:
+        if super().__contains__(key):
+            return True
+        self._shape.require([str(key)])
+        return False
+
+    def __missing__(self, key: str) -> NoReturn:
+        self._shape.require([str(key)])
+        raise KeyError(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SecretMap if self._secret else FrozenMap, (dict(self),)
+
+    def __repr__(self) -> str:
+        return repr(SecretMap(self) if self._secret else dict(self))
+
+
 class _MethodOrAbsentField:
     """`spec.items` where there is no such field: callable like the method, false like the absent field."""
 
@@ -92,6 +121,8 @@ class Record:
         value = self._fields.get(wire_name)
         if type(value) is msgspec.Raw:
             value = self._fields[wire_name] = _decode(value)
+        elif value is None and self._shape.is_cut and wire_name not in self._fields:
+            self._shape.require([wire_name])
         return value
 
     def _whole(self) -> dict[str, Any]:
@@ -103,7 +134,7 @@ class Record:
         if field := self._shape.field(name):
             value = view(self._value(field.wire_name), field.shape, self._secret, times=True)
         elif wire_name := find_key(self._fields, name):
-            value = view(self._value(wire_name), UNKNOWN, self._secret)
+            value = view(self._value(wire_name), self._shape.inside(wire_name), self._secret)
         else:
             return self._absent(name)
         self.__dict__[name] = value
@@ -119,6 +150,7 @@ class Record:
             )
         if name.startswith("_"):
             raise AttributeError(name)  # debuggers and notebooks probe for hooks such as _repr_html_
+        self._shape.require([name])
         return None
 
     def __getitem__(self, wire_name: str) -> Any:
@@ -127,10 +159,15 @@ class Record:
         field = self._shape.field(wire_name)
         if field and field.wire_name != wire_name:
             raise KeyError(f"{wire_name} is spelt {field.wire_name} on the wire")
-        return view(self._value(wire_name), field.shape if field else UNKNOWN, self._secret)
+        return view(
+            self._value(wire_name), field.shape if field else self._shape.inside(wire_name), self._secret
+        )
 
     def __contains__(self, wire_name: object) -> bool:
-        return wire_name in self._fields
+        if wire_name in self._fields:
+            return True
+        self._shape.require([str(wire_name)])
+        return False
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._fields)
@@ -209,7 +246,11 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
     if isinstance(value, str):
         return _timestamp(value) if times and form is _TIME else value
     if form is _MAP and (value is None or isinstance(value, dict)):
-        items = {key: view(item, shape.item, secret, times=times) for key, item in (value or {}).items()}
+        items = {
+            key: view(item, shape.inside(key), secret, times=times) for key, item in (value or {}).items()
+        }
+        if shape.is_cut:
+            return _CutMap(items, shape, secret)
         return SecretMap(items) if secret else FrozenMap(items)
     if isinstance(value, dict):
         return Record(value, shape, secret)

@@ -8,6 +8,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import Generic
 
+from informers._base import loops
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.time import Deadline, Duration
 from informers._queues.queue import WorkQueue, checked_workers
@@ -22,23 +23,7 @@ class AsyncWorkQueue(Generic[Key]):
 
     async def get(self, *, timeout: Duration | None = None) -> Key:
         """As `WorkQueue.get`. A call that is cancelled takes no key."""
-        deadline, loop, woken = Deadline(timeout), asyncio.get_running_loop(), asyncio.Event()
-
-        def wake() -> None:
-            with contextlib.suppress(RuntimeError):  # the loop was closed under the call
-                loop.call_soon_threadsafe(woken.set)
-
-        with self._queue._woken_by(wake):
-            while True:
-                woken.clear()
-                keys, pause = self._queue._poll(deadline)
-                if keys:
-                    return keys[0]
-                timer = loop.call_later(pause, woken.set)
-                try:
-                    await woken.wait()
-                finally:
-                    timer.cancel()
+        return await loops.run(lambda wake: self._queue._next_key(wake, Deadline(timeout)))
 
     async def run(self, reconcile: Callable[[Key], Awaitable[Duration | None]], *, workers: int = 1) -> None:
         """As `WorkQueue.run`, on tasks. Cancelling it ends the calls in progress, and keeps their keys."""

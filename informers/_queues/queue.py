@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import inspect
 import threading
 import time
@@ -11,6 +10,8 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Generic, Self
 
+from informers._api.informer import Informer
+from informers._base import forks, pausing
 from informers._base.callbacks import name_of, require_plain_function
 from informers._base.errors import ConfigError, StoppedError, WaitTimeoutError
 from informers._base.log import log
@@ -19,7 +20,6 @@ from informers._base.threads import daemon, run_closing
 from informers._base.time import Deadline, Duration, seconds
 from informers._handlers.event import Event
 from informers._handlers.registration import Registration
-from informers._informer import Informer
 from informers._objects.resource import Resource
 from informers._queues.schedule import Key, Schedule
 from informers._selectors.labels import LabelSelectorLike
@@ -40,9 +40,10 @@ class WorkQueue(Generic[Key]):
         self._lock = threading.RLock()
         self._schedule = Schedule[Key]()
         self._failures: dict[Key, int] = {}
-        self._sleepers: set[Callable[[], object]] = set()
+        self._sleepers = pausing.Sleepers()
         self._registrations: list[Registration] = []
         self._is_closed = False
+        forks.renew_in_children(self)
 
     def add(self, key: Key, *, after: Duration = 0) -> None:
         """Of several adds of a key, the one that is due first counts. A closed queue drops them."""
@@ -50,7 +51,7 @@ class WorkQueue(Generic[Key]):
         with self._lock:
             if not self._is_closed:
                 self._schedule.add(_hashable(key), due)
-                self._wake()
+                self._sleepers.wake()
 
     def follow(
         self,
@@ -119,14 +120,7 @@ class WorkQueue(Generic[Key]):
 
     def get(self, *, timeout: Duration | None = None) -> Key:
         """The next key, to be given back with `done` or `retry`. A closed queue raises StoppedError."""
-        deadline, woken = Deadline(timeout), threading.Event()
-        with self._woken_by(woken.set):
-            while True:
-                woken.clear()
-                keys, pause = self._poll(deadline)
-                if keys:
-                    return keys[0]
-                woken.wait(pause)
+        return pausing.run(lambda wake: self._next_key(wake, Deadline(timeout)))
 
     def done(self, key: Key) -> None:
         """The work succeeded, so the key's next failure counts as its first."""
@@ -153,7 +147,7 @@ class WorkQueue(Generic[Key]):
         self._is_closed = True
         run_closing(self._close)
 
-    @functools.cached_property
+    @property
     def aio(self) -> AsyncWorkQueue[Key]:
         """`get` and `run` for asyncio. The other methods never block."""
         from informers._queues.aio import AsyncWorkQueue
@@ -176,7 +170,7 @@ class WorkQueue(Generic[Key]):
         with self._lock:
             registrations, self._registrations = self._registrations, []
             self._schedule.clear()
-            self._wake()
+            self._sleepers.wake()
         for registration in registrations:
             registration.remove()
 
@@ -184,36 +178,29 @@ class WorkQueue(Generic[Key]):
         if self._is_closed:
             raise StoppedError("The work queue was closed.")
 
-    def _wake(self) -> None:
-        for wake in self._sleepers:
-            wake()
+    def _renew_in_child(self) -> None:
+        """The keys stay the parent's work."""
+        forks.set_aside(dict(vars(self)))
+        self._lock, self._sleepers, self._registrations = threading.RLock(), pausing.Sleepers(), []
+        self._schedule, self._failures = Schedule[Key](), {}
 
-    @contextlib.contextmanager
-    def _woken_by(self, wake: Callable[[], object]) -> Iterator[None]:
-        with self._lock:
-            self._sleepers.add(wake)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._sleepers.remove(wake)
-
-    def _poll(self, deadline: Deadline) -> tuple[list[Key], float]:
-        """The key that is due, if one is, or else how long to sleep."""
-        with self._lock:
-            self._require_open()
-            pause = self._schedule.next_due() - time.monotonic()
-            if pause <= 0:
-                return [self._schedule.take()], 0.0
-        if deadline.passed:
-            raise WaitTimeoutError(f"No key was due within {deadline.timeout:g} s.")
-        return [], min(pause, deadline.next_sleep)
+    def _next_key(self, wake: pausing.Wake, deadline: Deadline) -> pausing.Pausing[Key]:
+        with self._sleepers.joined_by(wake):
+            while True:
+                with self._lock:
+                    self._require_open()
+                    pause = self._schedule.next_due() - time.monotonic()
+                    if pause <= 0:
+                        return self._schedule.take()
+                if deadline.passed:
+                    raise WaitTimeoutError(f"No key was due within {deadline.timeout:g} s.")
+                yield min(pause, deadline.remaining)
 
     def _finish(self, key: Key) -> None:
         if _hashable(key) not in self._schedule.working:
             raise ConfigError(f"{key!r} is not being worked on. Call done or retry once for each get.")
         self._schedule.finish(key, time.monotonic())
-        self._wake()
+        self._sleepers.wake()
 
     @contextlib.contextmanager
     def _attempt(self, key: Key, reconcile: object) -> Iterator[Callable[[object], None]]:

@@ -2,40 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from informers._base.errors import InformerError, TransportError
 from informers._base.log import log
+from informers._reflector.status import InformerStatus
 
 # A watch that stays open this long works. One that is accepted and then dropped ends well before.
 STEADY_AFTER = 0.5
 _WARNINGS_AT_ONCE = 3
 _WARNING_EVERY = 120.0
-
-
-@dataclass(frozen=True, kw_only=True)
-class InformerStatus:
-    """An informer at one moment. The counters cover all handles that share it."""
-
-    synced: bool
-    """Whether the first list has arrived."""
-    connected: bool
-    """Whether a watch is open."""
-    resource_version: str | None
-    last_contact: datetime | None
-    last_error: InformerError | None
-    """What keeps the cache from following the server. None again once it does."""
-    last_callback_error: BaseException | None
-    """The latest exception from a handler or an index function."""
-    lists: int
-    watches: int
-    events: int
-    errors: int
-    callback_errors: int
 
 
 class MissedChanges(TransportError):
@@ -62,9 +43,12 @@ class Throttle:
 class Health:
     """Written by the driver's thread, except for callback errors; read by anyone."""
 
-    def __init__(self, subject: str) -> None:
+    def __init__(self, subject: str, on_error: Callable[[BaseException], None]) -> None:
         self.subject = subject
         self.events = 0
+        self.merges = 0
+        self._on_error = on_error
+        self._failing_since = 0.0
         self._lists = self._watches = self._errors = self._callback_errors = 0
         self._last_contact: float | None = None
         self._connected_at: float | None = None
@@ -85,14 +69,18 @@ class Health:
         connected_at = self._connected_at
         return connected_at is not None and time.monotonic() - connected_at >= STEADY_AFTER
 
-    def status(self, version: str | None) -> InformerStatus:
-        contact = self._last_contact
+    def status(self, version: str | None, objects: int, backlog: int) -> InformerStatus:
+        contact, error = self._last_contact, self.error
         return InformerStatus(
             synced=version is not None,
             connected=self._connected_at is not None,
             resource_version=version,
             last_contact=datetime.fromtimestamp(contact, UTC) if contact else None,
-            last_error=self.error,
+            last_error=error,
+            failing_for=time.monotonic() - self._failing_since if error else 0.0,
+            objects=objects,
+            backlog=backlog,
+            merges=self.merges,
             last_callback_error=self._callback_error,
             lists=self._lists,
             watches=self._watches,
@@ -125,7 +113,11 @@ class Health:
         """A `routine` failure is the first of its run and is retried at once, so it deserves no warning."""
         self._errors += 1
         self._failures_in_outage += 1
+        if self._error is None:
+            self._failing_since = time.monotonic()
         self._error = error
+        if not routine:
+            self._pass_on(copy.copy(error), f"From the informer for {self.subject}, which keeps trying.")
         if not routine and self._throttle.allows():
             self._warned = True
             log.warning("%s: %s (failure %d, still trying)", self.subject, error, self._failures_in_outage)
@@ -150,5 +142,12 @@ class Health:
                 allowed = throttle.allows()
             if allowed:
                 log.error("%s: %s raised for %r", self.subject, callback, resource, exc_info=error)
+            self._pass_on(error, f"From the {callback} of the informer for {self.subject}.")
 
         return report
+
+    def _pass_on(self, error: BaseException, note: str) -> None:
+        with contextlib.suppress(AttributeError, TypeError):  # a user's own exception may be frozen
+            if note not in getattr(error, "__notes__", ()):
+                error.add_note(note)
+        self._on_error(error)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -11,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 import cachetools
 
 from informers._base.errors import SelectorError
+from informers._base.forks import global_lock
 from informers._objects.paths import Path, PathError, as_text
 from informers._objects.resource import Resource
 from informers._objects.schema import Form, shape_of_kind
@@ -91,7 +91,7 @@ def parse_fields(selector: FieldSelectorLike) -> FieldSelector:
     return _parse_text(selector)
 
 
-@cachetools.cached(cachetools.LRUCache(maxsize=512), key=str, lock=threading.Lock())
+@cachetools.cached(cachetools.LRUCache(maxsize=512), key=str, lock=global_lock())
 def _parse_text(text: str) -> FieldSelector:
     terms = []
     for term in _TERM.findall(text):
@@ -114,6 +114,7 @@ class FieldMatcher:
 
     def __init__(self, selector: FieldSelector, api_version: str, kind: str) -> None:
         self._checks: list[tuple[Term, Callable[[Resource], list[str]]]] = []
+        self.paths: list[Path] = []
         self.agrees_with_server = True
         """False where a server that accepted the selector would read it otherwise."""
         for term in selector.terms:
@@ -132,11 +133,12 @@ class FieldMatcher:
             return lambda resource: [resource._identity.namespace]
         shape = shape_of_kind(api_version, kind)
         paths = [Path(text, shape) for text in _ALIASES.get((api_version, kind, name), (name,))]
+        self.paths += paths
         self.agrees_with_server &= not paths[0].repeats
         absent = [_WHEN_ABSENT.get(paths[0].form, "")]
         return lambda resource: next(filter(None, (as_text(p.values(resource)) for p in paths)), absent)
 
 
-@cachetools.cached(cachetools.LRUCache(maxsize=512), lock=threading.Lock())
+@cachetools.cached(cachetools.LRUCache(maxsize=512), lock=global_lock())
 def field_matcher(selector: FieldSelector, api_version: str, kind: str) -> FieldMatcher:
     return FieldMatcher(selector, api_version, kind)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 import re
-import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -12,6 +11,7 @@ from typing import Any, TypeAlias
 import cachetools
 
 from informers._base.errors import SelectorError
+from informers._base.forks import global_lock
 from informers._objects.views import Record
 from informers._selectors.limits import check_length, malformed
 
@@ -181,7 +181,7 @@ def _from_expression(expression: Any) -> Requirement:
     )
 
 
-@cachetools.cached(cachetools.LRUCache(maxsize=512), key=str, lock=threading.Lock())
+@cachetools.cached(cachetools.LRUCache(maxsize=512), key=str, lock=global_lock())
 def _parse_text(text: str) -> LabelSelector:
     tokens = _TOKEN.findall(text)[::-1]  # reversed, so that pop() gives the next
     requirements = []

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 from informers._base.errors import AmbiguousNameError, ConfigError
 from informers._base.text import printable
+from informers._objects.identity import Identity, key_of
+from informers._objects.paths import Path
 from informers._objects.resource import Resource
-from informers._objects.schema import fold
+from informers._objects.schema import fold, shape_of_kind
+from informers._objects.slimming import WHOLE, Slimming
 from informers._selectors.fields import (
     FieldMatcher,
     FieldSelector,
@@ -20,6 +24,9 @@ from informers._selectors.fields import (
 )
 from informers._selectors.labels import LabelSelectorLike, parse_labels
 from informers._selectors.selection import EVERYTHING, Selection
+from informers._selectors.shard import Shard, covers
+
+NamespacesLike: TypeAlias = str | Iterable[str] | None
 
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
@@ -30,7 +37,56 @@ class Scope:
     api_version: str
     kind: str
     namespaced: bool
-    held: Selection
+    held: Selection = EVERYTHING
+    namespaces: tuple[str, ...] = ()
+    """Where there are several, in the order of their keys. `held` then has none."""
+    shard: Shard | None = None
+    slimming: Slimming = WHOLE
+
+    def narrowed(
+        self,
+        namespace: NamespacesLike,
+        label_selector: LabelSelectorLike,
+        field_selector: FieldSelectorLike,
+        shard: Shard | None = None,
+    ) -> Scope:
+        """From a whole kind to what an informer is asked to hold of it."""
+        is_several = isinstance(namespace, Iterable) and not isinstance(namespace, str | bytes)
+        names: list[Any] = list(namespace or ()) if is_several else [] if namespace is None else [namespace]
+        if is_several and not names:
+            raise ConfigError("The list of namespaces is empty. For all namespaces, pass None.")
+        for name in names:
+            self._check_namespace(name)
+        names = sorted(set(names), key=lambda name: key_of(name, ""))
+        if not isinstance(shard, Shard | None):
+            raise ConfigError(f"shard must be a Shard, such as Shard(0, 4), not {type(shard).__name__}.")
+        if shard and shard.by == "namespace" and not self.namespaced:
+            raise ConfigError(f"{self.noun} are cluster-scoped, so they can only be sharded by UID.")
+        only = names[0] if len(names) == 1 else None
+        return dataclasses.replace(
+            self,
+            held=self.select(namespace=only, label_selector=label_selector, field_selector=field_selector),
+            namespaces=() if only else tuple(names),
+            shard=shard if shard and shard.count > 1 else None,
+        )
+
+    def parts(self) -> list[Scope]:
+        """One for each list and watch."""
+        return [
+            dataclasses.replace(self, held=dataclasses.replace(self.held, namespace=name), namespaces=())
+            for name in self.namespaces
+        ] or [self]
+
+    def holds_namespace(self, namespace: str) -> bool:
+        listed = self.namespaces or (self.held.namespace or namespace,)
+        in_shard = self._may_own(Identity(namespace=namespace), "namespace")
+        return namespace in listed and in_shard and _NAMESPACE.fullmatch(namespace) is not None
+
+    def path(self, text: str) -> Path:
+        shape = shape_of_kind(self.api_version, self.kind)
+        path = Path(text, shape)
+        self.slimming.require_kept(path, shape)
+        return path
 
     def describe(self, selection: Selection = EVERYTHING) -> str:
         whole = selection.within(self.held)
@@ -40,10 +96,15 @@ class Scope:
                 for term in whole.fields.terms
             )
             whole = dataclasses.replace(whole, fields=FieldSelector.of(terms))
-        return whole.describe(self.noun)
+        if self.namespaces and not whole.namespace:
+            whole = dataclasses.replace(whole, namespace=", ".join(self.namespaces))
+        return whole.describe(self.noun) + (f" ({self.shard})" if self.shard else "")
 
     def field_matcher(self, selector: FieldSelector) -> FieldMatcher:
-        return field_matcher(selector, self.api_version, self.kind)
+        matcher = field_matcher(selector, self.api_version, self.kind)
+        for path in matcher.paths:
+            self.slimming.require_kept(path, shape_of_kind(self.api_version, self.kind))
+        return matcher
 
     def select(
         self,
@@ -61,13 +122,20 @@ class Scope:
             self._check_namespace(namespace)
         if uid is not None and not (isinstance(uid, str) and uid):
             raise ConfigError(f"uid must be an object's metadata.uid, not {uid!r}.")
+        if uid is not None and not self._may_own(Identity(uid=uid), "uid"):
+            raise self._outside(f"the UID {uid}")
         labels, fields = parse_labels(label_selector), parse_fields(field_selector)
         if self.held.labels and (self.held.labels & labels).is_impossible() and not labels.is_impossible():
             raise self._outside(f"objects matching {labels}")
         if fields:
             if self.held.fields.contradicts(fields):
                 raise self._outside(f"objects matching {fields}")
-            if self.held.namespace and fields.pinned("metadata.namespace") not in (None, self.held.namespace):
+            pinned = fields.pinned("metadata.namespace")
+            if (
+                (self.held.namespace or self.namespaces)
+                and pinned is not None
+                and not self.holds_namespace(pinned)
+            ):
                 raise self._outside(f"objects matching {fields}")
         is_narrowed = name is not None or namespace is not None or uid is not None or labels or fields
         return Selection(name, namespace, uid, labels, fields) if is_narrowed else EVERYTHING
@@ -93,7 +161,7 @@ class Scope:
         return name, namespace or self.held.namespace
 
     def _check_namespace(self, namespace: str) -> None:
-        if namespace == self.held.namespace:
+        if namespace is not None and namespace == self.held.namespace:
             return
         if not self.namespaced:
             raise ConfigError(
@@ -104,8 +172,11 @@ class Scope:
                 f"{namespace!r} is not a namespace's name, which has up to 63 lower-case letters, "
                 "digits and '-'. For all namespaces, pass None."
             )
-        if self.held.namespace is not None:
+        if not self.holds_namespace(namespace):
             raise self._outside(f"the namespace {namespace!r}")
+
+    def _may_own(self, identity: Identity, known: str) -> bool:
+        return self.shard is None or self.shard.by != known or covers(self.shard, identity)
 
     def _outside(self, what: str) -> ConfigError:
         return ConfigError(

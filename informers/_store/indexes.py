@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
+from informers._base.errors import FieldCutError
 from informers._objects.identity import Identity
 from informers._objects.paths import as_text
 from informers._objects.resource import Resource
+from informers._objects.slimming import TRANSFORM_FAILED
 from informers._selectors.labels import Operator
 from informers._selectors.selection import Selection
 
@@ -80,13 +83,20 @@ class UserIndex:
         is_closed: Callable[[], bool],
     ) -> None:
         self.is_closed = is_closed
-        self.keys = Index()
+        self._index = Index()
         self._function = function
         self._report = report
         # Kept, so that removal does not depend on the function giving the same answer twice.
         self._values: dict[str, tuple[str, ...]] = {}
+        self._unanswerable: dict[str, str] = {}
 
-    def values_of(self, resource: Resource | None) -> tuple[str, ...]:
+    def __getitem__(self, value: str) -> Collection[str]:
+        for message in self._unanswerable.values():
+            raise FieldCutError(message)
+        return self._index[value]
+
+    def values_of(self, resource: Resource | None) -> tuple[str, ...] | str:
+        """A string says which cut part the function needs: such an index would just never match."""
         if resource is None or self.is_closed():
             return ()
         try:
@@ -98,11 +108,17 @@ class UserIndex:
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 raise
+            is_cut = isinstance(error, FieldCutError)
+            if is_cut and resource._codec.cut == TRANSFORM_FAILED:
+                return ()  # that was reported, and is about this object alone
             self._report(error, resource)
-            return ()
+            return sys.intern(str(error)) if is_cut else ()
 
-    def put(self, key: str, values: tuple[str, ...]) -> None:
-        self.keys.remove(self._values.pop(key, ()), key)
-        if values:
+    def put(self, key: str, values: tuple[str, ...] | str) -> None:
+        self._unanswerable.pop(key, None)
+        self._index.remove(self._values.pop(key, ()), key)
+        if isinstance(values, str):
+            self._unanswerable[key] = values
+        elif values:
             self._values[key] = values
-            self.keys.add(values, key)
+            self._index.add(values, key)

@@ -43,6 +43,9 @@ class Store:
         # Weak, for handles that are dropped without being closed.
         self._user_indexes: list[weakref.ref[UserIndex]] = []
 
+    def __len__(self) -> int:
+        return len(self._objects)
+
     @property
     def version(self) -> str | None:
         position = self.position
@@ -81,7 +84,7 @@ class Store:
 
     def indexed(self, index: UserIndex, value: str) -> list[Resource]:
         with self.lock:
-            return self._in_order(index.keys[value])
+            return self._in_order(index[value])
 
     def add_index(self, index: UserIndex) -> None:
         with self._writing:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import abc
 import copy
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from informers._base.errors import InformerError, StoppedError
+from informers._base.threads import GrowingPool
 from informers._base.time import Deadline
 from informers._objects.resource import Resource
+from informers._reflector.health import Health
 from informers._selectors.selection import EVERYTHING, Selection
 from informers._store.changes import Cause, Change, Step
 from informers._store.indexes import BuiltInIndexes
@@ -27,8 +30,11 @@ class Subscription(abc.ABC):
     """The feed calls these with the store's lock held: they queue, wake, and return."""
 
     selection: Selection
-    abandoned = False
-    """Set by a finalizer, which cannot take locks. The feed then drops the subscription."""
+
+    @property
+    def is_abandoned(self) -> bool:
+        """A finalizer cannot take locks, so it is the feed that then drops the subscription."""
+        return False
 
     @abc.abstractmethod
     def deliver(self, step: Step) -> None:
@@ -49,13 +55,15 @@ class Feed:
     def __init__(
         self,
         store: Store,
-        subject: str,
+        health: Health,
+        namespace: str | None,
         is_hopeless: Callable[[InformerError], bool],
         retry_soon: Callable[[], None],
     ) -> None:
         self.ended = False
-        self._store = store
-        self._subject = subject
+        self.store = store
+        self.health = health
+        self.namespace = namespace
         self._is_hopeless = is_hopeless
         self._retry_soon = retry_soon
         self._was_refused = False
@@ -67,47 +75,48 @@ class Feed:
     def has_audience(self) -> bool:
         return None in self._subscribers
 
-    def stopped_error(self) -> StoppedError:
-        return StoppedError(f"The informer for {self._subject} was closed.")
+    def followers(self) -> list[Subscription]:
+        """The subscribers that select no one name. It takes no lock."""
+        return list(self._subscribers.get(None, ()))
 
     def subscribe(self, subscription: Subscription, lease: Lease) -> None:
-        with self._store.lock:
+        with self.store.lock:
             if self.ended or lease.ended:
-                raise self.stopped_error()
+                raise _stopped_error(self.health.subject)
             self._subscribers.setdefault(subscription.selection.name, {})[subscription] = lease
-            if self._store.position is not None:
+            if self.store.position is not None:
                 self.send_everything(subscription, Cause.SNAPSHOT)
             elif self._was_refused:
                 self._retry_soon()  # rather than repeat a refusal that may have been put right since
 
     def unsubscribe(self, subscription: Subscription) -> None:
-        with self._store.lock:
+        with self.store.lock:
             name = subscription.selection.name
             group = self._subscribers.get(name, {})
             if group.pop(subscription, None) and not group:
                 del self._subscribers[name]
 
     def send_everything(self, subscription: Subscription, cause: Cause) -> None:
-        with self._store.lock:
-            if position := self._store.position:
-                resources = self._store.covered_by(subscription.selection)
+        with self.store.lock:
+            if position := self.store.position:
+                resources = self.store.covered_by(subscription.selection)
                 changes = [Change(resource._identity.key, None, resource) for resource in resources]
                 subscription.deliver(Step(position, cause, changes))
 
     def send_position(self, subscription: Subscription) -> None:
         """Subscribers hear nothing of bookmarks and of objects outside their selection, unless they ask."""
-        with self._store.lock:
-            if position := self._store.position:
+        with self.store.lock:
+            if position := self.store.position:
                 subscription.deliver(Step(position, Cause.WATCH, ()))
 
     def end(self, lease: Lease | None) -> list[Subscription]:
         """Stop a lease's subscriptions, or with None all, and return them."""
-        with self._store.lock:
+        with self.store.lock:
             (lease or self).ended = True
             stopped = [sub for sub, its_lease in self._everyone() if lease in (None, its_lease)]
             for subscription in stopped:
                 self.unsubscribe(subscription)
-                subscription.stop(self.stopped_error())
+                subscription.stop(_stopped_error(self.health.subject))
             return stopped
 
     def publish(self, step: Step) -> None:
@@ -123,7 +132,7 @@ class Feed:
         narrow = _narrower(changes) if len(changes) > _FEW and len(audience) > _FEW else None
         for subscription in audience:
             selection = subscription.selection
-            if subscription.abandoned:
+            if subscription.is_abandoned:
                 self.unsubscribe(subscription)
             elif selection is EVERYTHING:
                 subscription.deliver(step)
@@ -138,6 +147,35 @@ class Feed:
 
     def _everyone(self) -> list[tuple[Subscription, Lease]]:
         return [entry for group in self._subscribers.values() for entry in group.items()]
+
+
+class Audience(NamedTuple):
+    """What one handle's subscribers follow: a feed for each of its namespaces."""
+
+    subject: str
+    feeds: Sequence[Feed]
+    lease: Lease
+    pool: GrowingPool
+
+    @property
+    def trouble(self) -> InformerError | None:
+        return next(filter(None, (feed.health.error for feed in self.feeds)), None)
+
+    def stopped_error(self) -> StoppedError:
+        return _stopped_error(self.subject)
+
+    def reporter(self, callback: str) -> Callable[[BaseException, Resource], None]:
+        """It reports to the cache that the object came from."""
+        reporters = {feed.namespace: feed.health.reporter(callback) for feed in self.feeds}
+
+        def report(error: BaseException, resource: Resource) -> None:
+            (reporters.get(resource._identity.namespace) or reporters[None])(error, resource)
+
+        return report
+
+
+def _stopped_error(subject: str) -> StoppedError:
+    return StoppedError(f"The informer for {subject} was closed.")
 
 
 def _narrower(changes: Sequence[Change]) -> Callable[[Selection], Sequence[Change]]:

@@ -1,64 +1,66 @@
-"""Waits that a caller blocks on: one, or several that must be met together.
-
-Conditions run on the caller's thread, where they can hold up nobody else.
-"""
+"""Waits that a caller awaits: one, or several that must be met together."""
 
 from __future__ import annotations
 
 import contextlib
-import threading
+import functools
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConditionFailedError
+from informers._base.pausing import Pausing, Wake
 from informers._base.time import Deadline
 from informers._objects.resource import Resource
-from informers._subscriptions.feed import Lease
 from informers._waits import clues
 from informers._waits.judges import Hopeless
 from informers._waits.report import Progress, Row, Standing
+from informers._waits.standing import standing_of, timeout_error
 from informers._waits.wait import OutOfTime, Wait
-from informers._waits.waiter import Waiter, timeout_error
 
 ProgressCallback: TypeAlias = Callable[[Progress], object]
 
 _PROGRESS_AT_MOST_EVERY = 0.2
 PROGRESS_AT_LEAST_EVERY = 5.0
+# A busy selection must leave room for reports on progress, and for a cancellation to be noticed.
+_TURN = 0.05
 
 
 class Member(NamedTuple):
-    waiter: Waiter
-    lease: Lease
     wait: Wait
+    clues: clues.Clues
     label: str = ""
     """Its name in the report on a set of objects."""
 
 
 def block(
-    members: Sequence[Member], deadline: Deadline, on_progress: ProgressCallback | None
-) -> list[list[Resource]]:
+    wake: Wake, members: Sequence[Member], deadline: Deadline, on_progress: ProgressCallback | None
+) -> Pausing[list[list[Resource]]]:
     if on_progress is not None:
         require_plain_function(on_progress, "on_progress", "progress")
-    woken, started = threading.Event(), time.monotonic()
+    waits, started = [member.wait for member in members], time.monotonic()
     reporter = _Reporter(members, on_progress) if on_progress is not None else None
     failure: Hopeless | None = None
     with contextlib.ExitStack() as running, contextlib.suppress(OutOfTime):
-        for member in members:
-            member.wait.woken, member.wait.deadline = woken, deadline
-            running.callback(member.waiter.release, member.wait)
-            member.waiter.start(member.wait, member.lease)
+        for wait in waits:
+            wait.inbox.wake, wait.deadline = wake, deadline
+            running.callback(wait.release)
+            wait.subscribe()
+            wait.keep_fresh()
         try:
-            while True:
-                woken.clear()
-                if _advance([member.wait for member in members], deadline):
-                    return [member.wait.judge.result() for member in members]
+            while not _advance(waits, deadline, wake):
                 if deadline.passed:
                     break
-                woken.wait(min(deadline.next_sleep, reporter.report()) if reporter else deadline.next_sleep)
+                if reporter:
+                    yield from reporter.report()
+                yield min(deadline.remaining, _PROGRESS_AT_MOST_EVERY) if reporter else deadline.remaining
+            else:
+                return [wait.judge.result() for wait in waits]
         except Hopeless as hopeless:
             failure = hopeless
+        except StopIteration as error:  # a condition's own, which a generator cannot pass on
+            yield functools.partial(_raise, error)
     elapsed = time.monotonic() - started
     # A timeout of zero is a check of the cache, which should cost no request.
     standing = _standing(members, Deadline(clues.CLUE_TIME) if deadline.timeout else None)
@@ -68,8 +70,13 @@ def block(
     raise ConditionFailedError(standing.text(f"Failed after {elapsed:.1f} s"), objects=standing.objects)
 
 
-def _advance(waits: Sequence[Wait], deadline: Deadline) -> bool:
+def _raise(error: BaseException) -> None:
+    raise error
+
+
+def _advance(waits: Sequence[Wait], deadline: Deadline, wake: Wake) -> bool:
     for wait in waits:
+        turn = Deadline(_TURN)
 
         def all_met(current: Wait = wait) -> bool:
             # Another's state counts only if it is the latest known, as kinds have no order among them.
@@ -77,14 +84,16 @@ def _advance(waits: Sequence[Wait], deadline: Deadline) -> bool:
                 other is current or (other.is_met and not other.behind) for other in waits
             )
 
-        wait.advance(lambda: all_met() or deadline.passed)
+        wait.advance(lambda: all_met() or deadline.passed or turn.passed)  # noqa: B023
         if all_met():
             return True
+        if turn.passed:
+            wake()
     return False
 
 
 def _standing(members: Sequence[Member], clue_time: Deadline | None) -> Standing:
-    standings = [member.waiter.standing(member.wait) for member in members]
+    standings = [standing_of(member.wait) for member in members]
     whole = _together(members, standings) if members[0].label else standings[0]
     if clue_time is not None and whole.trouble is None:
         by_row = {
@@ -95,11 +104,11 @@ def _standing(members: Sequence[Member], clue_time: Deadline | None) -> Standing
         for row in whole.shown_rows():
             member = by_row[id(row)]
             if row.resource is not None:
-                member.waiter.clues.add_notes(row, clue_time)
+                member.clues.add_notes(row, clue_time)
             elif member.wait.armed:
-                row.notes += member.waiter.clues.near_misses(member.wait.wanted, clue_time)
+                row.notes += member.clues.near_misses(member.wait.wanted, clue_time)
         if whole.found_nothing:
-            whole.notes += members[0].waiter.clues.near_misses(members[0].wait.wanted, clue_time)
+            whole.notes += members[0].clues.near_misses(members[0].wait.wanted, clue_time)
     return whole
 
 
@@ -131,8 +140,7 @@ class _Reporter:
         self._next_look = self._started
         self._last_text = ""
 
-    def report(self) -> float:
-        """Returns the time until it wants to be called again."""
+    def report(self) -> Pausing[None]:
         now = time.monotonic()
         # That the first list has not arrived is no news in the first moments.
         has_news = all(member.wait.armed for member in self._members) or now - self._started >= 1
@@ -142,5 +150,4 @@ class _Reporter:
             self._next_look = now + max(_PROGRESS_AT_MOST_EVERY, 5 * (time.monotonic() - now))
             if str(progress) != self._last_text or now - self._reported_at >= PROGRESS_AT_LEAST_EVERY:
                 self._last_text, self._reported_at = str(progress), now
-                self._on_progress(progress)
-        return _PROGRESS_AT_MOST_EVERY
+                yield functools.partial(self._on_progress, progress)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import difflib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from informers._base.errors import InformerError
+from informers._base.errors import FieldCutError, InformerError
 from informers._base.threads import Timers
 from informers._base.time import Deadline
 from informers._conditions import readiness, status
@@ -18,6 +18,7 @@ from informers._selectors.fields import parse_fields
 from informers._selectors.labels import parse_labels
 from informers._selectors.scope import Scope
 from informers._selectors.selection import EVERYTHING, Selection
+from informers._selectors.shard import covers
 from informers._store.store import Store
 from informers._waits.report import Row
 from informers._wire.collection import Collection
@@ -36,11 +37,13 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 class Clues:
     """Whatever is forbidden or slow is just left out."""
 
-    def __init__(self, transport: Transport, kind: Kind, scope: Scope, store: Store, timers: Timers) -> None:
+    def __init__(
+        self, transport: Transport, kind: Kind, scope: Scope, stores: Sequence[Store], timers: Timers
+    ) -> None:
         self._transport = transport
         self._kind = kind
         self._scope = scope
-        self._store = store
+        self._stores = stores
         self._timers = timers
 
     def add_notes(self, row: Row, deadline: Deadline) -> None:
@@ -50,14 +53,15 @@ class Clues:
         row.notes += self._warnings(resource, deadline)
         # A workload only counts its pods. What is wrong is written on them.
         has_ailing_pods = status.kind_of(resource) in readiness.WITH_PODS and readiness.hint(resource)
-        if has_ailing_pods and (pod := self._ailing_pod(resource, deadline)):
-            row.notes.append(f"pod {pod.metadata.name}: {readiness.hint(pod)}")
-            row.notes += self._warnings(pod, deadline)
+        with contextlib.suppress(FieldCutError):
+            if has_ailing_pods and (pod := self._ailing_pod(resource, deadline)):
+                row.notes.append(f"pod {pod.metadata.name}: {readiness.hint(pod)}")
+                row.notes += self._warnings(pod, deadline)
 
     def near_misses(self, wanted: Selection, deadline: Deadline) -> list[str]:
         """For a selection that is empty."""
         asked = wanted.within(self._scope.held)
-        cached = [resource._identity for resource in self._store.covered_by(EVERYTHING)]
+        cached = [resource._identity for store in self._stores for resource in store.covered_by(EVERYTHING)]
         broader = Selection(name=asked.name) if asked.name else Selection(labels=asked.labels)
         found = [identity for identity in cached if broader.covers(identity)]
         if not found and broader != EVERYTHING:
@@ -67,7 +71,9 @@ class Clues:
                 ) as lister:
                     found = [identity for identity in lister.first_identities() if broader.covers(identity)]
                     break
-        here = [identity for identity in found if asked.namespace in (None, identity.namespace)]
+        here = [identity for identity in found if self._is_in_place(identity, asked)]
+        if here and (shard := self._scope.shard) and not any(covers(shard, identity) for identity in here):
+            return [f"Other shards have: {_some([identity.name for identity in here])}."]
         if here:
             return [_why_not_selected(here, asked)]
         if found and broader != EVERYTHING:
@@ -78,6 +84,10 @@ class Clues:
         return _look_alikes(
             asked, [identity for identity in cached if asked.namespace in (None, identity.namespace)]
         )
+
+    def _is_in_place(self, identity: Identity, asked: Selection) -> bool:
+        listed = (asked.namespace,) if asked.namespace else self._scope.namespaces
+        return not listed or identity.namespace in listed
 
     @contextlib.contextmanager
     def _lister(self, kind: Kind, selection: Selection, deadline: Deadline) -> Iterator[Lister]:

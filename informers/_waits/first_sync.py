@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from informers._base.errors import InformerError, NotSyncedError, StoppedError
+from informers._base.pausing import Pausing, Wake
 from informers._base.time import Deadline
 from informers._reflector.health import Health
 from informers._selectors.selection import Selection
@@ -14,41 +13,34 @@ from informers._store.changes import Step
 from informers._subscriptions.feed import Feed, Lease, Subscription
 
 
-class Source(NamedTuple):
-    feed: Feed
-    health: Health
-    lease: Lease
-
-
 class _FirstSync(Subscription):
     selection = Selection(name="")  # no object has this name: the step matters, not what is in it
 
-    def __init__(self, changed: threading.Event) -> None:
+    def __init__(self, wake: Wake) -> None:
         self.is_over = False
         self.refusal: InformerError | None = None
-        self._changed = changed
+        self._wake = wake
 
     def deliver(self, step: Step) -> None:
         self.is_over, self.refusal = True, None
-        self._changed.set()
+        self._wake()
 
     def refuse(self, error: InformerError | None) -> None:
         self.refusal = error
-        self._changed.set()
+        self._wake()
 
     def stop(self, error: StoppedError) -> None:
         self.is_over = True
-        self._changed.set()
+        self._wake()
 
 
-def await_first_lists(sources: Sequence[Source], deadline: Deadline) -> None:
-    """Return when each has synced or was closed. All are heard at once, so none hides another's refusal."""
-    changed = threading.Event()
-    waits = {_FirstSync(changed): source for source in sources}
+def first_lists(wake: Wake, feeds: Sequence[Feed], lease: Lease, deadline: Deadline) -> Pausing[None]:
+    """Ends when each has synced or was closed. All are heard at once, so none hides another's refusal."""
+    waits = {_FirstSync(wake): feed for feed in feeds}
     try:
-        for wait, source in waits.items():
+        for wait, feed in waits.items():
             try:
-                source.feed.subscribe(wait, source.lease)
+                feed.subscribe(wait, lease)
             except StoppedError as error:
                 wait.stop(error)
         while pending := [wait for wait in waits if not wait.is_over]:
@@ -56,11 +48,10 @@ def await_first_lists(sources: Sequence[Source], deadline: Deadline) -> None:
                 raise refusal
             if deadline.passed:
                 raise _not_synced([waits[wait].health for wait in pending], deadline)
-            changed.wait(deadline.next_sleep)
-            changed.clear()
+            yield deadline.remaining
     finally:
-        for wait, source in waits.items():
-            source.feed.unsubscribe(wait)
+        for wait, feed in waits.items():
+            feed.unsubscribe(wait)
 
 
 def _not_synced(laggards: list[Health], deadline: Deadline) -> NotSyncedError:

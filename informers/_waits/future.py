@@ -8,14 +8,13 @@ from collections.abc import Callable, Generator
 from concurrent.futures import Future, InvalidStateError
 from typing import Any
 
-from informers._base.errors import InformerError
+from informers._base import loops, pausing
+from informers._base.forks import this_process
 from informers._base.threads import GrowingPool
 from informers._base.time import Deadline, Duration
 from informers._objects.resource import Resource
-from informers._selectors.scope import Scope
-from informers._selectors.selection import Selection
-from informers._waits.judges import Judge
-from informers._waits.wait import Keeper, Wait
+from informers._waits.standing import standing_of, timeout_error
+from informers._waits.wait import Wait
 
 # Then the wait goes to the back of the queue, so that a busy selection cannot keep a worker to itself.
 _TURN = 0.005
@@ -24,19 +23,19 @@ _TURN = 0.005
 class ConditionFuture(Future[list[Resource]]):
     """What `inform_on_condition` returns: the list that passed. Awaitable; cancelling releases it."""
 
-    def __init__(self, explain_timeout: Callable[[Deadline], Exception]) -> None:
+    def __init__(self, wait: Wait) -> None:
         super().__init__()
-        self._explain_timeout = explain_timeout
-        self._armed_or_done = threading.Event()
-        self._armed = False
+        self._wait = wait
+        self._process = this_process()
+        self._awaiting_arming = pausing.Sleepers()
+
+    @property
+    def aio(self) -> AsyncConditionFuture:
+        return AsyncConditionFuture(self)
 
     def wait_armed(self, *, timeout: Duration | None = 60) -> None:
         """Return once the wait is fresh, and will see every later state. Raises what ended it before that."""
-        deadline = Deadline(timeout)
-        if not self._armed_or_done.wait(deadline.remaining):
-            raise self._explain_timeout(deadline)
-        if not self._armed:
-            self.result()
+        pausing.run(lambda wake: self._until_armed(wake, timeout))
 
     def result(self, timeout: float | None = None) -> list[Resource]:
         """As for any future, but running out of time is a WaitTimeoutError that says why."""
@@ -46,64 +45,88 @@ class ConditionFuture(Future[list[Resource]]):
             pass
         else:
             return super().result()
-        raise self._explain_timeout(Deadline(max(timeout or 0, 0)))
+        raise timeout_error(standing_of(self._wait), Deadline(max(timeout or 0, 0)))
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        self._require_own()
+        return super().exception(timeout)
+
+    def cancel(self) -> bool:
+        return not self._process.is_parent and super().cancel()
 
     def __await__(self) -> Generator[Any, None, list[Resource]]:
         import asyncio
 
+        self._require_own()
         return asyncio.wrap_future(self).__await__()
 
+    def _require_own(self) -> None:
+        if self._process.is_parent and not self.done():
+            self._process.require_own("future")
 
-class PooledWait(Wait):
-    def __init__(
-        self,
-        scope: Scope,
-        wanted: Selection,
-        judge: Judge,
-        keeper: Keeper,
-        *,
-        fresh: bool,
-        pool: GrowingPool,
-        release: Callable[[Wait], None],
-        explain_timeout: Callable[[Wait, Deadline], Exception],
-    ) -> None:
-        super().__init__(scope, wanted, judge, keeper, fresh=fresh)
-        self.future = ConditionFuture(lambda deadline: explain_timeout(self, deadline))
+    def _until_armed(self, wake: pausing.Wake, timeout: Duration | None) -> pausing.Pausing[None]:
+        deadline = Deadline(timeout)
+        self._require_own()
+        with self._awaiting_arming.joined_by(wake):
+            while not self._wait.armed:
+                if self.done():
+                    self.result()
+                elif deadline.passed:
+                    raise timeout_error(standing_of(self._wait), deadline)
+                else:
+                    yield deadline.remaining
+
+
+class AsyncConditionFuture:
+    """What `ConditionFuture.aio` gives. The future itself is awaited directly."""
+
+    def __init__(self, future: ConditionFuture) -> None:
+        self._future = future
+
+    async def wait_armed(self, *, timeout: Duration | None = 60) -> None:
+        await loops.run(lambda wake: self._future._until_armed(wake, timeout))
+
+
+def in_background(wait: Wait, pool: GrowingPool) -> ConditionFuture:
+    future = _Turns(wait, pool).future
+    wait.subscribe()
+    wait.keep_fresh()
+    if future.done():
+        wait.release()  # it may have been settled before it was fully registered
+    return future
+
+
+class _Turns:
+    """Advances a wait on the pool whenever it is woken."""
+
+    def __init__(self, wait: Wait, pool: GrowingPool) -> None:
+        self.future = ConditionFuture(wait)
+        self._wait = wait
         self._pool = pool
-        self._release = release
         self._lock = threading.Lock()
         self._scheduled = False
         self._woken_again = False
-        self._done = threading.Event()
+        self._settled = wait.inbox.settled = threading.Event()
+        wait.inbox.wake, wait.on_armed = self._wake, self.future._awaiting_arming.wake
         self.future.add_done_callback(self._finish)
 
-    def wake(self) -> None:
+    def _wake(self) -> None:
+        if failure := self._wait.inbox.failure:
+            # Not on this thread, which must not run the future's callbacks, nor behind a blocked predicate.
+            self._pool.submit(lambda: self._settle(self.future.set_exception, failure))
+            return
         with self._lock:
             submit, self._scheduled, self._woken_again = not self._scheduled, True, True
         if submit:
             self._pool.submit(self._take_turn)
 
-    def fail(self, error: InformerError) -> None:
-        if self.failure is None:
-            super().fail(error)
-            # Not on this thread, which must not run the future's callbacks, nor behind a blocked predicate.
-            self._pool.submit(lambda: self._settle(self.future.set_exception, error))
-
-    def on_armed(self) -> None:
-        super().on_armed()
-        self.future._armed = True
-        self.future._armed_or_done.set()
-
-    def join(self, deadline: Deadline) -> None:
-        self._done.wait(deadline.remaining)
-
     def _take_turn(self) -> None:
         with self._lock:
             self._woken_again = False
-        turn = Deadline(_TURN)
+        wait, turn = self._wait, Deadline(_TURN)
         try:
             if not self.future.done():
-                self.advance(lambda: self.is_met or turn.passed or self.future.done())
+                wait.advance(lambda: wait.is_met or turn.passed or self.future.done())
         except StopIteration as error:
             failure = RuntimeError("The predicate raised StopIteration.")  # which asyncio cannot carry
             failure.__cause__ = error
@@ -111,8 +134,8 @@ class PooledWait(Wait):
         except BaseException as error:
             self._settle(self.future.set_exception, error)
         else:
-            if self.is_met:
-                self._settle(self.future.set_result, self.judge.result())
+            if wait.is_met:
+                self._settle(self.future.set_result, wait.judge.result())
         if self.future.done():
             return  # and stays marked as scheduled, so that nothing wakes it again
         with self._lock:
@@ -125,8 +148,8 @@ class PooledWait(Wait):
             setter(outcome)
 
     def _finish(self, future: Future[list[Resource]]) -> None:
-        self._release(self)
+        self._wait.release()
         if future.cancelled():
             future.set_running_or_notify_cancel()  # or concurrent.futures.wait() would never notice
-        self.future._armed_or_done.set()
-        self._done.set()
+        self.future._awaiting_arming.wake()
+        self._settled.set()

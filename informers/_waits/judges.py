@@ -160,11 +160,11 @@ class NothingLeft(Judge):
     goal = "gone"
 
     def laggards(self) -> list[Laggard]:
-        verdicts = ((resource, status.being_deleted(resource)) for resource in in_order(self.seen))
-        return [
-            Laggard(resource, verdict.reason if verdict else "not being deleted")
-            for resource, verdict in verdicts
-        ]
+        def why(resource: Resource) -> str:
+            verdict = status.being_deleted(resource)
+            return verdict.reason if verdict else "not being deleted"
+
+        return [Laggard(each, status.if_kept(why, each) or "still there") for each in in_order(self.seen)]
 
     def summary(self, subject: str) -> str:
         return f"there are still {len(self.seen):,} {subject}." if self.seen else f"there are no {subject}."

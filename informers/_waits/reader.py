@@ -18,7 +18,7 @@ from informers._selectors.selection import EVERYTHING, Selection
 from informers._store.changes import Position
 from informers._store.store import Store
 from informers._waits.reading import Reading
-from informers._waits.wait import Wait
+from informers._waits.track import Track
 from informers._wire.collection import Collection
 from informers._wire.listing import Lister
 from informers._wire.replies import requested_delay
@@ -34,8 +34,8 @@ _BACKOFF = Backoff(longest=2.0)
 @dataclass(eq=False)
 class _Read:
     selection: Selection
-    waits: set[Wait]
-    """All were called before the read began, which is what entitles them to it."""
+    tracks: set[Track]
+    """All their waits were called before the read began, which is what entitles them to it."""
     began: float = field(default_factory=time.monotonic)
     interrupter: Interrupter = field(default_factory=Interrupter)
 
@@ -50,26 +50,26 @@ class Reader:
         self._driver = driver
         self._timers = timers
         self._lock = threading.RLock()
-        self._failures: dict[Wait, int] = {}
-        """Has every wait that still wants a reading."""
-        self._queued: dict[Wait, None] = {}
+        self._failures: dict[Track, int] = {}
+        """Has every track that still wants a reading."""
+        self._queued: dict[Track, None] = {}
         self._running: dict[_Read, threading.Thread] = {}
         self._timer_is_set = False
         self._stopped = False
 
-    def request(self, wait: Wait) -> None:
+    def request(self, track: Track) -> None:
         with self._lock:
-            if wait not in self._failures:
-                self._failures[wait] = 0
-                self._enqueue([wait])
+            if track not in self._failures:
+                self._failures[track] = 0
+                self._enqueue([track])
 
-    def withdraw(self, wait: Wait) -> None:
+    def withdraw(self, track: Track) -> None:
         with self._lock:
-            self._failures.pop(wait, None)
-            self._queued.pop(wait, None)
+            self._failures.pop(track, None)
+            self._queued.pop(track, None)
             for read in self._running:
-                read.waits.discard(wait)
-                if not read.waits:
+                read.tracks.discard(track)
+                if not read.tracks:
                     read.interrupter.interrupt()
 
     def stop(self) -> None:
@@ -84,9 +84,9 @@ class Reader:
         for thread in threads:
             join(thread, deadline)
 
-    def _enqueue(self, waits: Iterable[Wait]) -> None:
+    def _enqueue(self, tracks: Iterable[Track]) -> None:
         with self._lock:
-            self._queued |= dict.fromkeys(wait for wait in waits if wait in self._failures)
+            self._queued |= dict.fromkeys(track for track in tracks if track in self._failures)
             self._start_next()
 
     def _start_next(self) -> None:
@@ -97,7 +97,7 @@ class Reader:
             thread = daemon(lambda: self._run(read), f"fresh-{self._collection.kind.type}")
             if try_to_start(thread):
                 self._running[read] = thread
-                self._queued = {wait: None for wait in self._queued if wait not in read.waits}
+                self._queued = {track: None for track in self._queued if track not in read.tracks}
         if self._queued and not self._timer_is_set:
             self._timer_is_set = True
             self._timers.after(SLOW_AFTER, self._on_timer)
@@ -108,16 +108,16 @@ class Reader:
             self._start_next()
 
     def _next_read(self) -> _Read:
-        groups: dict[Selection, set[Wait]] = {}
-        for wait in self._queued:
-            groups.setdefault(wait.to_read, set()).add(wait)
+        groups: dict[Selection, set[Track]] = {}
+        for track in self._queued:
+            groups.setdefault(track.to_read, set()).add(track)
         if len(groups) > _SEPARATE_READS:
             return _Read(EVERYTHING, set(self._queued))
         return _Read(*next(iter(groups.items())))
 
     def _run(self, read: _Read) -> None:
         with self._lock:
-            failures = max((self._failures[wait] for wait in read.waits), default=0)
+            failures = max((self._failures[track] for track in read.tracks), default=0)
         try:
             with contextlib.suppress(Interrupted):
                 self._hand_out(read, self._read(read.selection, read.interrupter, failures))
@@ -130,21 +130,21 @@ class Reader:
 
     def _hand_out(self, read: _Read, reading: Reading) -> None:
         with self._lock:
-            waits, read.waits = read.waits, set()
-            for wait in waits:
-                del self._failures[wait]
-        for wait in waits:
-            wait.take_reading(reading)
+            tracks, read.tracks = read.tracks, set()
+            for track in tracks:
+                del self._failures[track]
+        for track in tracks:
+            track.take_reading(reading)
 
     def _retry_later(self, read: _Read, error: Exception, failures: int) -> None:
         with self._lock:
-            for wait in read.waits:
-                self._failures[wait] = failures
-                wait.read_error = (
+            for track in read.tracks:
+                self._failures[track] = failures
+                track.read_error = (
                     error if isinstance(error, InformerError) else InformerError(type(error).__name__)
                 )
         self._timers.after(
-            max(_BACKOFF.after(failures), requested_delay(error)), lambda: self._enqueue(read.waits)
+            max(_BACKOFF.after(failures), requested_delay(error)), lambda: self._enqueue(read.tracks)
         )
 
     def _read(self, selection: Selection, interrupter: Interrupter, failures: int) -> Reading:

@@ -12,15 +12,15 @@ from informers._base.errors import ApiError
 from informers._base.time import Deadline
 from informers._connection.interrupt import Interrupter
 from informers._objects.identity import Identity, identity_of
-from informers._objects.resource import Held, Resource
+from informers._objects.intake import Held
+from informers._objects.resource import Resource
 from informers._wire import replies
-from informers._wire.collection import Collection
+from informers._wire.collection import METADATA_LIST, Collection
 from informers._wire.pages import LaterPages, Page, fetch
 from informers._wire.replies import JSON, is_expired
 
 Item = TypeVar("Item")
 
-_METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 # A list that keeps outliving its page tokens is then made in one request, as client-go does.
 _PAGED_ATTEMPTS = 2
 
@@ -50,12 +50,24 @@ class Lister:
         match: VersionMatch = VersionMatch.NOT_OLDER_THAN,
         held: Held = None,
     ) -> Listing[Resource]:
-        decode = self.collection.decode
-        return self._gather(_at(version, match), JSON, lambda page: decode(page.items or (), held, page.kind))
+        collection = self.collection
+        if collection.must_learn_its_kind:
+            sample = self._page({"limit": "1"}, JSON)
+            with collection.listing.decoding():
+                collection.learn_kind(sample.items or (), sample.kind)
+        return self._gather(
+            _at(version, match),
+            collection.accept(of_a_watch=False),
+            lambda page: collection.decode(collection.owned(page.items or ()), held, page.kind),
+        )
 
     def identities(self, exactly_at: str | None = None) -> Listing[Identity]:
         start = _at(exactly_at, VersionMatch.EXACT)
-        return self._gather(start, _METADATA_ONLY, lambda page: [*map(identity_of, page.items or ())])
+        return self._gather(
+            start,
+            METADATA_LIST,
+            lambda page: [*filter(self.collection.owns, map(identity_of, page.items or ()))],
+        )
 
     def first_objects(self) -> list[Resource]:
         """One page, for when a sample will do."""
@@ -64,12 +76,12 @@ class Lister:
             return self.collection.decode(page.items or ())
 
     def first_identities(self) -> list[Identity]:
-        page = self._page({"limit": str(self.page_size)}, _METADATA_ONLY)
+        page = self._page({"limit": str(self.page_size)}, METADATA_LIST)
         with self.collection.listing.decoding():
             return [*map(identity_of, page.items or ())]
 
     def current_version(self) -> str:
-        return self._page({"limit": "1"}, _METADATA_ONLY).metadata.resource_version or ""
+        return self._page({"limit": "1"}, METADATA_LIST).metadata.resource_version or ""
 
     def _gather(
         self, start: dict[str, str], accept: str, decode: Callable[[Page], list[Item]]

@@ -14,7 +14,9 @@ import msgspec
 from informers._base.time import Deadline
 from informers._connection.interrupt import Interrupter
 from informers._connection.transport import Reply, Silence
-from informers._objects.resource import Held, Resource
+from informers._objects.identity import identity_of
+from informers._objects.intake import Held
+from informers._objects.resource import Resource
 from informers._wire import framing
 from informers._wire.collection import Collection
 from informers._wire.listing import Listing
@@ -81,10 +83,11 @@ def watch(
 
     def arrivals(reply: Reply) -> Iterator[Arrival]:
         with collection.watching.decoding():
-            for run in _runs(reply, collection.watching, idle_timeout):
+            for run in _owned_runs(reply, collection, idle_timeout):
                 yield from [run] if isinstance(run, Bookmark) else events_of(run)
 
-    with collection.get(_query(version, term), interrupter, header_timeout) as reply:
+    accept = collection.accept(of_a_watch=True)
+    with collection.get(_query(version, term), interrupter, header_timeout, accept) as reply:
         collection.watching.check(reply)
         reply.set_timeout(idle_timeout)
         yield arrivals(reply)
@@ -109,10 +112,11 @@ def streaming_list(
         batch.clear()
 
     streaming = {"sendInitialEvents": "true", "resourceVersionMatch": "NotOlderThan"}
-    with collection.get(_query(version, math.ceil(time_limit)) | streaming, interrupter, silence) as reply:
+    query, accept = _query(version, math.ceil(time_limit)) | streaming, collection.accept(of_a_watch=True)
+    with collection.get(query, interrupter, silence, accept) as reply:
         purpose.check(reply)
         with contextlib.suppress(Silence), purpose.decoding():
-            for run in _runs(reply, purpose, silence):
+            for run in _owned_runs(reply, collection, silence):
                 if not isinstance(run, Bookmark):
                     batch += run
                 elif (run.annotations or {}).get(_END_OF_LIST) == "true":
@@ -128,6 +132,19 @@ def streaming_list(
 def _query(version: str | None, term: int) -> dict[str, str]:
     start = {"resourceVersion": version} if version else {}
     return {"watch": "true", **start, "allowWatchBookmarks": "true", "timeoutSeconds": str(term)}
+
+
+def _owned_runs(
+    reply: Reply, collection: Collection, idle_timeout: float
+) -> Iterator[list[framing.Frame] | Bookmark]:
+    """To a shard, another's event says only how far the watch has come."""
+    for run in _runs(reply, collection.watching, idle_timeout):
+        if isinstance(run, Bookmark) or not run or not collection.shard:
+            yield run
+            continue
+        identities = [identity_of(frame.object) for frame in run]
+        yield [frame for frame, identity in zip(run, identities, strict=True) if collection.owns(identity)]
+        yield Bookmark(identities[-1].resource_version)
 
 
 def _runs(reply: Reply, purpose: Purpose, idle_timeout: float) -> Iterator[list[framing.Frame] | Bookmark]:

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 import msgspec
 
+from informers._api.factory import InformerFactory
 from informers._base.errors import ConfigError
 from informers._connection.transport import Payload
-from informers._factory import InformerFactory
 from informers._objects.resource import Resource
 from informers._wire.kinds import Kind
 from informers._wire.replies import JSON, Purpose
@@ -31,7 +31,7 @@ class Backstage:
         self.factory = InformerFactory(kubeconfig=kubeconfig)
 
     def kind(self, resource: ResourceLike) -> Kind:
-        return self.factory._resolver.resolve(resource)
+        return self.factory._hub.resolver.resolve(resource)
 
     def send(
         self,
@@ -54,7 +54,7 @@ class Backstage:
         )
         payload = None if body is None else Payload(_METHODS[verb], content_type, msgspec.json.encode(body))
         purpose = Purpose(verb, "/".join(filter(None, (str(kind.type), name, part))), place)
-        transport = self.factory._transport
+        transport = self.factory._hub.transport
         with (
             transport.interruptible() as interrupter,
             transport.request(
@@ -65,11 +65,11 @@ class Backstage:
 
     def rest(self) -> None:
         """Leave no socket open between calls, as a test may be counting them."""
-        self.factory._transport.drop_idle_connections()
+        self.factory._hub.transport.drop_idle_connections()
 
     def established(self, definition: Mapping[str, Any]) -> Resource:
         """The CRD, once its kind can be used."""
-        self.factory._resolver.forget()
+        self.factory._hub.resolver.forget()
         with InformerFactory(kubeconfig=self._kubeconfig) as factory:  # its own, whose threads end with it
             return factory.wait_until(ready, definition)[0]
 

@@ -13,8 +13,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, overload
 
+from informers._api.manifests import ObjectsLike, is_one_object
 from informers._base.errors import ConfigError, StoppedError
-from informers._manifests import ObjectsLike, is_one_object
 from informers._objects.resource import Resource
 from informers.testing._backstage import Backstage
 from informers.testing._nodes.kubelet import Kubelet

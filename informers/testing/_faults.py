@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from informers._base.errors import ConfigError, StoppedError, WaitTimeoutError
+from informers._base.pausing import LONGEST_SLEEP
 from informers._base.time import Deadline, Duration
 from informers._base.time import seconds as checked_seconds
 from informers.testing._fake.filters import RequestFilter, kinds_called
@@ -92,7 +93,7 @@ class Faults:
                     raise WaitTimeoutError(
                         f"Timed out after {deadline.timeout:g} s: nobody watches {name or 'anything'}."
                     )
-                self._lock.wait(deadline.next_sleep)
+                self._lock.wait(min(deadline.remaining, LONGEST_SLEEP))
             for watch in watches:
                 self._watches.drop(watch, cleanly=cleanly)
         return len(watches)

@@ -11,6 +11,7 @@ from typing import Any, overload
 import msgspec
 
 from informers._base.errors import StoppedError, WaitTimeoutError
+from informers._base.pausing import LONGEST_SLEEP
 from informers._base.text import printable
 from informers._base.time import Deadline, Duration
 from informers.testing._fake.filters import RequestFilter
@@ -91,7 +92,7 @@ class RequestLog(Sequence[LoggedRequest]):
                         f"Timed out after {deadline.timeout:g} s: {len(found)} of {count} "
                         f"requests for {what} came."
                     )
-                self._lock.wait(deadline.next_sleep)
+                self._lock.wait(min(deadline.remaining, LONGEST_SLEEP))
         return found
 
     def clear(self) -> None:

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from informers._base.errors import ApiError, ConfigError, UnknownResourceError
-from informers._manifests import (
+from informers._api.manifests import (
     Document,
     ObjectsLike,
     Reference,
@@ -18,6 +17,7 @@ from informers._manifests import (
     reference_to,
     references,
 )
+from informers._base.errors import ApiError, ConfigError, UnknownResourceError
 from informers._objects.resource import Resource
 from informers._wire.kinds import Kind
 from informers.testing._backstage import APPLY_PATCH, Backstage

@@ -100,7 +100,7 @@ INFORMER_MISTAKES = [
     (lambda i: i.by_index("node", "a"), "Call add_index"),
     (lambda i: i.add_handler(), "at least one of"),
     (lambda i: i.add_handler(on_update=lambda item: None), r"on_update is called with \(old, new\)"),
-    (lambda i: i.add_handler(on_add=asynchronous), "async function"),
+    (lambda i: i.add_handler(on_add=asynchronous), "none is running"),
     (lambda i: i.add_handler(on_add=print, resync=0), "resync must be more than zero"),
     (lambda i: i.add_handler(on_add=print, max_backlog=0), "max_backlog must be"),
 ]

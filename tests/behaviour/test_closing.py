@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from informers import InformerFactory, StoppedError
+from informers._base import pausing
 from tests.support.observe import anything, eventually, in_background
 
 
@@ -121,14 +122,14 @@ def test_a_closed_handles_index_stops_although_its_error_is_remembered(cluster, 
 @pytest.mark.parametrize("what", ["factory", "handle"])
 @pytest.mark.parametrize("call", [lambda maps: next(maps.events()), lambda maps: maps.wait_until(bool)])
 def test_a_signal_handler_may_close_at_the_worst_moment(factory, maps, monkeypatch, call, what):
-    """That is on the blocking thread itself, with its locks held, just before it goes to sleep."""
-    sleep, signals = threading.Condition.wait, [(factory if what == "factory" else maps).close]
+    """That is on the blocking thread itself, just before it goes to sleep."""
+    signals = [(factory if what == "factory" else maps).close]
 
-    def interrupted(condition, timeout=None):
-        if timeout and signals and threading.current_thread() is threading.main_thread():
+    def interrupted(*sleeps):
+        if signals and threading.current_thread() is threading.main_thread():
             signals.pop()()
-        return sleep(condition, timeout)
+        return 1000
 
-    monkeypatch.setattr(threading.Condition, "wait", interrupted)
+    monkeypatch.setattr(pausing, "min", interrupted, raising=False)
     with pytest.raises(StoppedError):
         call(maps)

@@ -122,7 +122,7 @@ def test_futures_outlast_a_shortage_of_threads(cluster, maps, monkeypatch):
     start, refused = threading.Thread.start, set()
 
     def refuse_once(thread):
-        if thread.name.startswith(("informers-conditions", "informers-fresh")) and thread.name not in refused:
+        if thread.name.startswith(("informers-pool", "informers-fresh")) and thread.name not in refused:
             refused.add(thread.name)
             raise RuntimeError("can't start new thread")
         start(thread)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from informers import ConfigError, SelectorError
+from informers import ConfigError, SelectorError, indexes
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
 
@@ -132,3 +132,28 @@ def test_index_names_belong_to_the_handle(cluster, start):
     assert names(first.by_index("value", "1")) == names(second.by_index("value", 2)) == ["a"]
     with pytest.raises(ConfigError, match="already has a different index"):
         first.add_index("value", "data.y")
+
+
+def test_ready_made_indexes(cluster, start):
+    owners = [
+        {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": True},
+        {"apiVersion": "v1", "kind": "ConfigMap", "name": "notes", "uid": "2"},
+    ]
+    cluster.create_pod("owned", nodeName="worker-1")
+    cluster.create_pod("free")
+    cluster.call("PATCH", cluster.path("pods", "owned"), {"metadata": {"ownerReferences": owners}})
+    pods, place = start("pods"), cluster.namespace
+    for by, value, expected in [
+        (indexes.node, "worker-1", ["owned"]),
+        (indexes.node, "", []),
+        (indexes.owner, "1", ["owned"]),
+        (indexes.owner, "2", ["owned"]),
+        (indexes.controller("ReplicaSet"), f"{place}/web", ["owned"]),
+        (indexes.controller("ReplicaSet.apps", namespaced=False), "web", ["owned"]),
+        (indexes.controller("ReplicaSet.example.com"), f"{place}/web", []),
+        (indexes.controller("ConfigMap"), f"{place}/notes", []),
+    ]:
+        pods.add_index(name := repr(by), by)
+        assert names(pods.by_index(name, value)) == expected
+    with pytest.raises(ConfigError, match="no field 'spec'"):
+        start().add_index("node", indexes.node)

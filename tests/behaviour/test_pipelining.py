@@ -116,7 +116,7 @@ def test_a_server_that_takes_one_page_at_a_time_gets_them_so(four, start, proxy,
     assert refused.wait(PATIENCE)
     gate.open()
     assert (names(maps.list()), len(proxy.seen("list")), maps.status.errors) == (list("abcd"), 1, 0)
-    assert not maps._shared._driver._collection.takes_two_pages_at_once
+    assert not maps._handle.view.parts[0]._driver._collection.takes_two_pages_at_once
 
 
 def test_a_list_may_end_without_the_line_after_its_last_chunk(four, start, proxy):
@@ -137,7 +137,7 @@ def test_an_interrupt_spares_a_connection_that_is_back_in_the_pool(factory, prox
 
     proxy.on("discovery", at_once)
     interrupter = Interrupter()
-    with factory._transport.request(
+    with factory._hub.transport.request(
         "/api", {}, accept="*/*", timeout=PATIENCE, interrupter=interrupter
     ) as reply:
         assert (next(reply.blocks()), interrupter._socket) == (b"{}", None)

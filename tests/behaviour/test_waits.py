@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from informers import AmbiguousNameError, BacklogError, ConditionFailedError, WaitTimeoutError
-from informers._waits import wait
+from informers._waits import track
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
 
@@ -227,7 +227,7 @@ def test_a_name_in_two_namespaces_is_refused(cluster, factory):
 
 
 def test_a_wait_that_falls_too_far_behind_fails_rather_than_skip_states(cluster, maps, gate, monkeypatch):
-    monkeypatch.setattr(wait, "MAX_BACKLOG", 3)
+    monkeypatch.setattr(track, "MAX_BACKLOG", 3)
     cluster.create("a")
     call = in_background(maps.wait_until, gate)
     gate.wait_until_reached()

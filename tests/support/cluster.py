@@ -99,7 +99,10 @@ class Cluster:
         self.call("POST", self.path("roles", api=api), {"metadata": {"name": name}, "rules": rules})
         binding = {"roleRef": {"kind": "Role", "name": name}, "subjects": [{"kind": "User", "name": user}]}
         self.call("POST", self.path("rolebindings", api=api), {"metadata": {"name": name}, **binding})
-        asked = {"namespace": self.namespace, "resource": "configmaps", "verb": verbs[0]}
+        self.await_right(user, verbs[0], "configmaps")
+
+    def await_right(self, user, verb, resource):
+        asked = {"namespace": self.namespace, "resource": resource, "verb": verb}
         review = (
             "/apis/authorization.k8s.io/v1/subjectaccessreviews",
             {"spec": {"user": user, "resourceAttributes": asked}},

@@ -1,5 +1,6 @@
 """A relist reaches each subscriber as just its own part."""
 
+from informers._reflector.health import Health
 from informers._selectors.labels import parse_labels
 from informers._selectors.selection import Selection
 from informers._store.store import Store
@@ -21,7 +22,7 @@ class Collecting(Subscription):
 def test_many_subscribers_do_not_each_look_at_every_change(monkeypatch):
     store, looks, covers = Store(), [], Selection.covers
     monkeypatch.setattr(Selection, "covers", lambda *both: looks.append(1) or covers(*both))
-    feed = Feed(store, "pods", is_hopeless=bool, retry_soon=print)
+    feed = Feed(store, Health("pods", print), None, is_hopeless=bool, retry_soon=print)
     subscribers = [Collecting(Selection(labels=parse_labels(f"n={n}"))) for n in range(100)]
     for subscriber in subscribers:
         feed.subscribe(subscriber, Lease())

@@ -16,7 +16,8 @@ from kubernetes import client
 
 from informers import ConfigError, Resource
 from informers._objects import resource as resource_module
-from informers._objects.resource import Codec
+from informers._objects.codec import Codec
+from informers._objects.intake import Intake
 from tests.support.objects import custom, resource
 
 STARTED = "2026-01-05T10:00:00Z"
@@ -221,7 +222,7 @@ def test_identity_and_labels_are_read_without_decoding(pod):
 
 def test_a_large_cache_is_compressed_and_only_a_bounded_part_stays_decoded():
     texts = documents(1000)
-    codec = Codec("v1", "ConfigMap")
+    codec = Intake(Codec("v1", "ConfigMap"))
     maps = codec.decode(texts[:10]) + codec.decode(texts[10:999]) + codec.decode(texts[999:])
     assert sum(len(item._packed) for item in maps) < sum(map(len, texts)) / 10
     with ThreadPoolExecutor(4) as pool:
@@ -232,7 +233,7 @@ def test_a_large_cache_is_compressed_and_only_a_bounded_part_stays_decoded():
 
 
 def test_an_object_is_reused_only_if_it_is_the_same_to_the_byte():
-    codec = Codec("v1", "Pod")
+    codec = Intake(Codec("v1", "Pod"))
     (held,) = codec.decode([b'{"kind":"Pod","apiVersion":"v1","metadata":{"name":"a"},"spec":1}'])
     same, defaulted = codec.decode(
         [b'{"metadata":{"name":"a"},"spec":%d}' % n for n in (1, 2)], lambda key: held

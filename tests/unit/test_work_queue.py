@@ -223,7 +223,7 @@ def test_cancelling_loses_no_key_and_a_busy_queue_shares_the_loop(queue):
         await asyncio.sleep(0)
         running.cancel()
         await asyncio.gather(waiting, running, return_exceptions=True)
-        assert not queue._sleepers
+        assert not queue._sleepers._wakes
         return {await queue.aio.get(), await queue.aio.get()}
 
     assert asyncio.run(asyncio.wait_for(main(), PATIENCE)) == {"a", "b"}

@@ -5,9 +5,9 @@ from __future__ import annotations
 import contextlib
 import threading
 
+from informers._api.informer import Informer
 from informers._base.errors import ApiError, StoppedError, TransportError
 from informers._handlers.event import Event
-from informers._informer import Informer
 from informers._objects.resource import Resource
 from informers.testing._backstage import MERGE_PATCH, Backstage
 from informers.testing._nodes.kubelet import Kubelet

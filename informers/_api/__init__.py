@@ -1,0 +1,1 @@
+"""The factory and the informer as users call them, from threads and from asyncio."""

@@ -1,0 +1,124 @@
+"""A factory's methods, for asyncio."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING
+
+from informers._api.informer import Informer
+from informers._api.list_once import ResourceList
+from informers._api.manifests import ObjectsLike
+from informers._api.object_set import ObjectSetWait
+from informers._base import loops
+from informers._base.config import InformerConfig, VersionMatch
+from informers._base.threads import GrowingPool
+from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout
+from informers._conditions.condition import ConditionLike
+from informers._objects.preload import load_models
+from informers._objects.resource import Resource
+from informers._objects.slimming import PathsLike, Transform
+from informers._selectors.fields import FieldSelectorLike
+from informers._selectors.labels import LabelSelectorLike
+from informers._selectors.scope import NamespacesLike
+from informers._selectors.shard import Shard
+from informers._waits.blocking import ProgressCallback
+from informers._wire.resolver import ResourceLike
+
+if TYPE_CHECKING:
+    from informers._api.factory import InformerFactory
+
+
+class AsyncInformerFactory:
+    """What `InformerFactory.aio` gives: its methods to be awaited, with the same arguments and results."""
+
+    def __init__(self, factory: InformerFactory) -> None:
+        self._factory = factory
+
+    async def informer(
+        self,
+        resource: ResourceLike,
+        *,
+        namespace: NamespacesLike = None,
+        label_selector: LabelSelectorLike = None,
+        field_selector: FieldSelectorLike = None,
+        metadata_only: bool = False,
+        keep: PathsLike = None,
+        drop: PathsLike = None,
+        transform: Transform | None = None,
+        shard: Shard | None = None,
+        config: InformerConfig | None = None,
+    ) -> Informer:
+        """The plain method blocks only where it needs discovery, or the models to check `keep` and `drop`."""
+        start = functools.partial(
+            self._factory.informer,
+            resource,
+            namespace=namespace,
+            label_selector=label_selector,
+            field_selector=field_selector,
+            metadata_only=metadata_only,
+            keep=keep,
+            drop=drop,
+            transform=transform,
+            shard=shard,
+            config=config,
+        )
+        return await loops.off_loop(await self._pool(), start, discard=Informer.close)
+
+    async def list_once(
+        self,
+        resource: ResourceLike,
+        *,
+        namespace: str | None = None,
+        label_selector: LabelSelectorLike = None,
+        field_selector: FieldSelectorLike = None,
+        resource_version: str | None = None,
+        version_match: VersionMatch | None = None,
+    ) -> ResourceList:
+        read = functools.partial(
+            self._factory.list_once,
+            resource,
+            namespace=namespace,
+            label_selector=label_selector,
+            field_selector=field_selector,
+            resource_version=resource_version,
+            version_match=version_match,
+        )
+        return await loops.off_loop(await self._pool(), read)
+
+    async def wait_until(
+        self,
+        condition: ConditionLike,
+        objects: ObjectsLike,
+        *,
+        namespace: str | None = None,
+        fail_if: ConditionLike | None = None,
+        timeout: Duration | None = 60,
+        fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
+    ) -> list[Resource]:
+        wait = ObjectSetWait(self._factory._hub, objects, namespace, Deadline(timeout), fresh, on_progress)
+        return await loops.run(lambda wake: wait.until(wake, condition, fail_if), await self._pool())
+
+    async def wait_until_gone(
+        self,
+        objects: ObjectsLike,
+        *,
+        namespace: str | None = None,
+        timeout: Duration | None = 60,
+        fresh: bool = True,
+        on_progress: ProgressCallback | None = None,
+    ) -> None:
+        wait = ObjectSetWait(self._factory._hub, objects, namespace, Deadline(timeout), fresh, on_progress)
+        await loops.run(wait.until_gone, await self._pool())
+
+    async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
+        await self._pool()
+        await loops.run(lambda wake: self._factory._until_synced(wake, timeout))
+
+    async def close(self) -> None:
+        await loops.off_loop(self._factory._hub.pool, self._factory.close)
+
+    async def _pool(self) -> GrowingPool:
+        pool = self._factory._hub.pool
+        await load_models(pool)
+        return pool

@@ -1,0 +1,55 @@
+"""A list with no cache and no watch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from informers._base.config import VersionMatch
+from informers._base.errors import ConfigError
+from informers._objects.resource import Resource
+from informers._selectors.scope import Scope
+from informers._sharing.hub import Hub
+from informers._wire.collection import Collection
+from informers._wire.kinds import Kind
+from informers._wire.listing import Lister
+from informers._wire.replies import with_retries
+
+
+class ResourceList(list[Resource]):
+    """What `list_once` returns: a list, with the version at which the server had it."""
+
+    def __init__(self, items: Iterable[Resource], resource_version: str) -> None:
+        super().__init__(items)
+        self.resource_version = resource_version
+
+
+def checked_match(version: str | None, match: VersionMatch | None) -> VersionMatch:
+    if version is not None and not (isinstance(version, str) and version):
+        raise ConfigError(
+            f"resource_version must be a version from the server as a string, or None, not {version!r}."
+        )
+    if match is not None and not isinstance(match, VersionMatch):
+        raise ConfigError(
+            f"version_match must be VersionMatch.NOT_OLDER_THAN or VersionMatch.EXACT, not {match!r}."
+        )
+    if match is not None and version is None:
+        raise ConfigError(
+            "version_match needs a resource_version to match. For the latest state, leave both out."
+        )
+    if match is VersionMatch.EXACT and version == "0":
+        raise ConfigError(
+            "resource_version '0' means any version, so it cannot be matched exactly. Use NOT_OLDER_THAN."
+        )
+    return match or VersionMatch.NOT_OLDER_THAN
+
+
+def list_once(hub: Hub, kind: Kind, scope: Scope, version: str | None, match: VersionMatch) -> ResourceList:
+    if scope.namespaces:
+        raise ConfigError(
+            "A list has one version, and so covers one namespace or all. Call list_once for each."
+        )
+    collection, config = Collection(hub.transport, kind, scope.held), hub.config
+    with hub.transport.interruptible() as interrupter:
+        lister = Lister(collection, interrupter, config.page_size, config.idle_timeout)
+        listing = with_retries(lambda: lister.objects(version, match), interrupter, config.sync_timeout)
+    return ResourceList(listing.items, listing.version)

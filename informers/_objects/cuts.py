@@ -1,0 +1,105 @@
+"""The shape of objects from which parts were cut. It says both what to remove and what cannot be read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import msgspec
+
+from informers._base.errors import FieldCutError
+from informers._base.remembered import remembered
+from informers._base.text import printable
+from informers._objects.schema import Field, Form, Shape, fold
+
+Steps: TypeAlias = tuple[str, ...]
+"""A path, split at every dot. Lists take no step."""
+
+# The keys of a map may be new in every object.
+_KEYS_REMEMBERED = 256
+
+_split_record = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_split_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+class Cut(NamedTuple):
+    keep: frozenset[Steps] | None
+    drop: frozenset[Steps]
+    why: str
+    """Completes "spec is not in the cache, as ..."."""
+
+
+class CutShape(Shape):
+    is_cut = True
+
+    def __init__(self, whole: Shape, cut: Cut, at: Steps = ()) -> None:
+        super().__init__(
+            whole.form, CutShape(whole.item, cut, at) if whole.form is Form.LIST else None, whole.model
+        )
+        self.whole = whole
+        self.cut = cut
+        self._at = at
+        self._below: dict[str, Shape | None] = {}
+
+    @remembered
+    def fields(self) -> dict[str, Field]:
+        return {
+            name: field._replace(shape=self.inside(field.wire_name))
+            for name, field in self.whole.fields.items()
+        }
+
+    def inside(self, key: str) -> Shape:
+        return self._kept(key) or self.whole.inside(key)
+
+    def require(self, steps: Sequence[str]) -> None:
+        if self.form is Form.LIST:
+            self.item.require(steps)
+        elif steps and steps[0].isdecimal() and self.form is not Form.MAP:
+            self.require(steps[1:])
+        elif steps:
+            is_last = self.form is Form.MAP and self.whole.item.form is Form.TEXT
+            key, rest = (".".join(steps), ()) if is_last else (steps[0], steps[1:])
+            if (inner := self._kept(key)) is None:
+                path = printable(".".join((*self._at, *steps)), 300)
+                raise FieldCutError(f"{path} is not in the cache, as {self.cut.why}")
+            inner.require(rest)
+
+    def remove_from(self, value: bytes | msgspec.Raw) -> object:
+        """What is left of encoded JSON, to be encoded. Parts that stay whole are never decoded."""
+        opening = bytes(memoryview(value)[:1])
+        if opening == b"[" and isinstance(self.item, CutShape):
+            return [self.item.remove_from(item) for item in _split_list(value)]
+        if opening != b"{":
+            return value
+        return {
+            key: inner.remove_from(part) if isinstance(inner, CutShape) else part
+            for key, part in _split_record(value).items()
+            if (inner := self._kept(key)) is not None
+        }
+
+    def _kept(self, key: str) -> Shape | None:
+        try:
+            return self._below[key]
+        except KeyError:
+            if len(self._below) >= _KEYS_REMEMBERED:
+                self._below = {}
+            inner = self._below[key] = self._look_below(key)
+            return inner
+
+    def _look_below(self, key: str) -> Shape | None:
+        keep = None if self.cut.keep is None else self._rests(self.cut.keep, key)
+        drop = self._rests(self.cut.drop, key)
+        if () in drop or keep == frozenset():
+            return None
+        if keep is not None and () in keep:
+            keep = None
+        whole = self.whole.inside(key)
+        if keep is None and not drop:
+            return whole
+        return CutShape(whole, Cut(keep, drop, self.cut.why), (*self._at, key))
+
+    def _rests(self, paths: frozenset[Steps], key: str) -> frozenset[Steps]:
+        """Of the paths that lead through the key, what comes after it."""
+        spell = str if self.form is Form.MAP else fold
+        length, wanted = key.count(".") + 1, spell(key)
+        return frozenset(path[length:] for path in paths if spell(".".join(path[:length])) == wanted)

@@ -1,0 +1,186 @@
+"""The options that make a cache slim, and what they do to an object as it arrives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import cachetools
+import msgspec
+
+from informers._base.callbacks import require_plain_function
+from informers._base.errors import ConfigError
+from informers._base.text import printable
+from informers._objects.codec import Codec
+from informers._objects.cuts import Cut, CutShape, Steps
+from informers._objects.identity import identity_of
+from informers._objects.paths import Path, PathError
+from informers._objects.schema import Shape, fold, shape_of, shape_of_kind
+
+Transform: TypeAlias = Callable[[dict[str, Any]], Mapping[str, Any]]
+PathsLike: TypeAlias = str | Iterable[str] | None
+
+_IDENTITY = ("name", "namespace", "uid", "resourceVersion", "labels")
+_TYPE = frozenset({("apiVersion",), ("kind",)})
+_SURVIVORS = _TYPE | {("metadata", name) for name in _IDENTITY}
+# The rest of the metadata is small, and says whether a status is current and an object on its way out.
+_BULKY_METADATA = ("annotations", "managedFields")
+TRANSFORM_FAILED = Cut(
+    _SURVIVORS, frozenset(), "the transform raised for this object. See status.last_callback_error."
+)
+# A transform takes the same parts out of most objects.
+_CUTS_REMEMBERED = 128
+
+
+@dataclass(frozen=True)
+class Slimming:
+    metadata_only: bool = False
+    cut: Cut | None = None
+    transform: Transform | None = field(default=None, hash=False)
+
+    def require_kept(self, path: Path, whole: Shape) -> None:
+        if self.cut is not None:
+            CutShape(whole, self.cut).require(path.steps)
+
+
+WHOLE = Slimming()
+
+
+def slimming_for(
+    api_version: str,
+    kind: str,
+    metadata_only: bool,
+    keep: PathsLike,
+    drop: PathsLike,
+    transform: Transform | None,
+) -> Slimming:
+    if not isinstance(metadata_only, bool):
+        raise ConfigError(f"metadata_only must be True or False, not {metadata_only!r}.")
+    if transform is not None:
+        require_plain_function(transform, "transform", "obj")
+    kept = None if keep is None else _paths("keep", keep, shape_of_kind(api_version, kind))
+    dropped = frozenset() if drop is None else _paths("drop", drop, shape_of_kind(api_version, kind))
+    _check(metadata_only, kept or frozenset(), dropped)
+    given = {"metadata_only": metadata_only, "keep": kept is not None, "drop": dropped}
+    if kept is not None:
+        kept |= _what_keep_implies(kept)
+    elif metadata_only:
+        kept = _TYPE | {("metadata",)}
+    options = " or ".join(name for name, is_given in given.items() if is_given)
+    cut = (
+        Cut(kept, dropped, f"the informer's {options} cut it. Ask for one that keeps it.")
+        if options
+        else None
+    )
+    return Slimming(metadata_only, cut, transform)
+
+
+def _paths(option: str, paths: PathsLike, shape: Shape) -> frozenset[Steps]:
+    texts = list(paths) if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    found = set()
+    for text in texts:
+        if not isinstance(text, str):
+            raise ConfigError(f"{option} takes dotted paths like 'status.phase', not {type(text).__name__}.")
+        try:
+            path = Path(text, shape, to_any_part=True)
+        except PathError as problem:
+            raise ConfigError(f"Cannot {option} {text!r}: {problem}") from None
+        if path.picks_an_item:
+            raise ConfigError(
+                f"Cannot {option} {text!r}: it goes for all items of a list. Leave the number out."
+            )
+        found.add(tuple(path.steps))
+    return frozenset(found)
+
+
+def _check(metadata_only: bool, kept: frozenset[Steps], dropped: frozenset[Steps]) -> None:
+    for path in sorted(dropped):
+        if any(_leads_to(path, each) or _leads_to(each, path) for each in _SURVIVORS):
+            raise ConfigError(f"Cannot drop {'.'.join(path)}: an object's identity and labels always stay.")
+        if inner := next((each for each in kept if _leads_to(path, each)), None):
+            raise ConfigError(f"Cannot both keep {'.'.join(inner)} and drop {'.'.join(path)}.")
+    if metadata_only and (path := next((each for each in kept if each[0] != "metadata"), ())):
+        raise ConfigError(f"Cannot keep {'.'.join(path)} with metadata_only=True. Use keep alone.")
+
+
+def _leads_to(outer: Steps, inner: Steps) -> bool:
+    return [*map(fold, outer)] == [*map(fold, inner[: len(outer)])]
+
+
+def _what_keep_implies(kept: frozenset[Steps]) -> frozenset[Steps]:
+    names = (field.wire_name for field in shape_of("V1ObjectMeta").fields.values())
+    implied = _TYPE | {("metadata", name) for name in names if name not in _BULKY_METADATA}
+    has_status = any(_leads_to(("status",), path) for path in kept)
+    return implied | {("status", "observedGeneration")} if has_status else implied
+
+
+class Slimmer:
+    """Gives what is to be stored of each document, and the codec that knows what it lacks."""
+
+    def __init__(
+        self, whole: Codec, slimming: Slimming, report: Callable[[BaseException, object], None]
+    ) -> None:
+        self._slimming = slimming
+        self._report = report
+        self._codec_for = cachetools.cached(cachetools.LRUCache(_CUTS_REMEMBERED))(whole.with_cut)
+
+    def __call__(self, document: bytes) -> tuple[bytes, Codec]:
+        cut, transform = self._slimming.cut, self._slimming.transform
+        codec = self._codec_for(cut)
+        if cut is not None:
+            document = _remove(document, codec)
+        if transform is None:
+            return document, codec
+        typed = {"apiVersion": codec.api_version, "kind": codec.kind}
+        before, argument = (typed | msgspec.json.decode(document) for _ in range(2))
+        try:
+            after = _with_identity_of(before, transform(argument))
+            transformed = msgspec.json.encode(after)
+        except BaseException as error:  # sys.exit() and pytest.fail() must not end the watch either
+            self._report(error, printable(f"{codec.kind} {identity_of(document).key}"))
+            codec = self._codec_for(TRANSFORM_FAILED)
+            return _remove(document, codec), codec
+        if removed := frozenset(_removed(before, typed | after)):
+            culprit = (
+                "the informer's transform, or another of its options," if cut else "the informer's transform"
+            )
+            keep, drop, _ = cut or (None, frozenset(), "")
+            codec = self._codec_for(
+                Cut(keep, drop | removed, f"{culprit} cut it. Ask for one that keeps it.")
+            )
+        return transformed, codec
+
+
+def _remove(document: bytes, codec: Codec) -> bytes:
+    assert isinstance(codec.shape, CutShape)
+    rest = codec.shape.remove_from(document)
+    assert isinstance(rest, dict)
+    return msgspec.json.encode(_untyped(rest))
+
+
+def _untyped(wire: Mapping[str, Any]) -> dict[str, Any]:
+    """The codec has the kind. A metadata-only reply names one of its own."""
+    return {key: value for key, value in wire.items() if key not in ("apiVersion", "kind")}
+
+
+def _with_identity_of(original: dict[str, Any], result: object) -> dict[str, Any]:
+    if not isinstance(result, Mapping):
+        raise TypeError(
+            f"A transform must return the dict that is to be cached, not {type(result).__name__}."
+        )
+    metadata = {key: value for key, value in (result.get("metadata") or {}).items() if key not in _IDENTITY}
+    identity = {key: value for key, value in original["metadata"].items() if key in _IDENTITY}
+    return _untyped(result) | {"metadata": identity | metadata}
+
+
+def _removed(before: object, after: object) -> Iterator[Steps]:
+    if isinstance(before, dict) and isinstance(after, Mapping):
+        for key, value in before.items():
+            if key not in after:
+                yield tuple(key.split("."))
+            elif value != after[key]:
+                yield from ((*key.split("."), *rest) for rest in _removed(value, after[key]))
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for pair in zip(before, after, strict=True):
+            yield from _removed(*pair)

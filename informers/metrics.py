@@ -1,0 +1,86 @@
+"""Prometheus metrics. They need the extra: `pip install 'informers[metrics]'`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from informers._api.factory import InformerFactory
+from informers._base.errors import ConfigError
+from informers._handlers.mailbox import mailboxes_of
+from informers._reflector.status import InformerStatus
+from informers._sharing.shared import SharedInformer, status_of
+
+try:
+    from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+    from prometheus_client.registry import Collector
+except ImportError as missing:
+    raise ImportError("Metrics need prometheus_client. Run: pip install 'informers[metrics]'") from missing
+
+__all__ = ["InformerCollector"]
+
+_GAUGES: dict[str, tuple[str, Callable[[InformerStatus], float]]] = {
+    "synced": ("1 once the first list has arrived.", lambda status: status.synced),
+    "connected": ("1 while a watch is open.", lambda status: status.connected),
+    "failing_seconds": ("How long the cache has been unable to follow.", lambda status: status.failing_for),
+    "last_contact_timestamp_seconds": (
+        "When the server was last heard, or 0.",
+        lambda status: status.last_contact.timestamp() if status.last_contact else 0,
+    ),
+    "objects": ("Objects in the cache.", lambda status: status.objects),
+}
+_COUNTERS = {
+    "lists": "Lists that were completed.",
+    "watches": "Watches that were opened.",
+    "events": "Watch events that were received.",
+    "errors": "Requests that failed.",
+    "callback_errors": "Exceptions from handlers, index functions and transforms.",
+    "merges": "Events merged into others, for handlers that had fallen behind.",
+}
+
+
+class InformerCollector(Collector):
+    """For `prometheus_client.REGISTRY.register`. It reads each status when it is scraped."""
+
+    def __init__(self, factory: InformerFactory, *, prefix: str = "informers") -> None:
+        if not isinstance(factory, InformerFactory):
+            raise ConfigError(f"Metrics are collected from an InformerFactory, not {type(factory).__name__}.")
+        if not (isinstance(prefix, str) and re.fullmatch(r"[a-zA-Z_]\w*", prefix, re.ASCII)):
+            raise ConfigError(f"prefix must be letters, digits and underscores, not {prefix!r}.")
+        self._factory = factory
+        self._prefix = prefix
+
+    def describe(self) -> Iterator[Metric]:
+        return self._metrics([])
+
+    def collect(self) -> Iterator[Metric]:
+        return self._metrics(self._factory._running())
+
+    def _metrics(self, informers: list[SharedInformer]) -> Iterator[Metric]:
+        # Two that differ in their options alone would otherwise be two series of one name.
+        alike = defaultdict[str, list[SharedInformer]](list)
+        for each in informers:
+            alike[each.health.subject].append(each)
+        statuses = {subject: status_of(parts) for subject, parts in alike.items()}
+        for name, (text, read) in _GAUGES.items():
+            gauge = GaugeMetricFamily(f"{self._prefix}_{name}", text, labels=["informer"])
+            for subject, status in statuses.items():
+                gauge.add_metric([subject], float(read(status)))
+            yield gauge
+        for name, text in _COUNTERS.items():
+            counter = CounterMetricFamily(f"{self._prefix}_{name}", text, labels=["informer"])
+            for subject, status in statuses.items():
+                counter.add_metric([subject], getattr(status, name))
+            yield counter
+        yield self._backlogs(informers)
+
+    def _backlogs(self, informers: list[SharedInformer]) -> Metric:
+        pending = Counter[tuple[str, str]]()
+        for mailbox in mailboxes_of(each.feed for each in informers):
+            pending[mailbox.audience.subject, mailbox.name.removeprefix("handler ")] += mailbox.pending
+        text = "Events that are waiting for a handler or iterator."
+        gauge = GaugeMetricFamily(f"{self._prefix}_backlog", text, labels=["informer", "handler"])
+        for labels, count in pending.items():
+            gauge.add_metric(labels, count)
+        return gauge

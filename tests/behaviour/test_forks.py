@@ -1,0 +1,155 @@
+"""A child that was forked while informers ran."""
+
+import multiprocessing
+import threading
+import traceback
+
+import pytest
+
+from informers import StoppedError, WorkQueue, indexes
+from informers._objects import resource
+from informers._reflector import driver
+from informers._waits import freshness
+from tests.support.cluster import Cluster, unique
+from tests.support.observe import anything, in_background, names, open_sockets, record
+from tests.support.proxy import PATIENCE
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+
+
+class Child:
+    """Forks at once, and runs its function when asked for the result."""
+
+    def __init__(self, function):
+        context = multiprocessing.get_context("fork")
+        self._pipe, theirs = context.Pipe()
+
+        def main():
+            theirs.recv()
+            try:
+                theirs.send((function(), None))
+            except BaseException:
+                theirs.send((None, traceback.format_exc()))
+
+        self._process = context.Process(target=main, daemon=True)
+        self._process.start()
+        theirs.close()
+
+    def result(self):
+        with self._pipe:
+            self._pipe.send("go")
+            answered = self._pipe.poll(PATIENCE)
+            value, failure = self._pipe.recv() if answered else (None, "the child hangs")
+        self._process.kill()
+        self._process.join()
+        assert not failure, failure
+        return value
+
+
+def test_its_first_read_is_as_new_as_that_read_and_it_follows_from_then_on(cluster, direct):
+    pods = direct.informer("pods", namespace=cluster.namespace)
+    pods.add_index("node", indexes.node)
+    pods.catch_up(cluster.create_pod("before", nodeName="worker-1"))
+
+    def use():
+        first, events = names(pods.by_index("node", "worker-1")), record(pods)
+        writer = Cluster(cluster.server)  # the inherited one has the parent's connections
+        writer.namespace = cluster.namespace
+        pods.catch_up(writer.create_pod("later"))
+        return first, events.next(2), direct.healthy()
+
+    child = Child(use)
+    cluster.delete("before", "pods")
+    cluster.create_pod("since", nodeName="worker-1")
+    assert child.result() == (["since"], ["ADDED since", "ADDED later"], True)
+
+
+def test_it_inherits_no_handler_wait_or_queued_key(cluster, maps):
+    seen, queue = [], WorkQueue()
+    maps.catch_up(cluster.create("a"))
+    registration, events = maps.add_handler(on_add=seen.append), maps.events()
+    future = maps.inform_on_condition(lambda items: len(items) == 2)
+    queue.follow(maps).wait_for_sync()
+    registration.wait_for_sync()
+
+    def use():
+        for inherited in (future.result, future.wait_armed, registration.wait_for_sync, events.__next__):
+            with pytest.raises(StoppedError, match="stayed with the parent"):
+                inherited()
+        return len(maps.wait_until(anything, count=2)), len(seen), queue.backlog
+
+    child = Child(use)
+    cluster.create("b")
+    assert child.result() == (2, 1, 0)
+    assert len(future.result(PATIENCE)) == 2
+    assert queue.get() == f"{cluster.namespace}/a"
+    queue.close()
+
+
+def test_one_that_only_closes_things_opens_nothing_and_leaves_the_parent_alone(
+    cluster, factory, maps, proxy, gate, monkeypatch
+):
+    monkeypatch.setattr(freshness, "SILENT_AFTER", 1000)
+    monkeypatch.setattr(driver, "FIRST_PATIENCE", 1000)
+    recorder, registration, events = record(maps), maps.add_handler(on_add=id), maps.events()
+    proxy.on("fresh", lambda exchange: gate() or exchange.forward())
+    future = maps.inform_on_condition(bool)
+    gate.wait_until_reached()
+
+    def close_all():
+        before = threading.active_count(), open_sockets()
+        for close in (future.cancel, registration.remove, events.close, maps.close, factory.close):
+            close()
+        with pytest.raises(StoppedError):
+            maps.list()
+        return before == (threading.active_count(), open_sockets())
+
+    assert Child(close_all).result()
+    gate.open()
+    cluster.create("a")
+    assert (recorder.next(1), names(future.result(PATIENCE))) == (["ADDED a"], ["a"])
+    assert [exchange.kind for exchange in proxy.exchanges] == ["list", "watch", "fresh"]
+
+
+def test_locks_that_another_thread_held_at_the_fork_do_not_matter(cluster, factory, maps, gate):
+    maps.catch_up(cluster.create("a", colour="red"))
+    cluster.create_crd(group := f"{unique('fork')}.example.com")
+    hub, store = factory._hub, maps._handle.view.parts[0].store
+    locks = [hub._lock, hub.transport._lock, hub.transport._credentials._lock, hub.resolver._lock, store.lock]
+
+    def hold():
+        with locks[0], locks[1], locks[2], locks[3], locks[4], maps._handle._lock:
+            gate()
+
+    def use():
+        factory.wait_for_sync()
+        return maps.has_synced, maps.get("a").data["colour"], factory.informer(f"widgets.{group}").list()
+
+    holding = in_background(hold)
+    gate.wait_until_reached()
+    child = Child(use)
+    gate.open()
+    holding.result()
+    assert child.result() == (True, "red", [])
+
+
+def test_a_fork_waits_for_the_locks_of_modules(maps, cluster, gate):
+    def hold():
+        with resource.keep_open.__self__._lock:
+            gate()
+
+    maps.catch_up(cluster.create("a", colour="red"))
+    in_background(hold)
+    gate.wait_until_reached()
+    threading.Timer(0.05, gate.open).start()
+    assert Child(lambda: in_background(lambda: maps.get("a").data["colour"]).result()).result() == "red"
+
+
+def test_a_grandchild_resumes_too(cluster, maps):
+    def use():
+        multiprocessing.current_process().daemon = False
+        return Child(lambda: names(maps.list())).result()
+
+    child = Child(use)
+    cluster.create("a")
+    assert child.result() == ["a"]

@@ -1,0 +1,119 @@
+"""Probes, the error callback and metrics."""
+
+import queue
+import time
+from types import SimpleNamespace
+
+import pytest
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.parser import text_string_to_metric_families
+
+from informers import ApiError, InformerConfig, InformerFactory
+from informers._reflector import health
+from informers.metrics import InformerCollector
+from tests.support.observe import anything, eventually
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(ahead=0, time=time.time)
+    clock.monotonic = lambda: time.monotonic() + clock.ahead
+    monkeypatch.setattr(health, "time", clock)
+    return clock
+
+
+def test_healthy_from_the_first_list_until_closing(factory, start, proxy, gate, clock):
+    assert factory.healthy()
+    proxy.on("list", lambda exchange: gate() or exchange.forward())
+    maps = start()
+    assert not factory.healthy(grace=1000)
+    gate.open()
+    maps.wait_for_sync()
+    proxy.open_watch()
+    clock.ahead = 86400  # a quiet day
+    assert factory.healthy(grace=0)
+    factory.close()
+    assert not factory.healthy()
+
+
+@pytest.mark.parametrize("refused", ["probe watch list audit", "watch"])
+def test_an_outage_counts_once_it_has_lasted_for_the_grace(
+    cluster, factory, quick_retries, maps, proxy, clock, refused
+):
+    outage = proxy.always(refused, lambda exchange: exchange.refuse(500))
+    proxy.open_watch().reset()
+    eventually(lambda: maps.status.errors >= 5)
+    assert factory.healthy(grace=100)
+    clock.ahead = 100
+    errors = maps.status.errors
+    eventually(lambda: maps.status.errors >= errors + 5)
+    assert (factory.healthy(grace=100), factory.healthy(grace=1000)) == (False, True)
+    assert 100 < maps.status.failing_for < 1000
+    outage.remove()
+    cluster.create("a")
+    eventually(lambda: factory.healthy(grace=0))
+    assert maps.status.failing_for == 0
+
+
+def test_the_error_callback_hears_of_failures_and_callbacks_and_holds_up_nothing(
+    cluster, kubeconfig, proxy, gate, quick_retries
+):
+    errors = queue.SimpleQueue()
+
+    def on_error(error):
+        errors.put(error)
+        gate()
+        raise RuntimeError("and this changes nothing")
+
+    proxy.on("list", lambda exchange: exchange.refuse(500))
+    with InformerFactory(kubeconfig=kubeconfig, on_error=on_error) as factory:
+        maps = factory.informer("configmaps", namespace=cluster.namespace)
+        maps.add_handler(on_add=lambda item: 1 / 0)
+        gate.wait_until_reached()
+        cluster.create("a")
+        assert maps.inform_on_condition(bool).result(60)
+        gate.open()
+        failure, exception = errors.get(timeout=60), errors.get(timeout=60)
+    assert (type(failure), failure.status, type(exception)) == (ApiError, 500, ZeroDivisionError)
+    assert exception.__notes__ == [
+        f"From the handler <lambda> of the informer for configmaps in {cluster.namespace}."
+    ]
+
+
+def test_backlogs_and_merges_show_in_the_status_and_in_metrics(cluster, factory, maps, gate):
+    def slow(event):
+        gate()
+
+    registry, subject = CollectorRegistry(), f"configmaps in {cluster.namespace}"
+    registry.register(InformerCollector(factory))
+    twin = factory.informer("configmaps", namespace=cluster.namespace, config=InformerConfig(page_size=7))
+    twin.wait_for_sync()
+    registration = maps.add_handler(on_event=slow, max_backlog=2)
+    cluster.create("a")
+    gate.wait_until_reached()
+    for number in range(5):
+        cluster.patch("a", n=str(number))
+    cluster.create("b")
+    for informer in (maps, twin):
+        informer.wait_until(anything, count=2)
+    eventually(lambda: maps.status.events == twin.status.events == 7)
+    status = maps.status
+    assert (status.objects, status.backlog, status.merges) == (2, 2, 4)
+    assert (registration.backlog, registration.merges) == (2, 4)
+
+    families = text_string_to_metric_families(generate_latest(registry).decode())
+    samples = [sample for family in families for sample in family.samples]
+    assert {sample.labels["informer"] for sample in samples} == {subject}
+    values = {sample.name.removeprefix("informers_"): sample.value for sample in samples}
+    assert len(values) == len(samples)
+    expected = {
+        "synced": 1,
+        "objects": 4,
+        "backlog": 2,
+        "merges_total": 4,
+        "events_total": 14,
+        "errors_total": 0,
+    }
+    assert {name: values[name] for name in expected} == expected
+    registration.remove()
+    assert (maps.status.backlog, maps.status.merges) == (0, 4)

@@ -1,0 +1,55 @@
+"""The example service under uvicorn, with no more rights than its manifest gives it."""
+
+import functools
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.cluster import write_kubeconfig
+from tests.support.observe import eventually
+from tests.support.web import serving
+
+EXAMPLE = Path(__file__).parents[2] / "examples/service"
+
+
+@pytest.fixture
+def server(control_plane):
+    return control_plane
+
+
+@pytest.fixture
+def serve(server, cluster, proxy, tmp_path):
+    server.apply(EXAMPLE / "manifest.yaml", namespace=cluster.namespace)
+    cluster.await_right(f"system:serviceaccount:{cluster.namespace}:pods-by-node", "list", "pods")
+    token = cluster.call("POST", cluster.path("serviceaccounts", "pods-by-node/token"), {})["status"]["token"]
+    kubeconfig = write_kubeconfig(tmp_path / "config", {"server": proxy.url}, {"token": token})
+    return functools.partial(
+        serving, "uvicorn", "service:app", folder=EXAMPLE, KUBECONFIG=kubeconfig, GRACE=0
+    )
+
+
+def test_it_answers_follows_and_reports_an_outage(serve, cluster, proxy):
+    def pods_on(node):
+        return [(pod["name"], pod["phase"]) for pod in service.get(f"/nodes/{node}/pods").json()]
+
+    cluster.create_pod("a", nodeName="worker-1")
+    cluster.create_pod("b", nodeName="worker-2")
+    with serve(NAMESPACES=cluster.namespace) as service:
+        assert (pods_on("worker-1"), service.get("/healthz").status) == ([("a", "Pending")], 200)
+        cluster.set_status("a", phase="Running")
+        eventually(lambda: pods_on("worker-1") == [("a", "Running")])
+        assert (
+            f'informers_objects{{informer="pods in {cluster.namespace}"}} 2.0'
+            in service.get("/metrics").data.decode()
+        )
+        with proxy.down():
+            eventually(lambda: service.get("/healthz").status == 503)
+            assert pods_on("worker-2") == [("b", "Pending")]
+        eventually(lambda: service.get("/healthz").status == 200)
+
+
+def test_a_namespace_without_its_role_stops_the_start_by_name(serve, cluster):
+    with serve(NAMESPACES=f"{cluster.namespace},kube-system", stderr=subprocess.PIPE) as service:
+        assert "Cannot list pods in kube-system: 403 Forbidden" in service.process.stderr.read()
+        assert service.process.wait() != 0
