@@ -27,6 +27,7 @@ lint: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-bench $(SERVERS)
 	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks.partial
 	$(BIN)/python -m benchmarks.fake
 
 soak: $(VENV)/.installed-dev $(SERVERS)

@@ -18,6 +18,7 @@ from informers._base.loops import if_cancelled
 from informers._base.text import printable
 from informers._base.time import Deadline
 from informers._base.version import __version__
+from informers._connection.body import Body
 from informers._connection.credentials import Credentials, Proof, basic
 from informers._connection.endpoint import Endpoint, origin_of
 from informers._connection.interrupt import Interrupted, Interrupter
@@ -64,16 +65,16 @@ class Reply:
         # Shutting down a body that has no framing looks like its end.
         self._attempt.interrupter.check()
 
-    def read(self, limit: int, deadline: Deadline) -> bytearray:
+    def read(self, limit: int, deadline: Deadline) -> memoryview:
         """The body, or its start if that is already more than `limit` bytes or the deadline has passed."""
-        body = bytearray()
+        body = Body()
         for block in self.blocks():
-            if self.peek and not body:
+            if self.peek and not body.size:
                 self.peek(block)
-            body += block
-            if len(body) > limit or deadline.passed:
+            body.add(block)
+            if body.size > limit or deadline.passed:
                 break
-        return body
+        return body.view()
 
     def set_timeout(self, timeout: float) -> None:
         with contextlib.suppress(OSError):  # already closed, if the body was empty

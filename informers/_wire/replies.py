@@ -81,7 +81,7 @@ class Purpose:
             retry_after=min(delay, _LONGEST_RETRY_AFTER) if delay and delay > 0 else None,
         )
 
-    def body(self, reply: Reply, successes: Container[int] = (200,)) -> bytearray:
+    def body(self, reply: Reply, successes: Container[int] = (200,)) -> memoryview:
         if reply.status not in successes:
             self.check(reply)
         if "html" in reply.headers.get("Content-Type", ""):
