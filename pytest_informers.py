@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _OPTION = "--informers-cluster"
 _CONTEXT = "context:"
-_MARK_OPTIONS = ("workloads", "any_field_selector", "skip_cel_rules")
+_MARK_OPTIONS = ("workloads", "converters", "any_field_selector", "skip_cel_rules")
 _SHOWN_REQUESTS = 30
 _CLUSTERS = pytest.StashKey[list[Any]]()
 
@@ -148,8 +148,8 @@ def _cluster_of(request: pytest.FixtureRequest) -> Cluster:
     return cluster
 
 
-def _options(request: pytest.FixtureRequest) -> dict[str, bool]:
-    options: dict[str, bool] = {}
+def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
+    options: dict[str, Any] = {}
     for mark in reversed(list(request.node.iter_markers("kube_cluster"))):
         if mark.args or mark.kwargs.keys() - set(_MARK_OPTIONS):
             pytest.fail(
@@ -167,8 +167,9 @@ def _source(request: pytest.FixtureRequest) -> str:
     target, options = request.config.getoption(_OPTION), _options(request)
     if target == "fake":
         return "fake_cluster"
-    if options.get("any_field_selector"):
-        pytest.skip("any_field_selector needs the fake cluster")
+    for option in ("converters", "any_field_selector"):
+        if options.get(option):
+            pytest.skip(f"{option} needs the fake cluster")
     if target == "control-plane":
         return "_informers_workload_plane" if options.get("workloads") else "control_plane"
     return "_informers_context"

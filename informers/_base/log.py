@@ -1,5 +1,32 @@
-"""The library's one logger."""
+"""The library's one logger, and a limit on how often it is told the same."""
+
+from __future__ import annotations
 
 import logging
+import time
+from collections.abc import Callable
 
 log = logging.getLogger("informers")
+
+
+_WARNINGS_AT_ONCE = 3
+
+
+_WARNING_EVERY = 120.0
+
+
+class Throttle:
+    """Lets a few warnings through at once, and then one now and again."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._credit = float(_WARNINGS_AT_ONCE)
+        self._checked = clock()
+
+    def allows(self) -> bool:
+        now = self._clock()
+        self._credit = min(self._credit + (now - self._checked) / _WARNING_EVERY, _WARNINGS_AT_ONCE)
+        self._checked = now
+        allowed = self._credit >= 1
+        self._credit -= allowed
+        return allowed

@@ -8,12 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 
 from informers._base.errors import ConfigError, InformerError, StoppedError
 from informers._base.forks import this_process
-from informers._base.log import log
+from informers._base.log import Throttle, log
 from informers._base.pausing import Pausing, Sleepers, Wake
 from informers._base.time import Deadline
 from informers._handlers.backlog import Backlog
 from informers._handlers.event import Event, events_of
-from informers._reflector.health import Throttle
 from informers._selectors.selection import Selection
 from informers._store.changes import Cause, Step
 from informers._subscriptions.feed import Audience, Feed, Subscription

@@ -10,34 +10,15 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from informers._base.errors import InformerError, TransportError
-from informers._base.log import log
+from informers._base.log import Throttle, log
 from informers._reflector.status import InformerStatus
 
 # A watch that stays open this long works. One that is accepted and then dropped ends well before.
 STEADY_AFTER = 0.5
-_WARNINGS_AT_ONCE = 3
-_WARNING_EVERY = 120.0
 
 
 class MissedChanges(TransportError):
     """The one trouble that a watch does not disprove by staying open."""
-
-
-class Throttle:
-    """Lets a few warnings through at once, and then one now and again."""
-
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._credit = float(_WARNINGS_AT_ONCE)
-        self._checked = clock()
-
-    def allows(self) -> bool:
-        now = self._clock()
-        self._credit = min(self._credit + (now - self._checked) / _WARNING_EVERY, _WARNINGS_AT_ONCE)
-        self._checked = now
-        allowed = self._credit >= 1
-        self._credit -= allowed
-        return allowed
 
 
 class Health:

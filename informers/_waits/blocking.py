@@ -109,6 +109,8 @@ def _standing(members: Sequence[Member], clue_time: Deadline | None) -> Standing
                 row.notes += member.clues.near_misses(member.wait.wanted, clue_time)
         if whole.found_nothing:
             whole.notes += members[0].clues.near_misses(members[0].wait.wanted, clue_time)
+        unmet = {member.wait.scope.noun: member.clues for member in members if not member.wait.is_met}
+        whole.trouble = next(filter(None, (each.frozen_watch(clue_time) for each in unmet.values())), None)
     return whole
 
 

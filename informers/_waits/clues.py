@@ -7,13 +7,14 @@ import difflib
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
-from informers._base.errors import FieldCutError, InformerError
+from informers._base.errors import ApiError, FieldCutError, InformerError
 from informers._base.threads import Timers
 from informers._base.time import Deadline
 from informers._conditions import readiness, status
 from informers._connection.transport import Transport
 from informers._objects.identity import Identity
 from informers._objects.resource import Resource
+from informers._objects.schema import BUILT_IN_GROUPS
 from informers._selectors.fields import parse_fields
 from informers._selectors.labels import parse_labels
 from informers._selectors.scope import Scope
@@ -57,6 +58,22 @@ class Clues:
             if has_ailing_pods and (pod := self._ailing_pod(resource, deadline)):
                 row.notes.append(f"pod {pod.metadata.name}: {readiness.hint(pod)}")
                 row.notes += self._warnings(pod, deadline)
+
+    def frozen_watch(self, deadline: Deadline) -> InformerError | None:
+        """One object that a webhook cannot convert silences all watches on that version, but fails a list."""
+        if self._kind.type.group in BUILT_IN_GROUPS:
+            return None
+        for namespace in dict.fromkeys([None, *(part.held.namespace for part in self._scope.parts())]):
+            with self._lister(self._kind, Selection(namespace=namespace), deadline) as lister:
+                try:
+                    lister.identities()
+                except ApiError as error:
+                    if "conversion webhook" in error.message:
+                        return error
+                    raise
+                if namespace is None:
+                    break
+        return None
 
     def near_misses(self, wanted: Selection, deadline: Deadline) -> list[str]:
         """For a selection that is empty."""

@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import logging
 import secrets
+from collections.abc import Iterable
 
+from informers._conversion.converter import Converter
 from informers.testing._cluster import Cluster
 from informers.testing._fake.api import Api
 from informers.testing._fake.assembly import Assembly
@@ -13,6 +15,7 @@ from informers.testing._fake.filters import naming_the_object
 from informers.testing._fake.http import HttpServer
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.targets import target_of
+from informers.testing._fake.webhooks import Webhooks
 from informers.testing._faults import Faults
 from informers.testing._request_log import RequestLog
 
@@ -20,16 +23,26 @@ from informers.testing._request_log import RequestLog
 class FakeCluster(Cluster):
     """Serves the Kubernetes API over HTTP on loopback, under a random path that acts as its password.
 
-    `workloads` plays the workload controllers, a scheduler and kubelets. The other two options make it more
-    lenient than a real server: selectors may use any field, and a CRD's CEL rules go unchecked.
+    `workloads` plays the workload controllers, a scheduler and kubelets. `converters` stand in for the
+    conversion webhooks of their kinds. The other two options make it more lenient than a real server:
+    selectors may use any field, and a CRD's CEL rules go unchecked.
     """
 
     def __init__(
-        self, *, workloads: bool = False, any_field_selector: bool = False, skip_cel_rules: bool = False
+        self,
+        *,
+        workloads: bool = False,
+        converters: Iterable[Converter] = (),
+        any_field_selector: bool = False,
+        skip_cel_rules: bool = False,
     ) -> None:
+        webhooks = Webhooks(converters)
         super().__init__()
         parts = self._parts = Assembly(
-            workloads=workloads, any_field_selector=any_field_selector, skip_cel_rules=skip_cel_rules
+            webhooks,
+            workloads=workloads,
+            any_field_selector=any_field_selector,
+            skip_cel_rules=skip_cel_rules,
         )
         self._kubelet = parts.kubelet
         self.faults = Faults(parts.state, parts.api.watches)
@@ -43,6 +56,7 @@ class FakeCluster(Cluster):
         self._cleanup.callback(logger.removeFilter, hider)
         self._cleanup.callback(server.close)
         self._cleanup.callback(parts.close)
+        self._cleanup.callback(webhooks.close)  # first, as a call that hangs holds the storage's lock
         self.url = f"http://127.0.0.1:{server.port}{front}"
         self._write_kubeconfig("kubeconfig", {"server": self.url}, {})
         self._write_kubeconfig("backstage", {"server": self.url.replace(front, back)}, {})

@@ -19,6 +19,7 @@ from informers.testing._fake.controllers.replica_sets import ReplicaSets
 from informers.testing._fake.controllers.stateful_sets import StatefulSets
 from informers.testing._fake.registry import BUILT_IN
 from informers.testing._fake.state import State
+from informers.testing._fake.webhooks import Webhooks
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.player import FIRST_NODES, Player
 from informers.testing._plain import Object
@@ -45,13 +46,15 @@ _FIRST_OBJECTS: list[tuple[str, Object]] = [
 
 
 class Assembly:
-    def __init__(self, *, workloads: bool, any_field_selector: bool, skip_cel_rules: bool) -> None:
-        state = self.state = State()
+    def __init__(
+        self, webhooks: Webhooks, *, workloads: bool, any_field_selector: bool, skip_cel_rules: bool
+    ) -> None:
+        state = self.state = State(webhooks)
         hands = Hands(state)
         self.api = Api(state, any_field_selector=any_field_selector)
         self.kubelet = Kubelet(self._look_at_pods) if workloads else None
         state.after_store.append(functools.partial(establish, hands))
-        state.guards += [limits.refuse_webhooks, *[limits.refuse_cel_rules] * (not skip_cel_rules)]
+        state.guards += [] if skip_cel_rules else [limits.refuse_cel_rules]
         controllers: list[Controller] = [
             GarbageCollector(hands),
             finalizers.NamespaceDeleter(hands),

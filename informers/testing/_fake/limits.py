@@ -17,11 +17,6 @@ _UNPLAYED: dict[str, dict[str, tuple[object, ...]]] = {
 }
 
 
-def refuse_webhooks(served: Served, new: Object) -> None:
-    if served.resource == DEFINITIONS and new["spec"]["conversion"]["strategy"] != "None":
-        raise unsupported("conversion webhooks")
-
-
 def refuse_cel_rules(served: Served, new: Object) -> None:
     for path, schema in schemas_of(new) if served.resource == DEFINITIONS else ():
         for field, node in nodes_of(schema or {}, path):

@@ -22,6 +22,7 @@ from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.kinds.services import Services
 from informers.testing._fake.served import CustomVersion, Mapping, SecondVersion, Served
 from informers.testing._fake.storage import Storage, Write
+from informers.testing._fake.webhooks import Webhooks
 from informers.testing._plain import value_at
 
 _RULES: dict[str, type[Rules]] = {
@@ -92,7 +93,8 @@ _ALL_BUILT_IN = [
 
 
 class Registry:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, webhooks: Webhooks) -> None:
+        self._webhooks = webhooks
         self._by_address: dict[tuple[str, str], Served] = {}
         self._by_kind: dict[tuple[str, str], Served] = {}
         self._by_resource: dict[str, Served] = {}
@@ -120,7 +122,9 @@ class Registry:
                 stored_first = sorted(
                     write.new["spec"]["versions"], key=lambda version: not version["storage"]
                 )
-                self._custom[write.key] = [CustomVersion(write.new, version) for version in stored_first]
+                self._custom[write.key] = [
+                    CustomVersion(write.new, version, self._webhooks) for version in stored_first
+                ]
             self._index()
 
     def _index(self) -> None:

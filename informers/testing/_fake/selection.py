@@ -40,9 +40,10 @@ class Selection:
 
     def pick(self, stored: Object | None) -> Object | None:
         """The object in the version that was asked for, if it is selected."""
-        if stored is None or not self._labels.matches(stored["metadata"].get("labels")):
+        # A webhook may change labels, and so gets every object first.
+        shown = stored and self.served.shown(stored)
+        if shown is None or not self._labels.matches(shown["metadata"].get("labels")):
             return None
-        shown = self.served.shown(stored)
         return (
             shown
             if all((self._text(shown, t.path) == t.value) == t.equal for t in self._fields.terms)

@@ -16,13 +16,14 @@ from informers.testing._fake.refusals import Subject
 from informers.testing._fake.schema.decoding import Decoder
 from informers.testing._fake.schema.model import Schema, built_in, built_in_table, custom
 from informers.testing._fake.schema.pruning import Pruner
+from informers.testing._fake.webhooks import Webhooks
 from informers.testing._plain import Object
 
 
 class Served:
     """A built-in kind in the version that is stored."""
 
-    is_custom = is_being_removed = False
+    is_custom = is_being_removed = has_webhook = False
 
     def __init__(self, kind: Kind, rules: Rules) -> None:
         self.kind = kind
@@ -91,7 +92,8 @@ class SecondVersion(Served):
 class CustomVersion(Served):
     is_custom = True
 
-    def __init__(self, definition: Object, version: Object) -> None:
+    def __init__(self, definition: Object, version: Object, webhooks: Webhooks) -> None:
+        self._webhooks, self.has_webhook = webhooks, webhooks.converts(definition)
         spec, names = definition["spec"], definition["spec"]["names"]
         address = ResourceType(
             group=spec["group"],
@@ -134,8 +136,11 @@ class CustomVersion(Served):
         return self._converted(shown, self._stored_as, defaults=True)
 
     def _converted(self, value: Object, api_version: str, *, defaults: bool) -> Object:
-        if value["apiVersion"] != api_version:
-            value = Pruner(defaults=defaults).prune(
-                value | {"apiVersion": api_version}, self._schemas[api_version]
-            )
-        return value
+        if value["apiVersion"] == api_version:
+            return value
+        if self.has_webhook:
+            value = self._webhooks.convert(self.definition, value, api_version)
+        pruned: Object = Pruner(defaults=defaults).prune(
+            value | {"apiVersion": api_version}, self._schemas[api_version]
+        )
+        return pruned

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from informers.testing._fake.kinds.definitions import DEFINITIONS
@@ -17,6 +17,7 @@ from informers.testing._fake.refusals import Refusal, expired
 from informers.testing._fake.selection import Selection
 from informers.testing._fake.storage import HISTORY, Storage, Write
 from informers.testing._fake.views import View
+from informers.testing._fake.webhooks import ConversionFailed
 from informers.testing._plain import Object
 
 BOOKMARK_INTERVAL = 60.0
@@ -40,6 +41,7 @@ class Watch:
         self.version = 0
         """Writes up to this one are not for it."""
         self.queue: deque[tuple[float, Write | Object]] = deque()
+        self.stuck: deque[Write | Object] = deque()
         self.wake = threading.Event()
         self.is_over = self.is_cut = False
 
@@ -48,24 +50,36 @@ class Watch:
         self.wake.set()
 
     def offer(self, write: Write) -> None:
-        if write.version > self.version and write.key.startswith(self.selection.prefix) and not self.is_over:
+        # The real server converts all of a kind's objects in one place, so any namespace's can stop a watch.
+        matters = self.selection.served.has_webhook or write.key.startswith(self.selection.prefix)
+        if write.version > self.version and matters and not self.is_over:
             self.put(write)
 
     def end(self, *, cut: bool = False) -> None:
         self.is_over, self.is_cut = True, cut
         self.wake.set()
 
-    def events(self, items: list[Write | Object]) -> Iterator[Object]:
-        for item in items:
-            if not isinstance(item, Write):
-                yield item
-                continue
-            old, new = self.selection.pick(item.old), self.selection.pick(item.new)
-            if new:
-                yield self.view.event("MODIFIED" if old else "ADDED", new)
-            elif old:
-                last = old | {"metadata": old["metadata"] | {"resourceVersion": str(item.version)}}
-                yield self.view.event("DELETED", last)
+    def events(self, items: list[Write | Object]) -> list[Object]:
+        """Those before the first that cannot be converted. The rest stay in `stuck`, to be tried again."""
+        events, self.stuck = [], deque([*self.stuck, *items])
+        with contextlib.suppress(ConversionFailed):  # in silence, as on the real server
+            while self.stuck:
+                events += self._events_for(self.stuck[0])
+                self.stuck.popleft()
+        return events
+
+    def _events_for(self, item: Write | Object) -> list[Object]:
+        if not isinstance(item, Write):
+            return [item]
+        old, new = self.selection.pick(item.old), self.selection.pick(item.new)
+        if not item.key.startswith(self.selection.prefix):
+            return []
+        if new:
+            return [self.view.event("MODIFIED" if old else "ADDED", new)]
+        if old:
+            last = old | {"metadata": old["metadata"] | {"resourceVersion": str(item.version)}}
+            return [self.view.event("DELETED", last)]
+        return []
 
 
 class Watches:
@@ -162,7 +176,7 @@ class Watches:
                     is_cut = watch.is_cut
                     is_last = storage.is_closed or now >= end or (watch.is_over and not watch.queue)
                 try:
-                    yield list(watch.events(due))
+                    yield watch.events(due)
                 except Refusal as refusal:
                     yield [_error(refusal)]
                     return

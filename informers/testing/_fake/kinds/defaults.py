@@ -283,6 +283,8 @@ def _subject(subject: Object) -> None:
 def _definition(definition: Object) -> None:
     spec = definition["spec"]
     fill(spec, conversion={"strategy": "None"})
+    if service := value_at(spec, "conversion.webhook.clientConfig.service"):
+        fill(service, port=443)
     if kind := spec["names"]["kind"]:
         fill(spec["names"], singular=kind.lower(), listKind=f"{kind}List")
     stored = [version["name"] for version in spec["versions"] or () if version["storage"]]

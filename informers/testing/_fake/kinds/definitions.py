@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from informers._base.names import dns_1035_label, subdomain
+from informers.testing._fake.kinds.conversions import conversion_problems
 from informers.testing._fake.kinds.metadata import immutable
-from informers.testing._fake.kinds.names import dns_1035_label, name_problems, subdomain
+from informers.testing._fake.kinds.names import name_problems
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, not_among, required
 from informers.testing._fake.schema.model import Schema
@@ -85,6 +87,7 @@ class Definitions(Rules):
                 dns_1035_label,
             )
         yield from _version_problems(new)
+        yield from conversion_problems(spec["conversion"])
         if old:
             yield from immutable(spec, old["spec"], "spec", "scope", "group")
             yield from immutable(names, old["spec"]["names"], "spec.names", "kind", "plural")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from informers._base.names import path_segment
 from informers.testing._fake.kinds.metadata import immutable
-from informers.testing._fake.kinds.names import path_segment
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.refusals import Problems, bad_value, required
 from informers.testing._plain import Object, value_at

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from informers._base.names import dns_label, subdomain
 from informers.testing._fake.kinds.defaults import fill
 from informers.testing._fake.kinds.metadata import immutable, negative
-from informers.testing._fake.kinds.names import dns_label, subdomain
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.kinds.workloads import selection_problems, template_problems
 from informers.testing._fake.refusals import Problems, bad_value, required

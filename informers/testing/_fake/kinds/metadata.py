@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from informers.testing._fake.kinds.names import Syntax, label_value, qualified_name, syntax_problems
+from informers._base.names import (
+    ANNOTATION_BYTES,
+    Syntax,
+    annotations_are_too_large,
+    label_value,
+    qualified_name,
+)
+from informers.testing._fake.kinds.names import syntax_problems
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, problem, required
 from informers.testing._plain import Object
 
 FOREGROUND, ORPHAN = "foregroundDeletion", "orphan"
 STANDARD_FINALIZERS = ("kubernetes", FOREGROUND, ORPHAN)
-_ANNOTATION_BYTES = 256 * 1024
 _FIXED = ("name", "uid", "deletionTimestamp", "deletionGracePeriodSeconds")
 
 
@@ -71,8 +77,8 @@ def tag_problems(metadata: Object, path: str) -> Problems:
     annotations = metadata.get("annotations", {})
     for key in annotations:
         yield from (bad_value(f"{path}.annotations", key, wrong) for wrong in qualified_name(key.lower()))
-    if sum(len((key + value).encode()) for key, value in annotations.items()) > _ANNOTATION_BYTES:
-        yield problem(f"{path}.annotations", "Too long", f"may not be more than {_ANNOTATION_BYTES} bytes")
+    if annotations_are_too_large(annotations):
+        yield problem(f"{path}.annotations", "Too long", f"may not be more than {ANNOTATION_BYTES} bytes")
 
 
 def label_problems(labels: Mapping[str, str], field: str) -> Problems:

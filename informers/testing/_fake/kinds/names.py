@@ -1,77 +1,11 @@
-"""The syntax of names, keys and label values."""
+"""Names that break their syntax, as the causes of a 422."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Iterable
 
+from informers._base.names import Syntax
 from informers.testing._fake.refusals import Problems, bad_value, duplicate, required
-
-Syntax: TypeAlias = Callable[[str], list[str]]
-"""Says what is wrong with a text."""
-
-_WORD = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_KEY = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]"
-_ENDS = "and must start and end with an alphanumeric character"
-
-
-@dataclass(frozen=True)
-class _Pattern:
-    pattern: str
-    longest: int
-    rule: str
-
-    def __call__(self, text: str) -> list[str]:
-        wrong = [f"must be no more than {self.longest} characters"] if len(text) > self.longest else []
-        return wrong if re.fullmatch(self.pattern, text) else [*wrong, self.rule]
-
-
-dns_label: Syntax = _Pattern(
-    _WORD,
-    63,
-    f"a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', {_ENDS}",
-)
-subdomain: Syntax = _Pattern(
-    rf"{_WORD}(\.{_WORD})*",
-    253,
-    f"a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', {_ENDS}",
-)
-dns_1035_label: Syntax = _Pattern(
-    f"(?=[a-z]){_WORD}",
-    63,
-    "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an alphabetic "
-    "character, and end with an alphanumeric character",
-)
-label_value: Syntax = _Pattern(
-    f"({_KEY})?",
-    63,
-    f"a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', {_ENDS}",
-)
-data_key: Syntax = _Pattern(
-    r"(?!\.$|\.\.)[-._a-zA-Z0-9]+",
-    253,
-    "a valid config key must consist of alphanumeric characters, '-', '_' or '.'",
-)
-port_name: Syntax = _Pattern(
-    rf"(?=.*[a-z])(?!.*--){_WORD}",
-    15,
-    "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)",
-)
-_name_part: Syntax = _Pattern(_KEY, 63, f"must consist of alphanumeric characters, '-', '_' or '.', {_ENDS}")
-
-
-def qualified_name(text: str) -> list[str]:
-    prefix, slash, name = text.rpartition("/")
-    in_prefix = [f"prefix part {wrong}" for wrong in subdomain(prefix)] if slash else []
-    return in_prefix + [f"name part {wrong}" for wrong in _name_part(name)]
-
-
-def path_segment(text: str) -> list[str]:
-    if text in (".", ".."):
-        return [f"may not be '{text}'"]
-    return [f"may not contain '{sign}'" for sign in "/%" if sign in text]
 
 
 def syntax_problems(field: str, text: str, syntax: Syntax) -> Problems:

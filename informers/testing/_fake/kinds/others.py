@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from informers._base.names import dns_label, path_segment
 from informers.testing._fake.kinds.defaults import add_once
 from informers.testing._fake.kinds.metadata import immutable, selector_problems
-from informers.testing._fake.kinds.names import dns_label, path_segment
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.refusals import Problems, Subject, bad_value, not_allowed, required
 from informers.testing._fake.storage import Storage

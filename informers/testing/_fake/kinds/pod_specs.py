@@ -4,14 +4,9 @@ from __future__ import annotations
 
 import re
 
+from informers._base.names import dns_label, port_name, subdomain
 from informers.testing._fake.kinds.metadata import label_problems
-from informers.testing._fake.kinds.names import (
-    dns_label,
-    name_problems,
-    port_name,
-    subdomain,
-    syntax_problems,
-)
+from informers.testing._fake.kinds.names import name_problems, syntax_problems
 from informers.testing._fake.refusals import Problems, bad_value, not_allowed, problem, required
 from informers.testing._fake.schema.quantity import amount_of
 from informers.testing._plain import Object, value_at

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from informers.testing._fake.kinds.names import path_segment
+from informers._base.names import path_segment
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.refusals import Problems, bad_value, not_among, required
 from informers.testing._plain import Object

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from informers.testing._fake.kinds.names import Syntax, subdomain
+from informers._base.names import Syntax, subdomain
 from informers.testing._fake.refusals import Problems
 from informers.testing._fake.storage import Storage
 from informers.testing._plain import Object, value_at

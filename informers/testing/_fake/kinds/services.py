@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ipaddress
 
+from informers._base.names import dns_1035_label, dns_label
 from informers.testing._fake.kinds.defaults import fill
 from informers.testing._fake.kinds.metadata import label_problems
-from informers.testing._fake.kinds.names import dns_1035_label, dns_label, name_problems
+from informers.testing._fake.kinds.names import name_problems
 from informers.testing._fake.kinds.pod_specs import port_problems
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.refusals import (

@@ -7,10 +7,10 @@ import re
 from typing import Any
 
 from informers._base.errors import SelectorError
+from informers._base.names import dns_label
 from informers._selectors.labels import parse_labels
 from informers.testing._fake.kinds.defaults import TEMPLATE_GENERATION
 from informers.testing._fake.kinds.metadata import immutable, negative, selector_problems, tag_problems
-from informers.testing._fake.kinds.names import dns_label
 from informers.testing._fake.kinds.pod_specs import pod_spec_problems
 from informers.testing._fake.kinds.rules import Rules, Scaling
 from informers.testing._fake.kinds.volumes import claim_problems

@@ -1,0 +1,1 @@
+"""CRD conversion: the wire types, the rules, and the webhook."""

@@ -1,0 +1,148 @@
+"""The types of apiextensions.k8s.io/v1 that a conversion webhook gets and gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import msgspec
+
+from informers._base.text import printable
+from informers._conversion.errors import ConversionError, MalformedReviewError, MissingRequestError
+from informers._conversion.rules import Object, check_all
+
+_TYPE = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "ConversionReview"}
+_SUCCESS, _FAILURE = "Success", "Failure"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """A result: a failure, unless `status` says otherwise. The server passes on only the message."""
+
+    message: str = ""
+    reason: str = ""
+    status: str = _FAILURE
+
+    @classmethod
+    def from_exception(cls, error: BaseException) -> Self:
+        """The message has the exception's type, as `KeyError: 'size'` means little without it."""
+        name = type(error).__name__
+        text = str(error) if isinstance(error, ConversionError) else f"{name}: {error}".removesuffix(": ")
+        return cls(message=printable(text, 2000), reason=name)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversionRequest:
+    uid: str
+    desired_api_version: str
+    objects: list[dict[str, Any]] = field(repr=False)
+    """They may be of different versions."""
+
+    @classmethod
+    def from_review(cls, review: ConversionReview) -> ConversionRequest:
+        if review.request is None:
+            raise MissingRequestError("The ConversionReview has no request.")
+        return review.request
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"uid": self.uid, "desiredAPIVersion": self.desired_api_version, "objects": self.objects}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversionResponse:
+    """Made by `success`, `failure` or `invalid`."""
+
+    uid: str
+    result: Status
+    converted_objects: list[dict[str, Any]] = field(default_factory=list, repr=False)
+
+    @classmethod
+    def success(cls, request: ConversionRequest, objects: Iterable[dict[str, Any]]) -> Self:
+        """Raises ConversionError for objects that the server would refuse, or silently change back."""
+        converted = list(objects)
+        check_all(request.objects, converted, request.desired_api_version)
+        return cls(uid=request.uid, result=Status(status=_SUCCESS), converted_objects=converted)
+
+    @classmethod
+    def failure(cls, request: ConversionRequest, status: Status) -> Self:
+        return cls(uid=request.uid, result=_failed(status))
+
+    @classmethod
+    def invalid(cls, status: Status) -> Self:
+        """For input that cannot be read, and so has no uid to carry."""
+        return cls(uid="", result=_failed(status))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"uid": self.uid, "result": self.result.to_dict(), "convertedObjects": self.converted_objects}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConversionReview:
+    request: ConversionRequest | None = None
+    response: ConversionResponse | None = None
+
+    @classmethod
+    def from_dict(cls, wire: Mapping[str, Any]) -> Self:
+        """The empty response that a server sends along with its request reads as None."""
+        try:
+            review = msgspec.convert(wire, _Review)
+        except msgspec.ValidationError as problem:
+            raise MalformedReviewError(f"This is not a ConversionReview: {problem}.") from None
+        if {"apiVersion": review.api_version, "kind": review.kind} != _TYPE:
+            raise MalformedReviewError(
+                f"This is a {printable(review.kind, 100)} of {printable(review.api_version, 100)}, not a "
+                "ConversionReview of apiextensions.k8s.io/v1. The CRD needs conversionReviewVersions: [v1]."
+            )
+        return cls(
+            request=review.request.read() if review.request else None,
+            response=review.response.read() if review.response else None,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = {"request": self.request, "response": self.response}
+        return _TYPE | {name: part.to_dict() for name, part in parts.items() if part}
+
+
+def _failed(status: Status) -> Status:
+    if not isinstance(status, Status) or status.status == _SUCCESS:
+        raise TypeError("A failure takes Status(message=...) or Status.from_exception(error).")
+    return status
+
+
+class _Request(msgspec.Struct):
+    uid: str
+    desired: str = msgspec.field(name="desiredAPIVersion")
+    objects: list[Object] | None = None
+
+    def read(self) -> ConversionRequest:
+        return ConversionRequest(uid=self.uid, desired_api_version=self.desired, objects=self.objects or [])
+
+
+class _Result(msgspec.Struct):
+    status: str = ""
+    message: str = ""
+    reason: str = ""
+
+
+class _Response(msgspec.Struct, rename="camel"):
+    uid: str = ""
+    result: _Result | None = None
+    converted_objects: list[Object] | None = None
+
+    def read(self) -> ConversionResponse | None:
+        result = Status(**msgspec.structs.asdict(self.result or _Result()))
+        response = ConversionResponse(
+            uid=self.uid, result=result, converted_objects=self.converted_objects or []
+        )
+        return response if self.uid or result.status or self.converted_objects else None
+
+
+class _Review(msgspec.Struct, rename="camel"):
+    api_version: str
+    kind: str
+    request: _Request | None = None
+    response: _Response | None = None

@@ -1,0 +1,129 @@
+"""A webhook over HTTP, for any WSGI or ASGI server. TLS is that server's job."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, NamedTuple, TypeAlias
+
+import msgspec
+
+from informers._conversion.errors import MalformedReviewError
+from informers._conversion.review import ConversionResponse, ConversionReview, Status
+
+_Message: TypeAlias = MutableMapping[str, Any]
+
+_BLOCK = 256 * 1024
+
+
+class _Reply(NamedTuple):
+    status: HTTPStatus
+    body: bytes
+
+    @property
+    def headers(self) -> list[tuple[str, str]]:
+        allow = [("allow", "POST")] if self.status is HTTPStatus.METHOD_NOT_ALLOWED else []
+        return [("content-type", "application/json"), ("content-length", str(len(self.body))), *allow]
+
+
+@dataclass(frozen=True)
+class Answerer:
+    answer: Callable[[Mapping[str, Any]], ConversionResponse]
+    max_body_bytes: int
+
+    def before_the_body(self, method: str, length: str) -> _Reply | None:
+        if method != "POST":
+            return _refusal(HTTPStatus.METHOD_NOT_ALLOWED, "A conversion webhook takes only POST.")
+        if length and not (length.isascii() and length.isdecimal() and len(length) < 20):
+            return _refusal(HTTPStatus.BAD_REQUEST, "Content-Length is not a length.")
+        return self._too_large() if int(length or 0) > self.max_body_bytes else None
+
+    def to_the_body(self, body: bytearray) -> _Reply:
+        if len(body) > self.max_body_bytes:
+            return self._too_large()
+        try:
+            review = msgspec.json.decode(body)
+        except (msgspec.DecodeError, ValueError, RecursionError):
+            return _refusal(HTTPStatus.BAD_REQUEST, "The body is not JSON, or is nested too deeply.")
+        try:
+            # 200 for a failure too, or the server would not look at its message.
+            return _reply(HTTPStatus.OK, self.answer(review))
+        except MalformedReviewError as error:
+            return _refusal(HTTPStatus.BAD_REQUEST, str(error))
+
+    def _too_large(self) -> _Reply:
+        message = f"The body is over {self.max_body_bytes:,} bytes. Raise the Webhook's max_body_bytes."
+        return _refusal(HTTPStatus(413), message)
+
+
+def _reply(status: HTTPStatus, response: ConversionResponse) -> _Reply:
+    return _Reply(status, json.dumps(ConversionReview(response=response).to_dict()).encode())
+
+
+def _refusal(status: HTTPStatus, message: str) -> _Reply:
+    return _reply(status, ConversionResponse.invalid(Status(message=message)))
+
+
+class WsgiApplication:
+    """It answers at every path."""
+
+    def __init__(self, answerer: Answerer) -> None:
+        self._answerer = answerer
+
+    def __call__(self, environ: dict[str, Any], start_response: Callable[..., object]) -> Iterable[bytes]:
+        answerer, method, length = (
+            self._answerer,
+            environ["REQUEST_METHOD"],
+            environ.get("CONTENT_LENGTH") or "",
+        )
+        reply = answerer.before_the_body(method, length) or answerer.to_the_body(self._body(environ, length))
+        start_response(f"{reply.status.value} {reply.status.phrase}", reply.headers)
+        return [] if method == "HEAD" else [reply.body]
+
+    def _body(self, environ: dict[str, Any], length: str) -> bytearray:
+        # With no length, reading would hang unless the server ends the stream by itself.
+        unknown = self._answerer.max_body_bytes + 1 if environ.get("wsgi.input_terminated") else 0
+        body, wanted = bytearray(), int(length or unknown)
+        while len(body) < wanted and (block := environ["wsgi.input"].read(min(_BLOCK, wanted - len(body)))):
+            body += block
+        return body
+
+
+class AsgiApplication:
+    """It answers at every path. It is an object, as servers take a bound method for an older protocol."""
+
+    def __init__(self, answerer: Answerer) -> None:
+        self._answerer = answerer
+
+    async def __call__(
+        self,
+        scope: _Message,
+        receive: Callable[[], Awaitable[_Message]],
+        send: Callable[[_Message], Awaitable[None]],
+    ) -> None:
+        if scope["type"] == "lifespan":
+            for _ in ("startup", "shutdown"):
+                await send({"type": f"{(await receive())['type']}.complete"})
+        elif scope["type"] != "http":
+            await send({"type": "websocket.close"})
+        elif reply := await self._reply(scope, receive):
+            headers = [(name.encode(), value.encode()) for name, value in reply.headers]
+            await send({"type": "http.response.start", "status": reply.status.value, "headers": headers})
+            await send({"type": "http.response.body", "body": reply.body})
+
+    async def _reply(self, scope: _Message, receive: Callable[[], Awaitable[_Message]]) -> _Reply | None:
+        import asyncio
+
+        length = dict(scope.get("headers", ())).get(b"content-length", b"").decode("latin-1")
+        if refusal := self._answerer.before_the_body(scope["method"], length):
+            return refusal
+        body, has_more = bytearray(), True
+        while has_more and len(body) <= self._answerer.max_body_bytes:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return None
+            body += message.get("body", b"")
+            has_more = message.get("more_body", False)
+        return await asyncio.to_thread(self._answerer.to_the_body, body)
