@@ -10,6 +10,7 @@ from informers._api.factory import InformerFactory
 from informers._base.errors import ConfigError
 from informers._handlers.mailbox import mailboxes_of
 from informers._reflector.status import InformerStatus
+from informers._selectors.scope import Scope
 from informers._sharing.shared import SharedInformer, status_of
 
 try:
@@ -20,6 +21,8 @@ except ImportError as missing:
 
 __all__ = ["InformerCollector"]
 
+# Not "namespace", which Prometheus gives to the pod that it scrapes.
+_LABELS = ["resource", "resource_namespace", "selector", "shard"]
 _GAUGES: dict[str, tuple[str, Callable[[InformerStatus], float]]] = {
     "synced": ("1 once the first list has arrived.", lambda status: status.synced),
     "connected": ("1 while a watch is open.", lambda status: status.connected),
@@ -55,32 +58,40 @@ class InformerCollector(Collector):
         return self._metrics([])
 
     def collect(self) -> Iterator[Metric]:
-        return self._metrics(self._factory._running())
+        return self._metrics(self._factory._roster.running())
 
     def _metrics(self, informers: list[SharedInformer]) -> Iterator[Metric]:
         # Two that differ in their options alone would otherwise be two series of one name.
-        alike = defaultdict[str, list[SharedInformer]](list)
+        alike = defaultdict[tuple[str, ...], list[SharedInformer]](list)
         for each in informers:
-            alike[each.health.subject].append(each)
-        statuses = {subject: status_of(parts) for subject, parts in alike.items()}
+            alike[_labels([each.scope])].append(each)
+        statuses = {labels: status_of(parts) for labels, parts in alike.items()}
         for name, (text, read) in _GAUGES.items():
-            gauge = GaugeMetricFamily(f"{self._prefix}_{name}", text, labels=["informer"])
-            for subject, status in statuses.items():
-                gauge.add_metric([subject], float(read(status)))
+            gauge = GaugeMetricFamily(f"{self._prefix}_{name}", text, labels=_LABELS)
+            for labels, status in statuses.items():
+                gauge.add_metric(labels, float(read(status)))
             yield gauge
         for name, text in _COUNTERS.items():
-            counter = CounterMetricFamily(f"{self._prefix}_{name}", text, labels=["informer"])
-            for subject, status in statuses.items():
-                counter.add_metric([subject], getattr(status, name))
+            counter = CounterMetricFamily(f"{self._prefix}_{name}", text, labels=_LABELS)
+            for labels, status in statuses.items():
+                counter.add_metric(labels, getattr(status, name))
             yield counter
         yield self._backlogs(informers)
 
     def _backlogs(self, informers: list[SharedInformer]) -> Metric:
-        pending = Counter[tuple[str, str]]()
+        pending = Counter[tuple[str, ...]]()
         for mailbox in mailboxes_of(each.feed for each in informers):
-            pending[mailbox.audience.subject, mailbox.name.removeprefix("handler ")] += mailbox.pending
+            scopes = [each.scope for each in informers if each.feed in mailbox.audience.feeds]
+            pending[*_labels(scopes), mailbox.name.removeprefix("handler ")] += mailbox.pending
         text = "Events that are waiting for a handler or iterator."
-        gauge = GaugeMetricFamily(f"{self._prefix}_backlog", text, labels=["informer", "handler"])
+        gauge = GaugeMetricFamily(f"{self._prefix}_backlog", text, labels=[*_LABELS, "handler"])
         for labels, count in pending.items():
             gauge.add_metric(labels, count)
         return gauge
+
+
+def _labels(scopes: list[Scope]) -> tuple[str, ...]:
+    """Several are the namespaces of one informer."""
+    first, namespaces = scopes[0], ",".join(scope.held.namespace or "" for scope in scopes)
+    shard = f"{first.shard.index}/{first.shard.count}" if first.shard else ""
+    return first.noun, namespaces, first.shown().selectors, shard

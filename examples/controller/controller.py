@@ -35,6 +35,7 @@ def main(namespace):
     with InformerFactory() as factory, WorkQueue() as queue:
         greetings = factory.informer(f"{PLURAL}.{GROUP}", namespace=namespace)
         config_maps = factory.informer("configmaps", namespace=namespace)
+        factory.wait_for_sync()
         queue.follow(greetings)
         queue.follow(config_maps, key=indexes.controller(f"Greeting.{GROUP}"))
 

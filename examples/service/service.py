@@ -22,7 +22,7 @@ async def lifespan(app):
             "pods", namespace=namespaces, keep=["spec.nodeName", "status.phase"]
         )
         await pods.aio.add_index("node", indexes.node)
-        await factory.aio.wait_for_sync()  # so that missing rights stop the start, and say which
+        await factory.aio.wait_for_sync()  # so that a forbidden list stops the start, and says why
         REGISTRY.register(InformerCollector(factory))
         yield {"factory": factory, "pods": pods}
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING
 
 from informers._api.informer import Informer
-from informers._api.list_once import ResourceList
+from informers._api.list_once import ResourceList, list_once
 from informers._api.manifests import ObjectsLike
 from informers._api.object_set import ObjectSetWait
 from informers._base import loops
@@ -21,18 +20,17 @@ from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.scope import NamespacesLike
 from informers._selectors.shard import Shard
+from informers._sharing.handle import Handle
+from informers._sharing.roster import Roster
 from informers._waits.blocking import ProgressCallback
 from informers._wire.resolver import ResourceLike
-
-if TYPE_CHECKING:
-    from informers._api.factory import InformerFactory
 
 
 class AsyncInformerFactory:
     """What `InformerFactory.aio` gives: its methods to be awaited, with the same arguments and results."""
 
-    def __init__(self, factory: InformerFactory) -> None:
-        self._factory = factory
+    def __init__(self, roster: Roster) -> None:
+        self._roster = roster
 
     async def informer(
         self,
@@ -50,7 +48,7 @@ class AsyncInformerFactory:
     ) -> Informer:
         """The plain method blocks only where it needs discovery, or the models to check `keep` and `drop`."""
         start = functools.partial(
-            self._factory.informer,
+            self._roster.open,
             resource,
             namespace=namespace,
             label_selector=label_selector,
@@ -62,7 +60,7 @@ class AsyncInformerFactory:
             shard=shard,
             config=config,
         )
-        return await loops.off_loop(await self._pool(), start, discard=Informer.close)
+        return Informer(await loops.off_loop(await self._pool(), start, discard=Handle.close))
 
     async def list_once(
         self,
@@ -74,14 +72,9 @@ class AsyncInformerFactory:
         resource_version: str | None = None,
         version_match: VersionMatch | None = None,
     ) -> ResourceList:
+        selectors = namespace, label_selector, field_selector
         read = functools.partial(
-            self._factory.list_once,
-            resource,
-            namespace=namespace,
-            label_selector=label_selector,
-            field_selector=field_selector,
-            resource_version=resource_version,
-            version_match=version_match,
+            list_once, self._roster, resource, *selectors, resource_version, version_match
         )
         return await loops.off_loop(await self._pool(), read)
 
@@ -96,7 +89,7 @@ class AsyncInformerFactory:
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> list[Resource]:
-        wait = ObjectSetWait(self._factory._hub, objects, namespace, Deadline(timeout), fresh, on_progress)
+        wait = ObjectSetWait(self._roster.hub, objects, namespace, Deadline(timeout), fresh, on_progress)
         return await loops.run(lambda wake: wait.until(wake, condition, fail_if), await self._pool())
 
     async def wait_until_gone(
@@ -108,17 +101,17 @@ class AsyncInformerFactory:
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> None:
-        wait = ObjectSetWait(self._factory._hub, objects, namespace, Deadline(timeout), fresh, on_progress)
+        wait = ObjectSetWait(self._roster.hub, objects, namespace, Deadline(timeout), fresh, on_progress)
         await loops.run(wait.until_gone, await self._pool())
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         await self._pool()
-        await loops.run(lambda wake: self._factory._until_synced(wake, timeout))
+        await loops.run(lambda wake: self._roster.until_synced(wake, timeout))
 
     async def close(self) -> None:
-        await loops.off_loop(self._factory._hub.pool, self._factory.close)
+        await loops.off_loop(self._roster.hub.pool, self._roster.close)
 
     async def _pool(self) -> GrowingPool:
-        pool = self._factory._hub.pool
+        pool = self._roster.hub.pool
         await load_models(pool)
         return pool

@@ -48,7 +48,7 @@ def wait(
 def catch_up(wake: Wake, handle: Handle, written: object, deadline: Deadline) -> Pausing[None]:
     view, identity = handle.view, catching_up.written_in(written, handle.scope)
     view.require_open()
-    if not identity.namespace or handle.scope.holds_namespace(identity.namespace):
+    if handle.scope.may_hold(identity):
         selection = Selection(identity.name or None, identity.namespace or None)
         fresh_wait = view.wait(selection, WholeList(lambda items: True), fresh=True)
         yield from catching_up.catch_up(wake, fresh_wait, identity, deadline)

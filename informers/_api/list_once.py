@@ -7,12 +7,14 @@ from collections.abc import Iterable
 from informers._base.config import VersionMatch
 from informers._base.errors import ConfigError
 from informers._objects.resource import Resource
-from informers._selectors.scope import Scope
-from informers._sharing.hub import Hub
+from informers._selectors.fields import FieldSelectorLike
+from informers._selectors.labels import LabelSelectorLike
+from informers._sharing.handle import whole_scope
+from informers._sharing.roster import Roster
 from informers._wire.collection import Collection
-from informers._wire.kinds import Kind
 from informers._wire.listing import Lister
 from informers._wire.replies import with_retries
+from informers._wire.resolver import ResourceLike
 
 
 class ResourceList(list[Resource]):
@@ -23,7 +25,7 @@ class ResourceList(list[Resource]):
         self.resource_version = resource_version
 
 
-def checked_match(version: str | None, match: VersionMatch | None) -> VersionMatch:
+def _checked_match(version: str | None, match: VersionMatch | None) -> VersionMatch:
     if version is not None and not (isinstance(version, str) and version):
         raise ConfigError(
             f"resource_version must be a version from the server as a string, or None, not {version!r}."
@@ -43,7 +45,18 @@ def checked_match(version: str | None, match: VersionMatch | None) -> VersionMat
     return match or VersionMatch.NOT_OLDER_THAN
 
 
-def list_once(hub: Hub, kind: Kind, scope: Scope, version: str | None, match: VersionMatch) -> ResourceList:
+def list_once(
+    roster: Roster,
+    resource: ResourceLike,
+    namespace: str | None,
+    label_selector: LabelSelectorLike,
+    field_selector: FieldSelectorLike,
+    version: str | None,
+    version_match: VersionMatch | None,
+) -> ResourceList:
+    match = _checked_match(version, version_match)
+    hub, kind = roster.hub, roster.kind(resource, label_selector, field_selector)
+    scope = whole_scope(kind).narrowed(namespace, label_selector, field_selector)
     if scope.namespaces:
         raise ConfigError(
             "A list has one version, and so covers one namespace or all. Call list_once for each."

@@ -71,3 +71,9 @@ class InformerConfig:
             first_watch_timeout=seconds(first_watch_timeout, "first_watch_timeout"),
             sync_timeout=seconds(sync_timeout, "sync_timeout", zero_ok=True),
         )
+
+
+def checked_config(config: InformerConfig) -> InformerConfig:
+    if not isinstance(config, InformerConfig):
+        raise ConfigError(f"config must be an InformerConfig, not {type(config).__name__}.")
+    return config

@@ -1,17 +1,26 @@
 """What a child process must not take over from its parent.
 
 A child has the parent's memory and none of its threads, so a lock may be held for ever and a socket is still
-the parent's. What it inherited is therefore never used or closed, only set aside.
+the parent's. What it inherited is therefore never used or closed, only set aside. Locks that are
+not ours to renew, in the import system, OpenSSL and the C library, must be free at the fork: see `held_off`.
 """
 
 from __future__ import annotations
 
+import contextlib
+import logging  # noqa: F401  Its fork hook must come before ours, or it locks out the imports we wait for
 import os
 import threading
+import time
 import weakref
+from collections.abc import Iterator
 from typing import Protocol
 
 from informers._base.errors import StoppedError
+
+# A step that takes longer is waiting for the network, and holds no lock meanwhile.
+_NETWORK_STEP = 1.0
+_IMPORT = 30.0
 
 
 class Renewable(Protocol):
@@ -49,18 +58,83 @@ def set_aside(inherited: object) -> None:
 
 def global_lock() -> threading.RLock:
     """For a module's own state. A fork waits for it, so it must be held only briefly."""
-    lock = threading.RLock()
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    _gate.locks.append(lock := threading.RLock())
     return lock
+
+
+def held_off(longest: float) -> contextlib.AbstractContextManager[None]:
+    """Another thread's fork waits for the block, unless that has taken `longest` already."""
+    return _gate.passage(longest)
+
+
+def network_step() -> contextlib.AbstractContextManager[None]:
+    return held_off(_NETWORK_STEP)
+
+
+def late_import() -> contextlib.AbstractContextManager[None]:
+    return held_off(_IMPORT)
+
+
+class _Gate:
+    def __init__(self) -> None:
+        self.locks: list[threading.RLock] = []
+        self._taken: list[threading.RLock] = []
+        self._changed = threading.Condition()
+        self._inside: dict[object, tuple[int, float]] = {}
+        self._forks_waiting = 0
+
+    @contextlib.contextmanager
+    def passage(self, longest: float) -> Iterator[None]:
+        ticket, me = object(), threading.get_ident()
+        with self._changed:
+            if all(thread != me for thread, _ in self._inside.values()):
+                self._changed.wait_for(lambda: not self._forks_waiting)
+            self._inside[ticket] = me, time.monotonic() + longest
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._inside.pop(ticket, None)
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        self._changed.acquire()
+        self._forks_waiting += 1
+        while (left := self._time_to_wait()) > 0:
+            self._changed.wait(left)
+        for lock in list(self.locks):
+            lock.acquire()
+            self._taken.append(lock)
+
+    def open(self) -> None:
+        self._release_locks()
+        self._forks_waiting -= 1
+        self._changed.notify_all()
+        self._changed.release()
+
+    def renew(self) -> None:
+        self._release_locks()
+        self._changed, self._inside, self._forks_waiting = threading.Condition(), {}, 0
+
+    def _release_locks(self) -> None:
+        while self._taken:
+            self._taken.pop().release()
+
+    def _time_to_wait(self) -> float:
+        ends = (end for thread, end in self._inside.values() if thread != threading.get_ident())
+        return max(ends, default=0.0) - time.monotonic()
+
+
+_gate = _Gate()
 
 
 def _begin_as_child() -> None:
     global _current
+    _gate.renew()
     _current.is_parent, _current = True, Process()
     for renewable in list(_renewables):
         renewable._renew_in_child()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_begin_as_child)
+    os.register_at_fork(before=_gate.close, after_in_parent=_gate.open, after_in_child=_begin_as_child)

@@ -61,6 +61,10 @@ class Sleepers:
         for wake in tuple(self._wakes):
             wake()
 
+    def wake_one(self) -> None:
+        for wake in tuple(self._wakes)[:1]:
+            wake()
+
 
 class _Membership:
     def __init__(self, wakes: set[Wake], wake: Wake) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from informers._base.errors import ConfigError
+from informers._base.forks import late_import
 from informers._conditions import pods, status, workloads
 from informers._conditions.verdict import MET, Verdict, first_unmet, unmet
 from informers._objects.resource import Resource
@@ -18,7 +19,8 @@ def _has_address(resource: Resource) -> Verdict:
 
 
 def _claim_ready(claim: Resource) -> Verdict:
-    from kubernetes.utils import parse_quantity
+    with late_import():
+        from kubernetes.utils import parse_quantity
 
     if claim.status.phase != "Bound":
         return unmet("its volume is lost" if claim.status.phase == "Lost" else "no volume is bound yet")

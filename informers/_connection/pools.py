@@ -9,6 +9,7 @@ import os
 import selectors
 import socket
 import ssl
+from collections.abc import Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, cast
@@ -17,6 +18,7 @@ from urllib.parse import unquote, unquote_to_bytes
 import urllib3
 from urllib3.connection import HTTPConnection
 
+from informers._base import forks
 from informers._base.time import Deadline
 from informers._connection.blocks import BlockResponse
 from informers._connection.credentials import basic
@@ -44,6 +46,10 @@ current_attempt: ContextVar[Attempt] = ContextVar("attempt")
 class _Interruptible(HTTPConnection):
     response_class = BlockResponse
 
+    def connect(self) -> None:
+        with contextlib.ExitStack() as self._handshake:
+            super().connect()
+
     def _new_conn(self) -> socket.socket:
         attempt = current_attempt.get()
         attempt.reused = False
@@ -60,6 +66,7 @@ class _Interruptible(HTTPConnection):
         except BaseException:
             connection.close()
             raise
+        self._handshake.enter_context(forks.network_step())
         return connection
 
     def getresponse(self) -> Any:
@@ -77,8 +84,13 @@ def _tune(connection: socket.socket) -> None:
             connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
+def _look_up(host: str, port: int) -> Sequence[Any]:
+    with forks.network_step():
+        return socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+
+
 def _connect(host: str, port: int, deadline: Deadline, interrupter: Interrupter) -> socket.socket:
-    addresses = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+    addresses = _look_up(host, port)
     failure = OSError("the name has no address")
     for tried, (family, kind, protocol, _, address) in enumerate(addresses):
         # An address that never answers must leave time for the others.
@@ -99,9 +111,7 @@ def _connect_through_socks(
 ) -> socket.socket:
     import socks
 
-    family, *_, address = socket.getaddrinfo(
-        proxy["proxy_host"].strip("[]"), proxy["proxy_port"] or 1080, type=socket.SOCK_STREAM
-    )[0]
+    family, *_, address = _look_up(proxy["proxy_host"], proxy["proxy_port"] or 1080)[0]
     with contextlib.ExitStack() as on_failure:
         connection = on_failure.enter_context(socks.socksocket(family))
         connection.set_proxy(socks.SOCKS5, *address[:2], True, proxy["username"], proxy["password"])

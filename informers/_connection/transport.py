@@ -13,6 +13,7 @@ from urllib.parse import unquote_to_bytes, urlencode, urljoin
 
 import urllib3
 
+from informers._base import forks
 from informers._base.errors import ConfigError, InformerError, StoppedError, TransportError
 from informers._base.loops import if_cancelled
 from informers._base.text import printable
@@ -234,7 +235,8 @@ class Transport:
                 self.drop_idle_connections()
             self._last_used = time.monotonic()
             if self._pool is None:
-                self._pool = open_pool(self._endpoint, self._tls)
+                with forks.late_import():  # for a proxy
+                    self._pool = open_pool(self._endpoint, self._tls)
             return self._pool
 
     def _follow_certificates(self, proof: Proof) -> None:
@@ -243,7 +245,8 @@ class Transport:
         if material == self._tls_material:
             return
         try:
-            self._tls = tls_context(self._endpoint, *material)
+            with forks.network_step():
+                self._tls = tls_context(self._endpoint, *material)
         except ConfigError:
             if self._tls is None:
                 raise

@@ -28,7 +28,7 @@ class Mailbox:
         self.name = name
         self.process = this_process()
         self.stopped: StoppedError | None = None
-        self.abandoned = False
+        self.is_abandoned: Callable[[], bool] = lambda: False
         self.on_stop: Callable[[], None] = lambda: None
         self.join_reader: Callable[[Deadline], None] = lambda deadline: None
         self._lock = threading.RLock()
@@ -153,7 +153,7 @@ class _Inlet(Subscription):
 
     @property
     def is_abandoned(self) -> bool:
-        return self.mailbox.abandoned
+        return self.mailbox.is_abandoned()
 
     def deliver(self, step: Step) -> None:
         self.mailbox._deliver(self, step)

@@ -39,6 +39,7 @@ class CutShape(Shape):
         self.whole = whole
         self.cut = cut
         self._at = at
+        self._holds_text = whole.form is Form.MAP and whole.item.form is Form.TEXT
         self._below: dict[str, Shape | None] = {}
 
     @remembered
@@ -57,8 +58,7 @@ class CutShape(Shape):
         elif steps and steps[0].isdecimal() and self.form is not Form.MAP:
             self.require(steps[1:])
         elif steps:
-            is_last = self.form is Form.MAP and self.whole.item.form is Form.TEXT
-            key, rest = (".".join(steps), ()) if is_last else (steps[0], steps[1:])
+            key, rest = (".".join(steps), ()) if self._holds_text else (steps[0], steps[1:])
             if (inner := self._kept(key)) is None:
                 path = printable(".".join((*self._at, *steps)), 300)
                 raise FieldCutError(f"{path} is not in the cache, as {self.cut.why}")
@@ -102,4 +102,5 @@ class CutShape(Shape):
         """Of the paths that lead through the key, what comes after it."""
         spell = str if self.form is Form.MAP else fold
         length, wanted = key.count(".") + 1, spell(key)
-        return frozenset(path[length:] for path in paths if spell(".".join(path[:length])) == wanted)
+        rests = frozenset(path[length:] for path in paths if spell(".".join(path[:length])) == wanted)
+        return rests & {()} if self._holds_text else rests  # "tls.crt" says nothing of "tls"

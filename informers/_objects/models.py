@@ -9,6 +9,7 @@ import msgspec
 import msgspec.inspect as types
 
 from informers._base.errors import ConfigError
+from informers._base.forks import late_import
 from informers._objects.views import find_key
 
 
@@ -28,7 +29,8 @@ def convert(wire: dict[str, Any], cls: Any) -> Any:
 def _official(wire: dict[str, Any], cls: Any) -> Any:
     if hasattr(cls, "from_dict"):
         return cls.from_dict(wire)
-    from kubernetes.client import ApiClient, Configuration
+    with late_import():
+        from kubernetes.client import ApiClient, Configuration
 
     # The classic models can only be built by a client, from a response.
     with ApiClient(Configuration()) as client:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from informers._base.forks import global_lock
+from informers._base.forks import late_import
 from informers._base.remembered import remembered
 
 # Spelt out because custom resources use *.k8s.io too, and reuse kind names such as Service.
@@ -39,8 +39,6 @@ BUILT_IN_GROUPS = frozenset(
 
 _LIST_TYPE = re.compile(r"list\[(.+)]", re.IGNORECASE)
 _MAP_TYPE = re.compile(r"dict[\[(]str, (.+)[])]", re.IGNORECASE)
-# A child that is forked in the middle of an import would wait for its end for ever.
-_importing = global_lock()
 _NOT_IN_A_NAME = str.maketrans("", "", "_-$")
 
 
@@ -117,7 +115,7 @@ _SCALARS = {
 
 
 def _model_named(name: str) -> Any:
-    with _importing:
+    with late_import():
         from kubernetes.client import models  # slow to import, and a plain sync never needs it
 
         return getattr(models, name, None)

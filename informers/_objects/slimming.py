@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -26,6 +27,9 @@ _TYPE = frozenset({("apiVersion",), ("kind",)})
 _SURVIVORS = _TYPE | {("metadata", name) for name in _IDENTITY}
 # The rest of the metadata is small, and says whether a status is current and an object on its way out.
 _BULKY_METADATA = ("annotations", "managedFields")
+# kubectl copies the whole manifest into it, a Secret's data included.
+_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_APPLIED_PATH = ("metadata", "annotations", *_APPLIED.split("."))
 TRANSFORM_FAILED = Cut(
     _SURVIVORS, frozenset(), "the transform raised for this object. See status.last_callback_error."
 )
@@ -67,6 +71,9 @@ def slimming_for(
         kept |= _what_keep_implies(kept)
     elif metadata_only:
         kept = _TYPE | {("metadata",)}
+    cuts_data = any(path[0] == "data" for path in dropped) or (kept is not None and ("data",) not in kept)
+    if (api_version, kind) == ("v1", "Secret") and cuts_data and _APPLIED_PATH not in (kept or ()):
+        dropped |= {_APPLIED_PATH}
     options = " or ".join(name for name, is_given in given.items() if is_given)
     cut = (
         Cut(kept, dropped, f"the informer's {options} cut it. Ask for one that keeps it.")
@@ -136,6 +143,10 @@ class Slimmer:
         before, argument = (typed | msgspec.json.decode(document) for _ in range(2))
         try:
             after = _with_identity_of(before, transform(argument))
+            if codec.is_secret and before.get("data") != after.get("data"):
+                annotations = after["metadata"].get("annotations") or {}
+                if _APPLIED in annotations:
+                    after["metadata"]["annotations"] = {k: v for k, v in annotations.items() if k != _APPLIED}
             transformed = msgspec.json.encode(after)
         except BaseException as error:  # sys.exit() and pytest.fail() must not end the watch either
             self._report(error, printable(f"{codec.kind} {identity_of(document).key}"))
@@ -177,10 +188,16 @@ def _with_identity_of(original: dict[str, Any], result: object) -> dict[str, Any
 def _removed(before: object, after: object) -> Iterator[Steps]:
     if isinstance(before, dict) and isinstance(after, Mapping):
         for key, value in before.items():
-            if key not in after:
+            if key not in after or (after[key] is None and value is not None):
                 yield tuple(key.split("."))
             elif value != after[key]:
                 yield from ((*key.split("."), *rest) for rest in _removed(value, after[key]))
-    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
-        for pair in zip(before, after, strict=True):
+    elif isinstance(before, list) and isinstance(after, list):
+        # With another length, an item that is new may have been made from any of the old ones.
+        pairs = (
+            zip(before, after, strict=True)
+            if len(before) == len(after)
+            else itertools.product(before, (item for item in after if item not in before))
+        )
+        for pair in pairs:
             yield from _removed(*pair)

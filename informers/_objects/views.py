@@ -121,7 +121,7 @@ class Record:
         value = self._fields.get(wire_name)
         if type(value) is msgspec.Raw:
             value = self._fields[wire_name] = _decode(value)
-        elif value is None and self._shape.is_cut and wire_name not in self._fields:
+        if value is None and self._shape.is_cut:
             self._shape.require([wire_name])
         return value
 

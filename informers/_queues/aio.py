@@ -1,8 +1,7 @@
-"""The work queue, for asyncio. It takes no thread."""
+"""The work queue, for asyncio."""
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import inspect
 from collections.abc import Awaitable, Callable
@@ -11,22 +10,24 @@ from typing import Generic
 from informers._base import loops
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.time import Deadline, Duration
-from informers._queues.queue import WorkQueue, checked_workers
+from informers._queues.keys import Keys, checked_workers
 from informers._queues.schedule import Key
 
 
 class AsyncWorkQueue(Generic[Key]):
     """What `WorkQueue.aio` gives."""
 
-    def __init__(self, queue: WorkQueue[Key]) -> None:
-        self._queue = queue
+    def __init__(self, keys: Keys[Key]) -> None:
+        self._keys = keys
 
     async def get(self, *, timeout: Duration | None = None) -> Key:
         """As `WorkQueue.get`. A call that is cancelled takes no key."""
-        return await loops.run(lambda wake: self._queue._next_key(wake, Deadline(timeout)))
+        return await loops.run(lambda wake: self._keys.next(wake, Deadline(timeout)))
 
     async def run(self, reconcile: Callable[[Key], Awaitable[Duration | None]], *, workers: int = 1) -> None:
         """As `WorkQueue.run`, on tasks. Cancelling it ends the calls in progress, and keeps their keys."""
+        import asyncio
+
         if not callable(reconcile):
             raise ConfigError(f"reconcile must be an async function, not {type(reconcile).__name__}.")
 
@@ -34,14 +35,30 @@ class AsyncWorkQueue(Generic[Key]):
             with contextlib.suppress(StoppedError):
                 while True:
                     key = await self.get()
-                    with self._queue._attempt(key, reconcile) as succeeded:
-                        call = reconcile(key)
-                        if not inspect.isawaitable(call):
-                            raise ConfigError("It is not an async function. Use queue.run.")
-                        succeeded(await call)
+                    with self._keys.attempt(key, reconcile) as succeeded:
+                        succeeded(await _outcome(reconcile(key)))
                     await asyncio.sleep(0)  # neither step need have paused, and others want the loop too
 
         count = checked_workers(workers)
         async with asyncio.TaskGroup() as tasks:
             for _ in range(count):
                 tasks.create_task(work())
+
+    async def close(self) -> None:
+        import asyncio
+
+        self._keys.is_closed = True
+        await asyncio.to_thread(self._keys.close)
+
+
+async def _outcome(call: object) -> object:
+    import asyncio
+
+    if not inspect.isawaitable(call):
+        raise ConfigError("It is not an async function. Use queue.run.")
+    try:
+        return await call
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise RuntimeError("Something that it awaited was cancelled.") from error

@@ -40,10 +40,10 @@ class InformerStatus:
     merges: int
     """How many events were merged into others, for handlers that had fallen behind."""
     namespaces: Mapping[str, InformerStatus] = field(default_factory=dict, hash=False)
-    """With several namespaces, the status of each."""
+    """The status of each namespace that the informer was given."""
 
 
-def combined(parts: Sequence[InformerStatus], backlog: int, namespaces: Sequence[str] = ()) -> InformerStatus:
+def combined(parts: Sequence[InformerStatus], backlog: int, namespaces: Sequence[str]) -> InformerStatus:
     """`backlog` is given, as one handler's is part of each status that it follows."""
     never = datetime.min.replace(tzinfo=UTC)
     return InformerStatus(

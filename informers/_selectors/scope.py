@@ -82,6 +82,11 @@ class Scope:
         in_shard = self._may_own(Identity(namespace=namespace), "namespace")
         return namespace in listed and in_shard and _NAMESPACE.fullmatch(namespace) is not None
 
+    def may_hold(self, identity: Identity) -> bool:
+        """By as much of its name and namespace as is known."""
+        other_name = identity.name and self.held.fields.pinned("metadata.name") not in (None, identity.name)
+        return not other_name and (not identity.namespace or self.holds_namespace(identity.namespace))
+
     def path(self, text: str) -> Path:
         shape = shape_of_kind(self.api_version, self.kind)
         path = Path(text, shape)
@@ -89,6 +94,10 @@ class Scope:
         return path
 
     def describe(self, selection: Selection = EVERYTHING) -> str:
+        return self.shown(selection).describe(self.noun) + (f" ({self.shard})" if self.shard else "")
+
+    def shown(self, selection: Selection = EVERYTHING) -> Selection:
+        """For people to read, and so without a Secret's values."""
         whole = selection.within(self.held)
         if (self.api_version, self.kind) == ("v1", "Secret"):
             terms = (
@@ -98,7 +107,7 @@ class Scope:
             whole = dataclasses.replace(whole, fields=FieldSelector.of(terms))
         if self.namespaces and not whole.namespace:
             whole = dataclasses.replace(whole, namespace=", ".join(self.namespaces))
-        return whole.describe(self.noun) + (f" ({self.shard})" if self.shard else "")
+        return whole
 
     def field_matcher(self, selector: FieldSelector) -> FieldMatcher:
         matcher = field_matcher(selector, self.api_version, self.kind)

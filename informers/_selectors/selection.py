@@ -31,13 +31,16 @@ class Selection:
         labels, fields = outer.labels & self.labels, outer.fields & self.fields
         return Selection(self.name, self.namespace or outer.namespace, self.uid, labels, fields)
 
-    def describe(self, noun: str) -> str:
-        """As in "pods in shop matching app=web"."""
+    @property
+    def selectors(self) -> str:
         fields = FieldSelector.of(
             term for term in self.fields.terms if term != ("metadata.name", True, self.name)
         )
-        selectors = ",".join(str(selector) for selector in (self.labels, fields) if selector)
-        parts = {"named": self.name, "with uid": self.uid, "in": self.namespace, "matching": selectors}
+        return ",".join(str(selector) for selector in (self.labels, fields) if selector)
+
+    def describe(self, noun: str) -> str:
+        """As in "pods in shop matching app=web"."""
+        parts = {"named": self.name, "with uid": self.uid, "in": self.namespace, "matching": self.selectors}
         return printable(
             " ".join([noun, *(f"{word} {value}" for word, value in parts.items() if value)]), 400
         )

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import socket
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from informers._base.errors import ConfigError
 from informers._objects.identity import Identity
@@ -52,8 +53,12 @@ class Shard:
             )
         return cls(int(ordinal), count, by=by)
 
-    def owns(self, obj: Resource) -> bool:
-        return covers(self, obj._identity)
+    def owns(self, obj: Resource | Mapping[str, Any]) -> bool:
+        metadata = obj["metadata"] if isinstance(obj, Resource | Mapping) and "metadata" in obj else {}
+        value = metadata.get(self.by)
+        if not (isinstance(value, str) and value):
+            raise ConfigError(f"owns takes an object from the server, or its dict, with metadata.{self.by}.")
+        return covers(self, Identity(uid=value, namespace=value))
 
     def __str__(self) -> str:
         return f"shard {self.index} of {self.count}" + (" by namespace" if self.by == "namespace" else "")

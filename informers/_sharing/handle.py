@@ -27,7 +27,9 @@ def whole_scope(kind: Kind, slimming: Slimming = WHOLE) -> Scope:
 
 
 class Handle:
-    def __init__(self, hub: Hub, kind: Kind, scope: Scope, config: InformerConfig) -> None:
+    def __init__(
+        self, hub: Hub, kind: Kind, scope: Scope, config: InformerConfig, *, is_lasting: bool = True
+    ) -> None:
         if not kind.watchable:
             raise UnknownResourceError(f"{scope.noun} cannot be watched. Read them with list_once.")
         self.hub = hub
@@ -38,7 +40,8 @@ class Handle:
         self._indexes: dict[str, str | IndexFunction] = {}
         self._lock = threading.RLock()
         self._closing = threading.Lock()
-        self._view: View | None = View(hub, kind, scope, config)
+        self._is_lasting = is_lasting
+        self._view: View | None = self._new_view()
         forks.renew_in_children(self)
 
     @property
@@ -74,7 +77,7 @@ class Handle:
         """After a fork. It lists anew, as the parent's copy has been ageing since the fork."""
         with self._lock:
             if self._view is None and not self.is_closed:
-                view = View(self.hub, self._kind, self.scope, self.config)
+                view = self._new_view()
                 for name, by in self._indexes.items():
                     view.add_index(name, self._index_function(by))
                 self._view = view
@@ -83,6 +86,12 @@ class Handle:
             if self._view is None:
                 raise StoppedError(f"The informer for {self.scope.describe()} was closed.")
             return self._view
+
+    def _new_view(self) -> View:
+        view = View(self.hub, self._kind, self.scope, self.config)
+        for part in view.parts if self._is_lasting else ():
+            part.is_lasting = True
+        return view
 
     def _index_function(self, by: str | IndexFunction) -> Callable[[Resource], object]:
         if not isinstance(by, str):

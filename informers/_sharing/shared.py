@@ -37,6 +37,8 @@ class SharedInformer:
         self.scope = scope
         self.config = config
         self.handles = 0
+        self.is_lasting = False
+        """Whether a caller asked for it, and not only a wait on the factory."""
         self.store = Store()
         self.health = Health(scope.describe(), on_error)
         report = self.health.reporter("transform")
@@ -71,7 +73,8 @@ class SharedInformer:
         return needs_a_person(error) and not awaits_crd
 
 
-def status_of(parts: Sequence[SharedInformer], namespaces: Sequence[str] = ()) -> InformerStatus:
+def status_of(parts: Sequence[SharedInformer]) -> InformerStatus:
+    namespaces = [name for part in parts if (name := part.scope.held.namespace)]
     return combined([part.status for part in parts], _backlog(parts), namespaces)
 
 

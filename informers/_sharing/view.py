@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from informers._base.config import InformerConfig
-from informers._base.errors import ConfigError
+from informers._base.errors import ConfigError, FieldCutError
 from informers._base.pausing import Pausing, Wake
 from informers._base.text import did_you_mean
 from informers._base.time import Deadline
 from informers._objects.identity import key_of
 from informers._objects.paths import as_text
 from informers._objects.resource import Resource
+from informers._objects.slimming import TRANSFORM_FAILED
 from informers._reflector.status import InformerStatus
+from informers._selectors.fields import FieldMatcher
 from informers._selectors.scope import Scope, ambiguous_name
 from informers._selectors.selection import Selection
 from informers._sharing.hub import Hub
@@ -50,6 +53,7 @@ class View:
             raise
         self.audience = Audience(scope.describe(), [part.feed for part in self.parts], self.lease, hub.pool)
         self._hub = hub
+        self._closing = threading.Lock()
         self._by_namespace = {part.scope.held.namespace: [part] for part in self.parts}
         self._clues = Clues(hub.transport, kind, scope, [part.store for part in self.parts], hub.timers)
         self._indexes: dict[str, list[UserIndex]] = {}
@@ -58,7 +62,7 @@ class View:
 
     @property
     def status(self) -> InformerStatus:
-        return status_of(self.parts, self.scope.namespaces)
+        return status_of(self.parts)
 
     def require_open(self) -> None:
         if self.lease.ended or self._first.feed.ended:
@@ -93,7 +97,7 @@ class View:
 
         def answer() -> list[Resource]:
             covered = [resource for part in parts for resource in part.store.covered_by(selection)]
-            return [*filter(matches_fields, covered)] if matches_fields else covered
+            return [each for each in covered if _matches(matches_fields, each)] if matches_fields else covered
 
         return self._lookup(parts, answer)
 
@@ -128,6 +132,8 @@ class View:
         return Member(self.wait(wanted, judge, fresh=fresh), self._clues, label)
 
     def close(self, deadline: Deadline) -> None:
+        if not self._closing.acquire(blocking=False):  # never released: its share is given up once
+            return
         stopped = [subscription for part in self.parts for subscription in part.feed.end(self.lease)]
         self._indexes = {}
         self._hub.release(self.parts, deadline)
@@ -140,3 +146,12 @@ class View:
     def _lookup(self, parts: Sequence[SharedInformer], answer: Callable[[], Answer]) -> Lookup[Answer]:
         self.require_open()
         return Lookup([part for part in parts if part.store.position is None], answer)
+
+
+def _matches(matcher: FieldMatcher, resource: Resource) -> bool:
+    try:
+        return matcher(resource)
+    except FieldCutError:
+        if resource._codec.cut != TRANSFORM_FAILED:
+            raise
+        return False  # as in an index: that was reported, and is about this object alone

@@ -31,7 +31,7 @@ class Backstage:
         self.factory = InformerFactory(kubeconfig=kubeconfig)
 
     def kind(self, resource: ResourceLike) -> Kind:
-        return self.factory._hub.resolver.resolve(resource)
+        return self.factory._roster.hub.resolver.resolve(resource)
 
     def send(
         self,
@@ -54,7 +54,7 @@ class Backstage:
         )
         payload = None if body is None else Payload(_METHODS[verb], content_type, msgspec.json.encode(body))
         purpose = Purpose(verb, "/".join(filter(None, (str(kind.type), name, part))), place)
-        transport = self.factory._hub.transport
+        transport = self.factory._roster.hub.transport
         with (
             transport.interruptible() as interrupter,
             transport.request(
@@ -65,11 +65,11 @@ class Backstage:
 
     def rest(self) -> None:
         """Leave no socket open between calls, as a test may be counting them."""
-        self.factory._hub.transport.drop_idle_connections()
+        self.factory._roster.hub.transport.drop_idle_connections()
 
     def established(self, definition: Mapping[str, Any]) -> Resource:
         """The CRD, once its kind can be used."""
-        self.factory._hub.resolver.forget()
+        self.factory._roster.hub.resolver.forget()
         with InformerFactory(kubeconfig=self._kubeconfig) as factory:  # its own, whose threads end with it
             return factory.wait_until(ready, definition)[0]
 

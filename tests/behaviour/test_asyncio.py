@@ -164,7 +164,8 @@ async def test_cancelling_releases_waits_requests_and_informers(factory, cluster
     await asyncio.wait(tasks)
     assert all(task.cancelled() for task in tasks)
     await elsewhere(
-        eventually, lambda: (subscribers(maps), subscribers(unsynced), len(factory._running())) == (0, 0, 2)
+        eventually,
+        lambda: (subscribers(maps), subscribers(unsynced), len(factory._roster.running())) == (0, 0, 2),
     )
     # What is left is the watch and the list of the two informers.
     await elsewhere(proxy.wait, lambda: sum(not exchange.done for exchange in proxy.exchanges) == 2)
@@ -277,3 +278,26 @@ def test_a_handler_ends_with_its_loop(maps):
     assert subscribers(maps) == 0
     with pytest.raises(StoppedError, match="cancelled"):
         registration.wait_for_sync()
+
+
+def test_a_handler_whose_loop_was_closed_under_it_collects_no_events(cluster, maps):
+    async def add():
+        await maps.aio.add_handler(on_add=anything).aio.wait_for_sync()
+
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(add())
+    loop.close()
+    maps.catch_up(cluster.create("a"))
+    assert maps.status.backlog == 0
+
+
+def test_a_generator_is_no_handler_as_its_body_would_never_run(maps):
+    def plain(obj):
+        yield
+
+    async def asynchronous(obj):
+        yield
+
+    for callback in (plain, asynchronous):
+        with pytest.raises(ConfigError, match="generator"):
+            maps.add_handler(on_add=callback)

@@ -112,3 +112,9 @@ def test_mistakes_are_refused(cluster, maps):
     maps.close()
     with pytest.raises(StoppedError):
         maps.catch_up(written)
+
+
+def test_a_write_to_another_name_than_the_informers_needs_no_wait(cluster, factory, proxy):
+    one = factory.informer("configmaps", namespace=cluster.namespace, field_selector="metadata.name=a")
+    one.catch_up(cluster.create("b"), timeout=0)
+    assert not proxy.seen("fresh")

@@ -69,7 +69,7 @@ def test_the_built_in_table_agrees_with_a_real_server(control_plane):
     from informers._wire.discovery import discover
 
     with InformerFactory(kubeconfig=control_plane.kubeconfig) as factory:
-        served = {kind.type: kind for kind in discover(factory._hub.transport, Interrupter()).kinds}
+        served = {kind.type: kind for kind in discover(factory._roster.hub.transport, Interrupter()).kinds}
         for kind in BUILT_IN_KINDS:
             assert (served[kind.type].name, served[kind.type].names) == (kind.name, kind.names)
         events = factory.informer(client.EventsV1Event), factory.informer(client.CoreV1Event)

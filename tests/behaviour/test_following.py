@@ -34,3 +34,11 @@ def test_both_states_of_an_update_are_asked_for_their_keys(cluster, maps):
         assert take(queue) == "first"
         cluster.patch("a", owners="second third")
         assert [take(queue) for _ in range(3)] == ["first", "second", "third"]
+
+
+def test_any_collection_but_a_tuple_is_several_keys(cluster, maps):
+    maps.catch_up(cluster.create("a", x="1", y="2"))
+    with WorkQueue() as queue:
+        queue.follow(maps, key=lambda item: item.data.keys()).wait_for_sync()
+        queue.follow(maps, key=lambda item: ("one", "key")).wait_for_sync()
+        assert [queue.get(timeout=0) for _ in range(3)] == ["x", "y", ("one", "key")]

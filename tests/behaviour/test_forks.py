@@ -1,12 +1,18 @@
 """A child that was forked while informers ran."""
 
 import multiprocessing
+import socket
+import ssl
+import subprocess
+import sys
 import threading
 import traceback
 
 import pytest
 
-from informers import StoppedError, WorkQueue, indexes
+from informers import ConfigError, InformerFactory, StoppedError, WorkQueue, indexes
+from informers._base import forks
+from informers._connection import transport
 from informers._objects import resource
 from informers._reflector import driver
 from informers._waits import freshness
@@ -114,7 +120,7 @@ def test_one_that_only_closes_things_opens_nothing_and_leaves_the_parent_alone(
 def test_locks_that_another_thread_held_at_the_fork_do_not_matter(cluster, factory, maps, gate):
     maps.catch_up(cluster.create("a", colour="red"))
     cluster.create_crd(group := f"{unique('fork')}.example.com")
-    hub, store = factory._hub, maps._handle.view.parts[0].store
+    hub, store = factory._roster.hub, maps._handle.view.parts[0].store
     locks = [hub._lock, hub.transport._lock, hub.transport._credentials._lock, hub.resolver._lock, store.lock]
 
     def hold():
@@ -153,3 +159,64 @@ def test_a_grandchild_resumes_too(cluster, maps):
     child = Child(use)
     cluster.create("a")
     assert child.result() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("owner", "step"), [(transport, "tls_context"), (socket, "getaddrinfo"), (ssl.SSLSocket, "do_handshake")]
+)
+def test_a_fork_waits_for_steps_that_hold_locks_inside_c(control_plane, monkeypatch, gate, owner, step):
+    original, inside = getattr(owner, step), []
+
+    def held(*arguments, **options):
+        inside.append(step)
+        gate()
+        inside.pop()
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(owner, step, held)
+    monkeypatch.setattr(forks, "_NETWORK_STEP", PATIENCE)
+    with InformerFactory(kubeconfig=control_plane.kubeconfig) as factory:
+        spaces = factory.informer("namespaces")
+        gate.wait_until_reached()
+        threading.Timer(0.05, gate.open).start()
+        assert Child(lambda: (list(inside), spaces.get("default").kind)).result() == ([], "Namespace")
+
+
+def test_a_fork_does_not_wait_for_a_step_that_hangs_on_the_network(gate):
+    def hang():
+        with forks.held_off(0.01):
+            gate()
+
+    in_background(hang)
+    gate.wait_until_reached()
+    assert Child(lambda: "forked").result() == "forked"
+
+
+def test_a_fork_during_the_import_of_the_models_hangs_neither_process():
+    program = """
+import os, sys, threading, time
+from informers import Resource
+
+pod = Resource.from_dict({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {}})
+threading.Thread(target=lambda: pod.spec.node_name).start()
+while "kubernetes" not in sys.modules:
+    time.sleep(0.001)
+if not os.fork():
+    os._exit(pod.status.phase or 7)
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=20, check=False).returncode == 7
+
+
+def test_a_queue_says_that_it_no_longer_follows(cluster, maps):
+    maps.catch_up(cluster.create("a"))
+
+    def use():
+        with pytest.raises(ConfigError, match="Call follow again"):
+            queue.get(timeout=0)
+        queue.follow(maps)
+        return queue.get()
+
+    with WorkQueue() as queue:
+        queue.follow(maps)
+        assert Child(use).result() == f"{cluster.namespace}/a"

@@ -8,10 +8,10 @@ import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from informers import ApiError, InformerConfig, InformerFactory
+from informers import ApiError, InformerConfig, InformerFactory, Shard
 from informers._reflector import health
 from informers.metrics import InformerCollector
-from tests.support.observe import anything, eventually
+from tests.support.observe import anything, eventually, in_background
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_backlogs_and_merges_show_in_the_status_and_in_metrics(cluster, factory,
     def slow(event):
         gate()
 
-    registry, subject = CollectorRegistry(), f"configmaps in {cluster.namespace}"
+    registry = CollectorRegistry()
     registry.register(InformerCollector(factory))
     twin = factory.informer("configmaps", namespace=cluster.namespace, config=InformerConfig(page_size=7))
     twin.wait_for_sync()
@@ -103,7 +103,7 @@ def test_backlogs_and_merges_show_in_the_status_and_in_metrics(cluster, factory,
 
     families = text_string_to_metric_families(generate_latest(registry).decode())
     samples = [sample for family in families for sample in family.samples]
-    assert {sample.labels["informer"] for sample in samples} == {subject}
+    assert {sample.labels["resource_namespace"] for sample in samples} == {cluster.namespace}
     values = {sample.name.removeprefix("informers_"): sample.value for sample in samples}
     assert len(values) == len(samples)
     expected = {
@@ -117,3 +117,43 @@ def test_backlogs_and_merges_show_in_the_status_and_in_metrics(cluster, factory,
     assert {name: values[name] for name in expected} == expected
     registration.remove()
     assert (maps.status.backlog, maps.status.merges) == (0, 4)
+
+
+def test_a_watch_that_was_never_allowed_gets_no_grace(factory, start, proxy):
+    proxy.always("watch", lambda exchange: exchange.refuse(403))
+    maps = start()
+    eventually(lambda: maps.status.last_error)
+    assert maps.has_synced
+    assert not factory.healthy(grace=1000)
+
+
+def test_a_wait_on_the_factory_is_not_one_of_its_informers(cluster, factory, proxy, gate):
+    registry = CollectorRegistry()
+    registry.register(InformerCollector(factory))
+    proxy.on("list", lambda exchange: gate() or exchange.forward())
+    waiting = in_background(factory.wait_until_gone, "configmap/a", namespace=cluster.namespace)
+    gate.wait_until_reached()
+    assert factory.healthy()
+    factory.wait_for_sync(timeout=0)
+    assert b"configmaps" not in generate_latest(registry)
+    gate.open()
+    waiting.result()
+
+
+def test_labels_say_what_each_cache_holds(cluster, factory):
+    registry, spaces = CollectorRegistry(), sorted([cluster.namespace, cluster.new_namespace()])
+    registry.register(InformerCollector(factory))
+    secrets = factory.informer(
+        "secrets", namespace=spaces, label_selector="a=b", field_selector="data.pin=1234", shard=Shard(1, 2)
+    )
+    secrets.add_handler(on_add=print)
+    common = {"resource": "secrets", "selector": "a=b,data.pin=<hidden>", "shard": "1/2"}
+    for name in spaces:
+        assert registry.get_sample_value("informers_objects", common | {"resource_namespace": name}) == 0
+    of_handler = {"resource_namespace": ",".join(spaces), "handler": "print"}
+    assert registry.get_sample_value("informers_backlog", common | of_handler) == 0
+
+
+def test_the_status_is_by_namespace_for_one_as_for_several(cluster, factory, maps):
+    assert list(maps.status.namespaces) == [cluster.namespace]
+    assert factory.informer("namespaces").status.namespaces == {}

@@ -137,7 +137,7 @@ def test_an_interrupt_spares_a_connection_that_is_back_in_the_pool(factory, prox
 
     proxy.on("discovery", at_once)
     interrupter = Interrupter()
-    with factory._hub.transport.request(
+    with factory._roster.hub.transport.request(
         "/api", {}, accept="*/*", timeout=PATIENCE, interrupter=interrupter
     ) as reply:
         assert (next(reply.blocks()), interrupter._socket) == (b"{}", None)

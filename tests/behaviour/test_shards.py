@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from informers import ConfigError, InformerConfig, Shard, WaitTimeoutError
+from informers import ConfigError, InformerConfig, Resource, Shard, WaitTimeoutError
 from informers._selectors.shard import fnv1a
 from informers._waits import clues
 from tests.support.observe import anything, names, record
@@ -143,3 +143,12 @@ def test_a_pod_knows_its_shard(monkeypatch, environment, expected):
     else:
         with pytest.raises(ConfigError, match=expected):
             Shard.of_this_pod(4)
+
+
+def test_owns_takes_a_dict_too_and_refuses_what_has_no_uid():
+    wire = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "uid": "1"}}
+    for index in range(2):
+        assert Shard(index, 2).owns(wire) == Shard(index, 2).owns(Resource.from_dict(wire))
+    for mistake in ("shop/a", {"metadata": {"name": "a"}}):
+        with pytest.raises(ConfigError, match=r"metadata\.uid"):
+            Shard(0, 2).owns(mistake)

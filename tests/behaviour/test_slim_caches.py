@@ -218,7 +218,7 @@ def test_equal_options_share_a_cache_and_others_do_not(pods, factory):
         {},
     ]:
         pods(**options)
-    assert len(factory._running()) == 4
+    assert len(factory._roster.running()) == 4
 
 
 def test_a_secrets_cut_map_stays_hidden(factory, cluster):
@@ -246,3 +246,56 @@ def test_a_secrets_cut_map_stays_hidden(factory, cluster):
 def test_options_that_make_no_sense_are_refused(factory, options, message):
     with pytest.raises(ConfigError, match=message):
         factory.informer("pods", **options)
+
+
+APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+@pytest.fixture
+def secrets(factory, cluster):
+    metadata = {"name": "a", "annotations": {APPLIED: '{"data":{"tls":"a2V5"}}', "other": "x"}}
+    cluster.call(
+        "POST", cluster.path("secrets"), {"metadata": metadata, "data": {"tls": "a2V5", "tls.crt": ""}}
+    )
+    return functools.partial(factory.informer, "secrets", namespace=cluster.namespace)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"metadata_only": True},
+        {"drop": "data"},
+        {"drop": "data.tls"},
+        {"keep": ["data.tls.crt", "metadata.annotations"]},
+        {"transform": lambda secret: secret | {"data": {}}},
+    ],
+)
+def test_a_secrets_data_that_was_cut_does_not_stay_in_kubectls_copy(secrets, options):
+    secret = secrets(**options).get("a")
+    assert "a2V5" not in str(secret.to_dict())
+    assert secret.metadata.annotations["other"] == "x"
+    with pytest.raises(FieldCutError):
+        secret.metadata.annotations.get(APPLIED)
+
+
+def test_kubectls_copy_stays_with_the_data_or_when_it_is_named(secrets):
+    for options in ({"drop": "type"}, {"keep": f"metadata.annotations.{APPLIED}"}):
+        assert APPLIED in secrets(**options).get("a").metadata.annotations
+
+
+def test_a_part_that_a_transform_sets_to_none_or_leaves_out_of_a_new_list_is_cut(pods):
+    def transform(pod):
+        pod["status"] = pod["spec"]["nodeName"] = None
+        pod["spec"]["containers"] = [{"name": "one"}, {"name": "two"}]
+        return pod
+
+    pod = pods(transform=transform).get("a")
+    for read in (lambda: pod.status, lambda: pod.spec.node_name, lambda: pod.spec.containers[0].image):
+        with pytest.raises(FieldCutError):
+            read()
+
+
+def test_one_object_whose_transform_raised_does_not_break_lists_by_field(pods, cluster):
+    cluster.create_pod("b", nodeName="worker-1")
+    slim = pods(transform=lambda pod: 1 / 0 if pod["metadata"]["name"] == "a" else pod)
+    assert names(slim.list(field_selector="spec.nodeName=worker-1")) == ["b"]

@@ -39,10 +39,8 @@ def test_it_answers_follows_and_reports_an_outage(serve, cluster, proxy):
         assert (pods_on("worker-1"), service.get("/healthz").status) == ([("a", "Pending")], 200)
         cluster.set_status("a", phase="Running")
         eventually(lambda: pods_on("worker-1") == [("a", "Running")])
-        assert (
-            f'informers_objects{{informer="pods in {cluster.namespace}"}} 2.0'
-            in service.get("/metrics").data.decode()
-        )
+        labels = f'resource="pods",resource_namespace="{cluster.namespace}",selector="",shard=""'
+        assert f"informers_objects{{{labels}}} 2.0" in service.get("/metrics").data.decode()
         with proxy.down():
             eventually(lambda: service.get("/healthz").status == 503)
             assert pods_on("worker-2") == [("b", "Pending")]

@@ -4,6 +4,7 @@ import asyncio
 import collections
 import sys
 import threading
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from informers import ConfigError, StoppedError, WaitTimeoutError, WorkQueue
-from informers._queues import queue as queue_module
+from informers._queues import keys as queue_module
 from informers._queues.schedule import Schedule
 from tests.support.objects import resource
 from tests.support.observe import in_background
@@ -176,6 +177,8 @@ def test_mistakes(queue):
         (lambda: queue.add(resource()), "cannot be a Resource"),
         (lambda: queue.add(["a"]), "cannot be a list"),
         (lambda: queue.add("a", after=-1), "negative"),
+        (lambda: queue.follow("pods"), "takes an Informer"),
+        (lambda: WorkQueue(retries_per_second=0), "retries_per_second"),
         (lambda: queue.done("a"), "not being worked on"),
         (lambda: queue.run(reconcile), "async function"),
         (lambda: queue.run(print, workers=0), "workers"),
@@ -223,7 +226,71 @@ def test_cancelling_loses_no_key_and_a_busy_queue_shares_the_loop(queue):
         await asyncio.sleep(0)
         running.cancel()
         await asyncio.gather(waiting, running, return_exceptions=True)
-        assert not queue._sleepers._wakes
+        assert not queue._keys._sleepers._wakes
         return {await queue.aio.get(), await queue.aio.get()}
 
     assert asyncio.run(asyncio.wait_for(main(), PATIENCE)) == {"a", "b"}
+
+
+def test_retries_of_many_keys_are_spread_out(clock):
+    queue = WorkQueue(first_retry=0.01, longest_retry=5, retries_per_second=10)
+    for key in range(200):
+        queue.add(key)
+    delays = [queue.retry(key) for key in due(queue)]
+    assert delays[:100] == [0.01] * 100
+    assert delays[100:] == pytest.approx([min(number / 10, 5) for number in range(1, 101)])
+    assert queue.retries == 200
+
+
+def test_an_outage_that_fails_every_key_is_logged_a_few_times(queue, caplog):
+    def reconcile(key):
+        if key == 49:
+            queue.close()
+        raise KeyError(key)
+
+    for key in range(50):
+        queue.add(key)
+    in_background(queue.run, reconcile).result()
+    assert 0 < len(caplog.records) <= 3
+
+
+def test_a_delay_that_is_already_over_means_at_once(queue):
+    delays = [-1.5, timedelta(seconds=-1)]
+    queue.add("a")
+    in_background(queue.run, lambda key: delays.pop() if delays else queue.close()).result()
+    assert queue.retries == 0
+
+
+def test_a_cancellation_from_inside_reconcile_is_a_failure_and_one_from_outside_is_not():
+    async def main():
+        again = asyncio.Event()
+
+        async def reconcile(key):
+            if not queue.failures(key):
+                raise asyncio.CancelledError
+            again.set()
+            await asyncio.Event().wait()
+
+        async with WorkQueue() as queue:
+            queue.add("a")
+            running = asyncio.create_task(queue.aio.run(reconcile))
+            await again.wait()
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
+            assert (queue.failures("a"), queue.backlog) == (1, 1)
+        with pytest.raises(StoppedError):
+            await queue.aio.get()
+
+    asyncio.run(asyncio.wait_for(main(), 10))
+
+
+def test_a_worker_that_was_woken_for_a_key_and_is_cancelled_passes_it_on(queue):
+    async def main():
+        for cancelled in (0, 1):
+            workers = [asyncio.create_task(queue.aio.get()) for _ in range(2)]
+            await asyncio.sleep(0)
+            queue.add(cancelled)
+            workers.pop(cancelled).cancel()
+            assert await workers[0] == cancelled
+
+    asyncio.run(asyncio.wait_for(main(), PATIENCE))
