@@ -8,9 +8,11 @@ from informers._conversion.errors import (
     RoundTripError,
 )
 from informers._conversion.review import ConversionRequest, ConversionResponse, ConversionReview, Status
+from informers._conversion.serving import AsgiApplication, WsgiApplication
 from informers._conversion.webhook import Webhook
 
 __all__ = [
+    "AsgiApplication",
     "ConversionError",
     "ConversionRequest",
     "ConversionResponse",
@@ -21,6 +23,7 @@ __all__ = [
     "RoundTripError",
     "Status",
     "Webhook",
+    "WsgiApplication",
 ]
 
 # Tracebacks then name the module that the errors are imported from.

@@ -18,28 +18,39 @@ def split(address):
     return {"host": host, "port": int(port)}
 
 
+def spec_of(gadget):
+    """During a server-side apply any field may be missing or null, even a required one."""
+    return gadget.get("spec") or {}
+
+
 def v2_from_hub(gadget):
-    gadget["spec"] |= split(gadget["spec"].pop("address"))
+    spec = spec_of(gadget)
+    if "address" in spec:
+        spec |= split(spec.pop("address"))
     return gadget
 
 
 def v2_to_hub(gadget):
-    spec = gadget["spec"]
-    spec["address"] = f"{spec.pop('host')}:{spec.pop('port')}"
+    spec = spec_of(gadget)
+    if "host" in spec or "port" in spec:
+        spec["address"] = f"{spec.pop('host', '')}:{spec.pop('port', 0)}"
     return gadget
 
 
 def v3_from_hub(gadget):
-    more = json.loads(gadget["metadata"].get("annotations", {}).pop(MORE_ENDPOINTS, "[]"))
-    gadget["spec"]["endpoints"] = [split(gadget["spec"].pop("address")), *more]
+    spec, more = spec_of(gadget), (gadget["metadata"].get("annotations") or {}).pop(MORE_ENDPOINTS, "[]")
+    if "address" in spec:
+        spec["endpoints"] = [split(spec.pop("address")), *json.loads(more)]
     return gadget
 
 
 def v3_to_hub(gadget):
-    first, *more = gadget["spec"].pop("endpoints")
-    gadget["spec"]["address"] = f"{first['host']}:{first['port']}"
-    if more:
-        gadget["metadata"].setdefault("annotations", {})[MORE_ENDPOINTS] = json.dumps(more)
+    spec, metadata = spec_of(gadget), gadget["metadata"]
+    if endpoints := spec.pop("endpoints", None):
+        first, *more = endpoints
+        spec["address"] = f"{first['host']}:{first['port']}"
+        if more:
+            metadata["annotations"] = (metadata.get("annotations") or {}) | {MORE_ENDPOINTS: json.dumps(more)}
     return gadget
 
 

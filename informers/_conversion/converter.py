@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import inspect
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeAlias
 
 from informers._base import names
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError
-from informers._base.remembered import remembered
 from informers._base.text import printable
+from informers._conversion.answering import Answerer
 from informers._conversion.errors import ConversionError, RoundTripError
 from informers._conversion.review import Status
-from informers._conversion.round_trip import differences
-from informers._conversion.rules import Object, broken_rule, describe
-from informers._conversion.serving import AsgiApplication, WsgiApplication
-from informers._conversion.webhook import Webhook
+from informers._conversion.round_trip import differences, parts
+from informers._conversion.rules import Object, broken_rule, describe, plain
+from informers._conversion.serving import AsgiApplication, Gateway, WsgiApplication
 from informers._objects.resource import Resource
 
 Conversion: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
@@ -31,11 +29,22 @@ class Converter:
             raise ConfigError(f"group must be the CRD's, like 'example.com', with no version, not {group!r}.")
         if not isinstance(kind, str) or names.dns_1035_label(kind.lower()):
             raise ConfigError(f"kind must be the CRD's, like 'Widget', not {kind!r}.")
-        self.group = group
-        self.kind = kind
-        self.hub = _checked_version(hub)
+        self._group, self._kind, self._hub = group, kind, _checked_version(hub)
+        self._gateway = Gateway(Answerer([self]))
         self._to_hub: dict[str, Conversion] = {}
         self._from_hub: dict[str, Conversion] = {}
+
+    @property
+    def group(self) -> str:
+        return self._group
+
+    @property
+    def kind(self) -> str:
+        return self._kind
+
+    @property
+    def hub(self) -> str:
+        return self._hub
 
     @property
     def versions(self) -> tuple[str, ...]:
@@ -43,7 +52,7 @@ class Converter:
         return self.hub, *self._to_hub
 
     def spoke(self, version: str, *, to_hub: Conversion, from_hub: Conversion) -> Self:
-        """Each function gets a copy of the object, and returns a dict. It need not set apiVersion."""
+        """Each function gets a copy of the object, in which any field may be missing, and returns a dict."""
         if _checked_version(version) in self.versions:
             raise ConfigError(
                 f"{version} is already {'the hub' if version == self.hub else 'a spoke'} of {self.kind}."
@@ -66,44 +75,51 @@ class Converter:
             current = self._step(current, self._from_hub[target], f"from_hub of {target}", target)
         return current
 
-    def check_round_trip(self, *objects: Mapping[str, Any] | Resource) -> None:
-        """Take each to every other version and back. RoundTripError names each field that differs."""
+    def check_round_trip(self, *objects: Mapping[str, Any] | Resource, partial: bool = True) -> None:
+        """Take each to every other version and back. RoundTripError names each field that differs.
+
+        With `partial`, each must also convert with fields left out, as it comes during a server-side apply.
+        """
         if not objects or not self._to_hub:
             raise ConfigError("A round trip needs at least one object, and a converter with a spoke.")
-        lines, fields = [], []
+        trips = []
         for original in map(_copy_of, objects):
             own = self._version_in(original.get("apiVersion"), original)
-            for other in (version for version in self.versions if version != own):
-                for path, fate in differences(original, self.convert(self.convert(original, other), own)):
-                    lines.append(
-                        f"  {describe(original)}, {own} to {other} and back: {printable(f'{path} {fate}')}"
-                    )
-                    fields.append(path)
-        if lines:
-            advice = "A version with no place for a field can carry it in an annotation."
-            raise RoundTripError(
-                "\n".join([f"A round trip changed objects. {advice}", *lines]),
-                fields=[*dict.fromkeys(fields)],
-            )
+            trips += [(original, own, other) for other in self.versions if other != own]
+        _raise_findings(
+            "A round trip changed objects. A version that lacks a field can carry it in an annotation.",
+            [
+                (path, f"{describe(original)}, {own} to {other} and back: {path} {fate}")
+                for original, own, other in trips
+                for path, fate in differences(original, self.convert(self.convert(original, other), own))
+            ],
+        )
+        _raise_findings(
+            "During a server-side apply any field may be missing or null, even a required one.",
+            [each for trip in trips for each in self._failures_on_parts(*trip)] if partial else [],
+        )
 
     def review(self, review: Mapping[str, Any]) -> dict[str, Any]:
         """The reply to a ConversionReview, both in wire form. Whatever goes wrong is a Failure in it."""
-        return self._webhook.review(review)
+        return self._gateway.answerer.review(review)
 
     @property
     def wsgi(self) -> WsgiApplication:
-        return self._webhook.wsgi
+        return WsgiApplication(self._gateway)
 
     @property
     def asgi(self) -> AsgiApplication:
-        return self._webhook.asgi
+        return AsgiApplication(self._gateway)
 
     def __repr__(self) -> str:
         return f"<Converter for {self.kind}.{self.group}: {', '.join(self.versions)}>"
 
-    @remembered
-    def _webhook(self) -> Webhook:
-        return Webhook(self)
+    def _failures_on_parts(self, original: Object, own: str, other: str) -> Iterator[tuple[str, str]]:
+        for path, lack, part in parts(original):
+            try:
+                self.convert(self.convert(part, other), own)
+            except ConversionError as error:
+                yield path, f"{own} to {other} and back, {lack}: {error}"
 
     def _version_in(self, api_version: object, obj: Object) -> str:
         group, _, version = str(api_version).rpartition("/")
@@ -124,7 +140,7 @@ class Converter:
             result.close()
         if isinstance(result, Mapping):
             try:
-                result = _plain(result) | {"apiVersion": api_version}
+                result = plain(result) | {"apiVersion": api_version}
             except (TypeError, ValueError, RecursionError) as problem:
                 raise ConversionError(f"{failure} returned what is not JSON: {problem}.") from None
         if problem_text := broken_rule(original, result, api_version):
@@ -133,16 +149,16 @@ class Converter:
         return result
 
 
+def _raise_findings(summary: str, findings: list[tuple[str, str]]) -> None:
+    if findings:
+        lines = (f"  {printable(line)}" for _, line in findings)
+        raise RoundTripError("\n".join([summary, *lines]), fields=[*dict(findings)])
+
+
 def _checked_version(version: str) -> str:
     if not isinstance(version, str) or names.dns_1035_label(version):
         raise ConfigError(f"A version is a name like 'v1', with no group, not {version!r}.")
     return version
-
-
-def _plain(obj: Mapping[str, Any]) -> Object:
-    # Not msgspec, which would turn NaN into null and bytes into base64 without a word.
-    copy: Object = json.loads(json.dumps(dict(obj), allow_nan=False))
-    return copy
 
 
 def _copy_of(obj: Mapping[str, Any] | Resource) -> Object:
@@ -151,6 +167,6 @@ def _copy_of(obj: Mapping[str, Any] | Resource) -> Object:
     if not isinstance(obj, Mapping):
         raise ConfigError(f"An object to convert is a dict or a Resource, not {type(obj).__name__}.")
     try:
-        return _plain(obj)
+        return plain(obj)
     except (TypeError, ValueError, RecursionError) as problem:
         raise ConversionError(f"Cannot convert {describe(obj)}, which is not JSON: {problem}.") from None

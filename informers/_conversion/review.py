@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -24,6 +25,10 @@ class Status:
     reason: str = ""
     status: str = _FAILURE
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(value, str) for value in vars(self).values()):
+            raise TypeError("A Status holds text. For an exception, use Status.from_exception(error).")
+
     @classmethod
     def from_exception(cls, error: BaseException) -> Self:
         """The message has the exception's type, as `KeyError: 'size'` means little without it."""
@@ -41,6 +46,12 @@ class ConversionRequest:
     desired_api_version: str
     objects: list[dict[str, Any]] = field(repr=False)
     """They may be of different versions."""
+    _as_they_came: list[Object] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        # A response is checked against these, as its maker may have changed `objects` in place.
+        heads = [{key: obj[key] for key in ("kind", "metadata") if key in obj} for obj in self.objects]
+        object.__setattr__(self, "_as_they_came", copy.deepcopy(heads))
 
     @classmethod
     def from_review(cls, review: ConversionReview) -> ConversionRequest:
@@ -64,7 +75,7 @@ class ConversionResponse:
     def success(cls, request: ConversionRequest, objects: Iterable[dict[str, Any]]) -> Self:
         """Raises ConversionError for objects that the server would refuse, or silently change back."""
         converted = list(objects)
-        check_all(request.objects, converted, request.desired_api_version)
+        check_all(request._as_they_came, converted, request.desired_api_version)
         return cls(uid=request.uid, result=Status(status=_SUCCESS), converted_objects=converted)
 
     @classmethod

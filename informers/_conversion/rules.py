@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -16,6 +17,13 @@ _IDENTITY = ("name", "namespace", "uid")
 _TAGS = ("labels", "annotations")
 
 
+def plain(obj: Mapping[str, Any]) -> Object:
+    """A copy. Raises TypeError, ValueError or RecursionError for what is not JSON."""
+    # Not msgspec, which would turn NaN into null and bytes into base64 without a word.
+    copy: Object = json.loads(json.dumps(dict(obj), allow_nan=False, ensure_ascii=False).encode())
+    return copy
+
+
 def metadata_of(obj: Mapping[str, Any]) -> Mapping[str, Any]:
     metadata = obj.get("metadata")
     return metadata if isinstance(metadata, Mapping) else {}
@@ -27,7 +35,7 @@ def describe(obj: Mapping[str, Any]) -> str:
     return printable(f"{obj.get('kind', 'object')} {key_of(metadata.get('namespace'), str(name))}", 400)
 
 
-def check_all(originals: Sequence[Object], converted: Sequence[object], api_version: str) -> None:
+def check_all(originals: Sequence[Object], converted: Sequence[Object], api_version: str) -> None:
     if len(converted) != len(originals):
         raise ConversionError(
             f"A reply needs one object for each of the {len(originals)} in the request, "
@@ -39,6 +47,10 @@ def check_all(originals: Sequence[Object], converted: Sequence[object], api_vers
             if is_moved and any(_identity(result) == _identity(other) for other in originals):
                 problem = f"the reply has another object at index {number}, and must keep the request's order"
             raise ConversionError(f"Cannot convert {describe(original)}: {problem}.")
+        try:
+            plain(result)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ConversionError(f"Cannot convert {describe(original)}: it is not JSON: {error}.") from None
 
 
 def broken_rule(original: Object, converted: object, api_version: str) -> str | None:
@@ -64,7 +76,9 @@ def _broken_rules(original: Object, converted: object, api_version: str) -> Iter
             yield f"metadata.{field} must stay {old!r}, and became {new!r}"
     # Models write out as null or empty what the wire leaves out.
     for field in dict.fromkeys([*before, *after]):
-        if (before.get(field) or None) != (after.get(field) or None):
+        if field in _TAGS and not isinstance(after.get(field), Mapping | None):
+            yield f"metadata.{field} must be a dict, not {type(after[field]).__name__}"
+        elif (before.get(field) or None) != (after.get(field) or None):
             if field in _TAGS:
                 yield from _invalid_tags(field, after.get(field) or {})
             else:
@@ -74,10 +88,7 @@ def _broken_rules(original: Object, converted: object, api_version: str) -> Iter
                 )
 
 
-def _invalid_tags(field: str, tags: object) -> Iterator[str]:
-    if not isinstance(tags, Mapping):
-        yield f"metadata.{field} must be a dict, not {type(tags).__name__}"
-        return
+def _invalid_tags(field: str, tags: Mapping[Any, Any]) -> Iterator[str]:
     for key, value in tags.items():
         if not (isinstance(key, str) and isinstance(value, str)):
             yield f"metadata.{field} must map strings to strings, and has {type(value).__name__} at {key!r}"

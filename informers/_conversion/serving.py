@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
+from informers._conversion.answering import Answerer
 from informers._conversion.errors import MalformedReviewError
 from informers._conversion.review import ConversionResponse, ConversionReview, Status
 
 _Message: TypeAlias = MutableMapping[str, Any]
 
+# The server was seen to send one object a call, and etcd stores none over 1.5 MiB by default.
+MAX_BODY_BYTES = 32 * 1024 * 1024
 _BLOCK = 256 * 1024
 
 
@@ -29,9 +32,11 @@ class _Reply(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answerer:
-    answer: Callable[[Mapping[str, Any]], ConversionResponse]
-    max_body_bytes: int
+class Gateway:
+    """What WSGI and ASGI have in common."""
+
+    answerer: Answerer
+    max_body_bytes: int = MAX_BODY_BYTES
 
     def before_the_body(self, method: str, length: str) -> _Reply | None:
         if method != "POST":
@@ -49,12 +54,14 @@ class Answerer:
             return _refusal(HTTPStatus.BAD_REQUEST, "The body is not JSON, or is nested too deeply.")
         try:
             # 200 for a failure too, or the server would not look at its message.
-            return _reply(HTTPStatus.OK, self.answer(review))
+            return _reply(HTTPStatus.OK, self.answerer.answer(review))
         except MalformedReviewError as error:
+            self.answerer.report(str(error))
             return _refusal(HTTPStatus.BAD_REQUEST, str(error))
 
     def _too_large(self) -> _Reply:
         message = f"The body is over {self.max_body_bytes:,} bytes. Raise the Webhook's max_body_bytes."
+        self.answerer.report(message)
         return _refusal(HTTPStatus(413), message)
 
 
@@ -69,22 +76,19 @@ def _refusal(status: HTTPStatus, message: str) -> _Reply:
 class WsgiApplication:
     """It answers at every path."""
 
-    def __init__(self, answerer: Answerer) -> None:
-        self._answerer = answerer
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
 
     def __call__(self, environ: dict[str, Any], start_response: Callable[..., object]) -> Iterable[bytes]:
-        answerer, method, length = (
-            self._answerer,
-            environ["REQUEST_METHOD"],
-            environ.get("CONTENT_LENGTH") or "",
-        )
-        reply = answerer.before_the_body(method, length) or answerer.to_the_body(self._body(environ, length))
+        gateway, method = self._gateway, environ["REQUEST_METHOD"]
+        length = environ.get("CONTENT_LENGTH") or ""
+        reply = gateway.before_the_body(method, length) or gateway.to_the_body(self._body(environ, length))
         start_response(f"{reply.status.value} {reply.status.phrase}", reply.headers)
         return [] if method == "HEAD" else [reply.body]
 
     def _body(self, environ: dict[str, Any], length: str) -> bytearray:
         # With no length, reading would hang unless the server ends the stream by itself.
-        unknown = self._answerer.max_body_bytes + 1 if environ.get("wsgi.input_terminated") else 0
+        unknown = self._gateway.max_body_bytes + 1 if environ.get("wsgi.input_terminated") else 0
         body, wanted = bytearray(), int(length or unknown)
         while len(body) < wanted and (block := environ["wsgi.input"].read(min(_BLOCK, wanted - len(body)))):
             body += block
@@ -94,8 +98,8 @@ class WsgiApplication:
 class AsgiApplication:
     """It answers at every path. It is an object, as servers take a bound method for an older protocol."""
 
-    def __init__(self, answerer: Answerer) -> None:
-        self._answerer = answerer
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
 
     async def __call__(
         self,
@@ -117,13 +121,13 @@ class AsgiApplication:
         import asyncio
 
         length = dict(scope.get("headers", ())).get(b"content-length", b"").decode("latin-1")
-        if refusal := self._answerer.before_the_body(scope["method"], length):
+        if refusal := self._gateway.before_the_body(scope["method"], length):
             return refusal
         body, has_more = bytearray(), True
-        while has_more and len(body) <= self._answerer.max_body_bytes:
+        while has_more and len(body) <= self._gateway.max_body_bytes:
             message = await receive()
             if message["type"] == "http.disconnect":
                 return None
             body += message.get("body", b"")
             has_more = message.get("more_body", False)
-        return await asyncio.to_thread(self._answerer.to_the_body, body)
+        return await asyncio.to_thread(self._gateway.to_the_body, body)

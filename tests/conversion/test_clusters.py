@@ -4,8 +4,9 @@ import contextlib
 
 import pytest
 
-from informers import ApiError, InformerFactory, WaitTimeoutError, conditions
+from informers import ApiError, ConfigError, InformerFactory, WaitTimeoutError, conditions
 from informers._waits import clues
+from informers.conversion import Converter, Webhook
 from informers.testing import FakeCluster
 from tests.support.gadgets import ENDPOINTS, EXAMPLE, Certificate, definition, example_converter, gadget
 from tests.support.observe import anything, record
@@ -94,3 +95,38 @@ def test_the_fake_says_what_it_cannot_call():
         fake.apply(gadget(address="a:1"))
         with pytest.raises(ApiError, match="Pass its Converter in converters="):
             fake.apply(gadget("v2", "b", **ENDPOINTS[0]))
+
+
+def test_a_manifest_moves_from_version_to_version_by_apply(server, cluster):
+    for body in (gadget(address="a:1"), gadget("v2", **ENDPOINTS[1]), gadget("v3", endpoints=ENDPOINTS)):
+        applied = server.apply(body, namespace=cluster.namespace)
+        assert applied.spec == body["spec"]
+    assert [entry.manager for entry in applied.metadata.managed_fields] == ["informers.testing"]
+
+
+def test_a_watch_on_the_fake_goes_on_once_the_bad_object_is_repaired():
+    with FakeCluster(converters=example_converter()) as fake, InformerFactory(fake.api_client) as factory:
+        fake.apply(definition())
+        watched = factory.informer("gadgets.v2.example.com")
+        watched.wait_for_sync()
+        fake.apply(gadget(address="no port"))
+        fake.apply(gadget(address="a:1"))
+        assert watched.wait_until(anything, name="a", fresh=False, timeout=10).spec.port == 1
+
+
+def test_the_fake_warns_of_a_field_that_is_left_for_it_to_prune(caplog):
+    def from_hub(obj):
+        return obj | {"spec": obj.get("spec", {}) | ENDPOINTS[0]}
+
+    converter = Converter(group="example.com", kind="Gadget").spoke("v2", to_hub=dict, from_hub=from_hub)
+    with FakeCluster(converters=converter) as fake, InformerFactory(fake.api_client) as factory:
+        fake.apply([definition(), gadget(address="a:1"), gadget(name="b", address="a:1")])
+        factory.list_once("gadgets.v2.example.com")
+    (warning,) = caplog.messages
+    assert "to example.com/v2 left spec.address" in warning
+
+
+@pytest.mark.parametrize("mistake", [None, Webhook(example_converter()), [Webhook(example_converter())]])
+def test_the_fake_takes_only_converters(mistake):
+    with pytest.raises(ConfigError, match="converters takes"):
+        FakeCluster(converters=mistake)

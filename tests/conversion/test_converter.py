@@ -57,6 +57,8 @@ def test_each_function_sees_its_own_version_and_none_runs_for_nothing():
         (lambda obj: {"kind": "Gadget"}, "must have the object's metadata"),
         (lambda obj: obj | {"spec": float("nan")}, "not JSON"),
         (lambda obj: obj | {"spec": datetime.date.min}, "not JSON"),
+        (lambda obj: obj | {"spec": "\ud800"}, "not JSON"),
+        (changing(labels=""), "metadata.labels must be a dict, not str"),
         (changing(name="b"), "metadata.name must stay 'a', and became 'b'"),
         (changing(namespace=None), "metadata.namespace must stay"),
         (changing(uid="u2"), "metadata.uid must stay"),
@@ -146,3 +148,37 @@ async def asynchronous(obj):
 def test_mistakes_are_refused(mistake, message):
     with pytest.raises(ConfigError, match=message):
         mistake()
+
+
+def test_a_round_trip_tries_the_parts_of_an_object_that_an_apply_would_send():
+    def needs_a_size(obj):
+        return obj if not obj.get("spec") or obj["spec"]["size"] else None
+
+    converter = with_spoke(needs_a_size)
+    converter.check_round_trip(gadget(size=1, colour="red"), partial=False)
+    with pytest.raises(RoundTripError, match=r"without spec\.size: .*raised KeyError") as caught:
+        converter.check_round_trip(gadget(size=1, colour="red"))
+    assert caught.value.fields == ["spec.size"]
+
+
+def test_a_key_that_is_no_plain_name_is_quoted_in_a_path():
+    with pytest.raises(RoundTripError) as caught:
+        with_spoke(changing(labels={"example.com/a": "b"})).check_round_trip(gadget())
+    assert caught.value.fields == ['metadata.labels["example.com/a"]']
+
+
+def test_each_failure_is_logged_once_and_a_flood_of_them_only_in_part(caplog):
+    converter = with_spoke(lambda obj: None)
+    for name in "aaaaab":
+        ask(converter, "v2", gadget(name=name))
+    converter.review({})
+    assert len(caplog.records) == 3
+    for number in range(200):
+        ask(converter, "v2", gadget(name=str(number)))
+    assert len(caplog.records) == 20
+
+
+def test_what_a_webhook_routes_by_cannot_be_changed():
+    for name in ("group", "kind", "hub"):
+        with pytest.raises(AttributeError):
+            setattr(example_converter(), name, "v2")

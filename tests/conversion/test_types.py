@@ -100,3 +100,22 @@ def test_a_review_without_a_request_is_its_own_error():
 def test_what_cannot_be_read_says_where(wire, message):
     with pytest.raises(MalformedReviewError, match=message):
         ConversionReview.from_dict(wire)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda obj: obj["metadata"].update(name="b"), "metadata.name must stay"),
+        (lambda obj: obj.update(spec=float("nan")), "not JSON"),
+    ],
+)
+def test_a_success_is_checked_although_the_requests_objects_were_changed_in_place(change, message):
+    request = ConversionRequest(uid="1", desired_api_version="example.com/v2", objects=[gadget("v2")])
+    change(request.objects[0])
+    with pytest.raises(ConversionError, match=message):
+        ConversionResponse.success(request, request.objects)
+
+
+def test_a_status_holds_only_text():
+    with pytest.raises(TypeError, match="from_exception"):
+        Status(message=KeyError("size"))

@@ -27,7 +27,9 @@ class Spoiler(http.server.BaseHTTPRequestHandler):
         request = review["request"]
         (original,), is_upward = request["objects"], request["desiredAPIVersion"].endswith("v2")
         converted = json.loads(json.dumps(original)) | {"apiVersion": request["desiredAPIVersion"]}
-        converted["spec"]["n"] = original["spec"]["n"] * 10 if is_upward else original["spec"]["n"] // 10
+        self.server.specs.append(original.get("spec"))
+        if (n := (original.get("spec") or {}).get("n")) is not None:
+            converted["spec"]["n"] = n * 10 if is_upward else n // 10
         response = {"uid": request["uid"], "result": {"status": "Success"}, "convertedObjects": [converted]}
         reply = review | {"response": response}
         if is_upward:
@@ -76,6 +78,7 @@ def spoiling(certificate):
     context.load_cert_chain(certificate.file)
     with http.server.HTTPServer(("127.0.0.1", 0), Spoiler) as webhook:
         webhook.socket, webhook.spoil = context.wrap_socket(webhook.socket, server_side=True), lambda *_: None
+        webhook.specs = []
         threading.Thread(target=webhook.serve_forever, args=[0.01]).start()
         try:
             yield webhook
@@ -136,6 +139,7 @@ OBJECTS = {
     "namespace": (500, metadata(namespace="other")),
     "uid": (500, metadata(uid="other")),
     "label": (500, metadata(labels={"a": "b c"})),
+    "list of labels": (500, metadata(labels=[])),
     "annotation": (500, metadata(annotations={"a": 5})),
     "large annotation": (500, metadata(annotations={"a": "x" * 2**18})),
     "reverted": (200, metadata(generation=7, finalizers=["example.com/hold"])),
@@ -152,7 +156,7 @@ REPLIES = {
     "untyped": lambda reply, response, converted: (reply.pop("kind"), reply.pop("apiVersion")),
     "status 500": lambda reply, response, converted: reply.update(code=500),
 }
-WORDED_OTHERWISE = ("label", "annotation", "large annotation", "review's uid", "status 500")
+WORDED_OTHERWISE = ("label", "list of labels", "annotation", "large annotation", "review's uid", "status 500")
 
 
 def test_spoilt_replies(twins, dials):
@@ -187,3 +191,20 @@ def test_spoilt_replies(twins, dials):
 )
 def test_a_definitions_conversion_is_checked(twins, conversion, status):
     twins.post(CRDS, crd("dry.example.com", conversion), expect=status, dryRun="All")
+
+
+def test_an_object_that_cannot_be_converted_is_not_deleted(twins, dials):
+    twins.post(dials.at("v1"), dials.body("v1", "a", 1))
+    dials.spoil = REPLIES["failure"]
+    twins.delete(dials.at("v2", "a"), expect=500)
+    twins.delete(dials.at("v1", "a"))
+
+
+@pytest.mark.parametrize(("versions", "is_partial"), [("v1 v1", False), ("v1 v2", True), ("v2 v1", True)])
+def test_an_apply_in_another_version_sends_a_part_of_the_object(twins, dials, versions, is_partial):
+    for side in twins.sides:
+        dials.specs = []
+        for version in versions.split():
+            body = dials.body(version, "a", 10) | {"metadata": {"name": "a"}}
+            side.cluster.server.apply(body, namespace=side.cluster.namespace)
+        assert any(not spec for spec in dials.specs) == is_partial

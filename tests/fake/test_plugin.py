@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -140,3 +141,16 @@ def test_unrelated(pytestconfig):
     assert not {"informers", "kubernetes", "msgspec", "urllib3"} & set(sys.modules)
 """
     assert "1 passed" in run(source)
+
+
+def test_the_mark_hands_converters_to_the_fake(run):
+    source = """
+import pytest
+from tests.support.gadgets import definition, example_converter, gadget
+
+@pytest.mark.kube_cluster(converters=[example_converter()])
+def test_converted(kube_cluster, informer_factory):
+    kube_cluster.apply([definition(), gadget(address="a:1")])
+    assert informer_factory.list_once("gadgets.v2.example.com")[0].spec.port == 1
+"""
+    assert "1 passed" in run(source, PYTHONPATH=str(Path(__file__).parents[2]))

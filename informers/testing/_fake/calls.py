@@ -129,7 +129,8 @@ class Call:
 
     def _delete(self) -> Object:
         view, options = self._view(), self._delete_options()
-        last, is_gone = delete(self.state.storage, self.served, self._stored(), options)
+        self.served.shown(stored := self._stored())  # what cannot be converted is not deleted
+        last, is_gone = delete(self.state.storage, self.served, stored, options)
         if is_gone and not self.served.rules.delete_returns_object:
             return _SUCCESS | {
                 "details": self.served.subject(self.target.name).details | {"uid": last["metadata"]["uid"]}

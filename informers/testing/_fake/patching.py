@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+
 from informers.testing._fake.bodies import as_object, parse, unknown_format
 from informers.testing._fake.messages import Request
 from informers.testing._fake.options import APPLY
-from informers.testing._fake.patches.apply import applied
+from informers.testing._fake.patches.apply import applied, without
 from informers.testing._fake.patches.fields import Difference
 from informers.testing._fake.patches.merge import json_patch, merge_patch
 from informers.testing._fake.patches.owners import Manager
@@ -69,11 +71,13 @@ def _apply(writer: Writer, name: str, wanted: Object) -> tuple[Object, bool]:
             maker = Manager("Update", "before-first-apply", served.api_version, writer.part)
             owners.record_update(maker, Difference(served.blank, live, served.schema))
     applier = Manager("Apply", writer.options.manager, "", writer.part)
-    new = writer.read(
-        applied(live, wanted, served.schema, owners, applier, force=writer.options.force),
-        name,
-        is_applied=True,
+    earlier, without_earlier = (
+        owners.version_of(applier),
+        functools.partial(without, set(owners.fields_of(applier))),
     )
+    merged = applied(live, wanted, served.schema, owners, applier, force=writer.options.force)
+    served.rehearse_apply(merged, without_earlier, earlier, owners.versions())
+    new = writer.read(merged, name, is_applied=True)
     owners.write_into(new)
     if old:
         return writer.update(old, new), False

@@ -66,6 +66,15 @@ class Served:
     def stored(self, shown: Object) -> Object:
         return shown
 
+    def rehearse_apply(
+        self,
+        merged: Object,
+        without_earlier: Callable[[Object, Schema], Object],
+        earlier: str,
+        versions: set[str],
+    ) -> None:
+        pass
+
 
 class Mapping(NamedTuple):
     show: Callable[[Object], Object]
@@ -135,12 +144,26 @@ class CustomVersion(Served):
     def stored(self, shown: Object) -> Object:
         return self._converted(shown, self._stored_as, defaults=True)
 
+    def rehearse_apply(
+        self,
+        merged: Object,
+        without_earlier: Callable[[Object, Schema], Object],
+        earlier: str,
+        versions: set[str],
+    ) -> None:
+        """When an applier changes version, the real server converts the object without its earlier fields."""
+        if self.has_webhook and earlier in self._schemas and earlier != self.api_version:
+            part = without_earlier(self._converted(merged, earlier, defaults=False), self._schemas[earlier])
+            for version in sorted(versions & self._schemas.keys() - {earlier}):
+                self._webhooks.convert(self.definition, part, version)
+
     def _converted(self, value: Object, api_version: str, *, defaults: bool) -> Object:
         if value["apiVersion"] == api_version:
             return value
         if self.has_webhook:
             value = self._webhooks.convert(self.definition, value, api_version)
-        pruned: Object = Pruner(defaults=defaults).prune(
-            value | {"apiVersion": api_version}, self._schemas[api_version]
-        )
+        pruner = Pruner(defaults=defaults)
+        pruned: Object = pruner.prune(value | {"apiVersion": api_version}, self._schemas[api_version])
+        if self.has_webhook:
+            self._webhooks.note_pruning(value, pruner.unknown)
         return pruned

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import threading
 import time
@@ -42,6 +41,7 @@ class Watch:
         """Writes up to this one are not for it."""
         self.queue: deque[tuple[float, Write | Object]] = deque()
         self.stuck: deque[Write | Object] = deque()
+        self._stuck_at: str | None = None
         self.wake = threading.Event()
         self.is_over = self.is_cut = False
 
@@ -62,11 +62,20 @@ class Watch:
     def events(self, items: list[Write | Object]) -> list[Object]:
         """Those before the first that cannot be converted. The rest stay in `stuck`, to be tried again."""
         events, self.stuck = [], deque([*self.stuck, *items])
-        with contextlib.suppress(ConversionFailed):  # in silence, as on the real server
+        try:
             while self.stuck:
                 events += self._events_for(self.stuck[0])
                 self.stuck.popleft()
+        except ConversionFailed as failure:  # in silence, as on the real server
+            self._stuck_at = failure.version
         return events
+
+    def is_stuck_in_the_past(self, storage: Storage) -> bool:
+        """Whether the object at fault has since been repaired or deleted."""
+        if not (self.stuck and isinstance(write := self.stuck[0], Write)):
+            return False
+        present = storage.shelves[write.resource].objects.get(write.key)
+        return present is None or present["metadata"]["resourceVersion"] != self._stuck_at
 
     def _events_for(self, item: Write | Object) -> list[Object]:
         if not isinstance(item, Write):
@@ -173,9 +182,11 @@ class Watches:
                     while watch.queue and watch.queue[0][0] <= later:
                         due.append(watch.queue.popleft()[1])
                     next_due = watch.queue[0][0] + delay if watch.queue else math.inf
-                    is_cut = watch.is_cut
+                    is_cut, has_expired = watch.is_cut, watch.is_stuck_in_the_past(storage)
                     is_last = storage.is_closed or now >= end or (watch.is_over and not watch.queue)
                 try:
+                    if has_expired:  # as when the real server has built its cache anew
+                        raise expired("too old resource version")
                     yield watch.events(due)
                 except Refusal as refusal:
                     yield [_error(refusal)]

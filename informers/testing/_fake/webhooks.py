@@ -9,14 +9,17 @@ from typing import Any
 
 import msgspec
 
-from informers._base.errors import InformerError
+from informers._base.errors import ConfigError, InformerError
+from informers._base.log import log
+from informers._base.text import printable
 from informers._base.time import Deadline
 from informers._connection.credentials import Proof
 from informers._connection.endpoint import Endpoint, server_url
 from informers._connection.interrupt import Interrupter
 from informers._connection.transport import Payload, Transport
 from informers._conversion.converter import Converter
-from informers._conversion.webhook import MAX_BODY_BYTES, Webhook
+from informers._conversion.serving import MAX_BODY_BYTES
+from informers._conversion.webhook import Webhook
 from informers._wire.replies import JSON
 from informers.testing._fake.kinds.metadata import tag_problems
 from informers.testing._fake.refusals import Refusal, unsupported
@@ -32,6 +35,7 @@ class ConversionFailed(Refusal):
         super().__init__(
             500, "", f"conversion webhook for {value['apiVersion']}, Kind={value['kind']} {what}"
         )
+        self.version = value["metadata"].get("resourceVersion")
 
 
 class _Anonymous:
@@ -41,7 +45,10 @@ class _Anonymous:
 
 class Webhooks:
     def __init__(self, converters: Iterable[Converter]) -> None:
-        given = [converters] if isinstance(converters, Converter) else list(converters)
+        given = list(converters) if isinstance(converters, Iterable) else [converters]
+        if odd := [each for each in given if not isinstance(each, Converter)]:
+            raise ConfigError(f"converters takes a list of Converters, not {type(odd[0]).__name__}.")
+        self._warned: set[tuple[str, str]] = set()
         self._stand_in = Webhook(*given) if given else None
         self._stood_in_for = {(each.group, each.kind) for each in given}
         self._transports: dict[tuple[str, str], Transport] = {}
@@ -64,6 +71,17 @@ class Webhooks:
         else:
             reply = self._call(definition["spec"]["conversion"]["webhook"], review, value)
         return _with_metadata_of(value, _only_object(reply, review, value))
+
+    def note_pruning(self, converted: Object, paths: list[str]) -> None:
+        about = converted["kind"], converted["apiVersion"]
+        if paths and about not in self._warned:
+            self._warned.add(about)
+            log.warning(
+                "The conversion of a %s to %s left %s, which that version lacks. Remove such fields: "
+                "a real server may drop the object's managedFields over them",
+                *about,
+                printable(", ".join(paths)),
+            )
 
     def close(self) -> None:
         for transport in list(self._transports.values()):
@@ -158,7 +176,9 @@ def _with_metadata_of(value: Object, converted: Object) -> Object:
             raise ConversionFailed(
                 value, f"returned invalid object: must have the same {word}: {old} != {new}"
             )
-    tags = {field: each for field in _TAGS if (each := value_at(converted, f"metadata.{field}"))}
+    tags = {
+        field: each for field in _TAGS if (each := value_at(converted, f"metadata.{field}")) not in (None, {})
+    }
     for field, each in tags.items():
         if not isinstance(each, dict) or not all(isinstance(text, str) for text in each.values()):
             raise ConversionFailed(value, f"returned invalid metadata: metadata.{field} must be a string map")

@@ -113,6 +113,12 @@ def _pruned(merged: Object, schema: Schema, earlier: set[Field], owned: set[Fiel
     return pruned
 
 
+def without(fields: set[Field], value: Object, schema: Schema) -> Object:
+    """Less a manager's fields, and the structs around them."""
+    rest: Object = _without(value, schema, _with_structs(fields, schema) - {("f:metadata",)})
+    return rest
+
+
 def _with_structs(fields: Iterable[Field], root: Schema) -> set[Field]:
     """Owning a field counts as owning the structs around it, but not the entries of maps and lists."""
     found = set(fields)

@@ -68,6 +68,12 @@ class Owners:
     def fields_of(self, manager: Manager) -> set[Field]:
         return self._claims[manager].fields if manager in self._claims else set()
 
+    def version_of(self, manager: Manager) -> str:
+        return self._claims[manager].api_version if manager in self._claims else ""
+
+    def versions(self) -> set[str]:
+        return {claim.api_version for claim in self._claims.values()}
+
     def all_fields(self) -> set[Field]:
         return set().union(*(claim.fields for claim in self._claims.values()))
 

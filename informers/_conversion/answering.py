@@ -1,0 +1,73 @@
+"""From a review to its response, by the converter for each object's group and kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
+
+import cachetools
+
+from informers._base.errors import ConfigError
+from informers._base.forks import global_lock
+from informers._base.log import log
+from informers._conversion.errors import ConversionError, MalformedReviewError
+from informers._conversion.review import ConversionRequest, ConversionResponse, ConversionReview, Status
+from informers._conversion.rules import Object, describe
+
+# The server asks again and again. Within this time a message is logged once, and only so many are.
+_LOGGED_FOR = 120.0
+_MOST_LOGGED = 20
+_logging = global_lock()
+
+
+class Converting(Protocol):
+    @property
+    def group(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    def convert(self, obj: Mapping[str, Any], version: str) -> Object: ...
+
+
+class Answerer:
+    def __init__(self, converters: Iterable[Converting]) -> None:
+        self._converters: dict[tuple[str, str], Converting] = {}
+        for each in converters:
+            if self._converters.setdefault((each.group, each.kind), each) is not each:
+                raise ConfigError(f"There are two converters for {each.kind}.{each.group}.")
+        self._logged: cachetools.TTLCache[str, None] = cachetools.TTLCache(_MOST_LOGGED, _LOGGED_FOR)
+
+    def review(self, review: Mapping[str, Any]) -> dict[str, Any]:
+        try:
+            response = self.answer(review)
+        except MalformedReviewError as error:
+            self.report(str(error))
+            response = ConversionResponse.invalid(Status.from_exception(error))
+        return ConversionReview(response=response).to_dict()
+
+    def answer(self, review: Mapping[str, Any]) -> ConversionResponse:
+        request = ConversionRequest.from_review(ConversionReview.from_dict(review))
+        try:
+            converted = [
+                self._converter_for(obj).convert(obj, request.desired_api_version) for obj in request.objects
+            ]
+            return ConversionResponse.success(request, converted)
+        except ConversionError as error:
+            self.report(str(error), error.__cause__)
+            return ConversionResponse.failure(request, Status.from_exception(error))
+
+    def report(self, message: str, cause: BaseException | None = None) -> None:
+        """The server may tell nobody for half a minute."""
+        with _logging:
+            if message in self._logged or len(self._logged) >= _MOST_LOGGED:
+                return
+            self._logged[message] = None
+        log.error("%s", message, exc_info=cause)
+
+    def _converter_for(self, obj: Object) -> Converting:
+        group = str(obj.get("apiVersion")).rpartition("/")[0]
+        if converter := self._converters.get((group, str(obj.get("kind")))):
+            return converter
+        known = ", ".join(f"{kind}.{group}" for group, kind in self._converters)
+        raise ConversionError(
+            f"Cannot convert {describe(obj)}: this webhook has converters only for {known}."
+        )
