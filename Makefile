@@ -12,18 +12,34 @@ SERVERS := .control-plane/.installed
 endif
 endif
 
-.PHONY: demo test lint bench soak
+ifneq ($(CONDA),)
+export PYRIGHT := $(CURDIR)/.pyright/bin/pyright
+CHECKERS := .pyright/.installed
+endif
+FROM_CONDA_FORGE = "$(CONDA)" create --yes --quiet --override-channels --channel conda-forge --prefix
+PYTEST = pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+.PHONY: demo test lint installs matrix bench soak
 
 demo: $(VENV)/.installed
 	@$(BIN)/informers demo
 
-test: lint $(SERVERS)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+test: lint $(SERVERS) $(CHECKERS)
+	$(BIN)/$(PYTEST)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+
+installs:
+	tools/check_installs.sh $(PYTHON)
+
+matrix: matrix-oldest matrix-3.12 matrix-3.13 matrix-3.14
+
+matrix-%: .matrix/%/.installed $(SERVERS) $(CHECKERS)
+	.matrix/$*/bin/$(PYTEST)
 
 bench: $(VENV)/.installed-bench $(SERVERS)
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -50,6 +66,19 @@ $(VENV)/.installed-bench: $(VENV)/.installed-dev
 
 .control-plane/.installed:
 	rm -rf "$(CONTROL_PLANE)"
-	"$(CONDA)" create --yes --quiet --prefix "$(CONTROL_PLANE)" --override-channels --channel conda-forge \
-		kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
+	$(FROM_CONDA_FORGE) "$(CONTROL_PLANE)" kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd
+	@touch $@
+
+.pyright/.installed:
+	rm -rf .pyright
+	$(FROM_CONDA_FORGE) "$(CURDIR)/.pyright" pyright
+	@touch $@
+
+# "oldest" is Python 3.11 with every lower bound in setup.cfg. The others get the newest of everything.
+.PRECIOUS: .matrix/%/.installed
+.matrix/%/.installed: setup.cfg
+	rm -rf .matrix/$*
+	$(FROM_CONDA_FORGE) "$(CURDIR)/.matrix/$*" python=$(subst oldest,3.11,$*) pip
+	.matrix/$*/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]' \
+		$(if $(filter oldest,$*),$$(sed -n 's/^ *\([A-Za-z0-9_]*\)>=\([0-9.]*\).*/\1==\2/p' setup.cfg))
 	@touch $@

@@ -1,6 +1,8 @@
 """A local, indexed copy of Kubernetes objects: for waits, lookups and event handlers."""
 
 from informers import conditions, indexes
+from informers._api.aio_factory import AsyncInformerFactory
+from informers._api.aio_informer import AsyncInformer
 from informers._api.factory import InformerFactory
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList
@@ -22,13 +24,14 @@ from informers._base.errors import (
 )
 from informers._base.version import __version__
 from informers._handlers.event import Event
-from informers._handlers.registration import Registration
+from informers._handlers.registration import AsyncRegistration, Registration
 from informers._handlers.stream import EventStream
 from informers._objects.resource import Resource
+from informers._queues.aio import AsyncWorkQueue
 from informers._queues.queue import WorkQueue
 from informers._reflector.status import InformerStatus
 from informers._selectors.shard import Shard
-from informers._waits.future import ConditionFuture
+from informers._waits.future import AsyncConditionFuture, ConditionFuture
 from informers._waits.report import Progress
 from informers._wire.resource_type import ResourceType
 from informers._wire.watching import EventType
@@ -36,6 +39,11 @@ from informers._wire.watching import EventType
 __all__ = [
     "AmbiguousNameError",
     "ApiError",
+    "AsyncConditionFuture",
+    "AsyncInformer",
+    "AsyncInformerFactory",
+    "AsyncRegistration",
+    "AsyncWorkQueue",
     "BacklogError",
     "ConditionFailedError",
     "ConditionFuture",

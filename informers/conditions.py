@@ -13,16 +13,16 @@ from informers._objects.resource import Resource
 
 __all__ = ["Condition", "completed", "exists", "field", "has_condition", "phase", "ready", "rolled_out"]
 
-ready = ready_made(readiness.ready, lambda: "ready")
+ready: Condition = ready_made(readiness.ready, lambda: "ready")
 """What was asked for is there and usable."""
 
-rolled_out = ready_made(readiness.rolled_out, lambda: "rolled out")
+rolled_out: Condition = ready_made(readiness.rolled_out, lambda: "rolled out")
 """The verdict of `kubectl rollout status`."""
 
-completed = ready_made(readiness.completed, lambda: "completed")
+completed: Condition = ready_made(readiness.completed, lambda: "completed")
 """A Job is complete, a Pod has succeeded, or a custom resource has Complete=True."""
 
-exists = ready_made(lambda resource: MET, lambda: "present")
+exists: Condition = ready_made(lambda resource: MET, lambda: "present")
 """True of every object."""
 
 

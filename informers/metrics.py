@@ -1,4 +1,4 @@
-"""Prometheus metrics. They need the extra: `pip install 'informers[metrics]'`."""
+"""Prometheus metrics. They need prometheus_client, which the extra `metrics` installs."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ try:
     from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
     from prometheus_client.registry import Collector
 except ImportError as missing:
-    raise ImportError("Metrics need prometheus_client. Run: pip install 'informers[metrics]'") from missing
+    raise ImportError(
+        "Metrics need prometheus_client. Install it, or this package's extra 'metrics'."
+    ) from missing
 
 __all__ = ["InformerCollector"]
 
@@ -55,9 +57,11 @@ class InformerCollector(Collector):
         self._prefix = prefix
 
     def describe(self) -> Iterator[Metric]:
+        """The metrics without samples, for the registry."""
         return self._metrics([])
 
     def collect(self) -> Iterator[Metric]:
+        """The metrics as they stand."""
         return self._metrics(self._factory._roster.running())
 
     def _metrics(self, informers: list[SharedInformer]) -> Iterator[Metric]:

@@ -20,6 +20,8 @@ from informers._wire.resolver import ResourceLike
 class ResourceList(list[Resource]):
     """What `list_once` returns: a list, with the version at which the server had it."""
 
+    resource_version: str
+
     def __init__(self, items: Iterable[Resource], resource_version: str) -> None:
         super().__init__(items)
         self.resource_version = resource_version

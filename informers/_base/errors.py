@@ -30,6 +30,12 @@ class ConfigError(InformerError, ValueError):
 class AmbiguousNameError(ConfigError):
     """A name was given without a namespace, and several namespaces have it."""
 
+    namespaces: list[str]
+
+    def __init__(self, message: str, *, namespaces: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.namespaces = list(namespaces)
+
 
 class FieldCutError(ConfigError):
     """Something needs a part of an object that a slim cache has cut."""
@@ -41,6 +47,8 @@ class SelectorError(InformerError, ValueError):
 
 class UnknownResourceError(InformerError):
     """A resource name fits no kind on the server, or more than one."""
+
+    _is_surely_absent = False
 
 
 class StoppedError(InformerError):
@@ -56,6 +64,8 @@ class BacklogError(InformerError):
 
 
 class _UnmetError(InformerError):
+    objects: list[Any]
+
     def __init__(self, message: str, *, objects: Sequence[Any] = ()) -> None:
         super().__init__(message)
         self.objects = list(objects)
@@ -72,6 +82,9 @@ class ConditionFailedError(_UnmetError):
 class TransportError(InformerError):
     """No usable reply came: the connection or TLS failed, or what arrived is not the Kubernetes API."""
 
+    tls: bool
+    """Whether TLS was the cause."""
+
     def __init__(self, message: str, *, tls: bool = False) -> None:
         super().__init__(message)
         self.tls = tls
@@ -79,6 +92,14 @@ class TransportError(InformerError):
 
 class ApiError(InformerError):
     """The server refused a request. `message` is the server's own text."""
+
+    message: str
+    status: int
+    reason: str
+    verb: str
+    resource: str
+    namespace: str | None
+    retry_after: float | None
 
     def __init__(
         self,

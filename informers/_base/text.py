@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def printable(text: str, limit: int = 1000) -> str:
@@ -16,3 +16,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence with a leading space that offers the nearest names, or nothing."""
     near = difflib.get_close_matches(word[:200], sorted(set(known)), n=3, cutoff=0.7)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+
+
+def some(names: Sequence[str], most: int = 3) -> str:
+    return printable(", ".join(names[:most])) + (", ..." if len(names) > most else "")

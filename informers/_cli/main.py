@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from informers import AmbiguousNameError, ConfigError, InformerError, SelectorError, UnknownResourceError
-from informers._base.text import printable
+from informers._base.text import printable, some
 from informers._cli.arguments import parse
 
 _BAD_USAGE = (ConfigError, SelectorError, UnknownResourceError)
@@ -26,7 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         importlib.import_module(f"informers._cli.{options.command}").run(options)
         sys.stdout.flush()
     except AmbiguousNameError as error:
-        print(f"informers: {str(error).partition(' Pass ')[0]} Choose one with -n.", file=sys.stderr)
+        print(
+            f"informers: The name exists in {some(error.namespaces, 5)}. Choose one with -n.", file=sys.stderr
+        )
         return 2
     except InformerError as error:
         is_usage = isinstance(error, _BAD_USAGE)

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console, Group
@@ -24,6 +25,14 @@ from informers._conditions import readiness, status
 from informers._selectors.fields import parse_fields
 
 _TICK = 0.25
+
+
+class _Row(NamedTuple):
+    name: str
+    state: str
+    phase: str
+    age: str
+    detail: str
 
 
 def run(options: argparse.Namespace) -> None:
@@ -54,7 +63,8 @@ def _print_events(
                         flush=True,
                     )
                 else:
-                    cells = _cells(event.object, options)[: 1 if kind == "DELETED" else -1]
+                    row = _row(event.object, options)
+                    cells = [row.name] if kind == "DELETED" else [row.name, row.state, row.phase, row.detail]
                     print("   ".join([f"{kind:<8}", *filter(None, cells)]), flush=True)
             if (now := str(informer.status.last_error or "")) != trouble:
                 trouble = now
@@ -77,12 +87,11 @@ def _type_through(selects: Callable[[Resource], bool], event: Event) -> EventTyp
     return EventType.ADDED if now else EventType.DELETED
 
 
-def _cells(resource: Resource, options: argparse.Namespace) -> list[str]:
-    """Name, readiness, phase, detail and age."""
+def _row(resource: Resource, options: argparse.Namespace) -> _Row:
     name = resource._identity.key if options.all_namespaces else resource._identity.name
     detail = readiness.hint(resource)
-    cells = name, "not ready" if detail else "ready", status.phase_of(resource), detail, _age(resource)
-    return [printable(cell, 300) for cell in cells]
+    cells = name, "not ready" if detail else "ready", status.phase_of(resource), _age(resource), detail
+    return _Row(*(printable(cell, 300) for cell in cells))
 
 
 def _age(resource: Resource) -> str:
@@ -111,20 +120,20 @@ def _show_table(
 
 def _table(informer: Informer, items: list[Resource] | None, options: argparse.Namespace, room: int) -> Group:
     shown = (items or [])[: max(room, 1)]
-    rows = [_cells(item, options) for item in shown]
+    rows = [_row(item, options) for item in shown]
     table = Table(box=None, pad_edge=False, header_style="bold")
-    titles = {0: "NAME", 1: "STATE", 2: "PHASE", 4: "AGE", 3: "DETAIL"}
-    columns = [index for index in titles if index == 0 or any(row[index] for row in rows)]
-    for index in columns:
-        width = max(map(cell_len, [titles[index], *(row[index] for row in rows)]))
-        table.add_column(
-            titles[index], no_wrap=True, ratio=1 if index == 3 else None, width=None if index == 3 else width
-        )
-    table.expand = 3 in columns
+    columns = [name for name in _Row._fields if name == "name" or any(getattr(row, name) for row in rows)]
+    for column in columns:
+        if column == "detail":
+            table.add_column("DETAIL", no_wrap=True, ratio=1)
+            table.expand = True
+        else:
+            width = max(map(cell_len, [column, *(getattr(row, column) for row in rows)]))
+            table.add_column(column.upper(), no_wrap=True, width=width)
     for row in rows:
         # Text, never str, so that nothing from the cluster is read as markup.
-        colours = {1: "yellow" if row[3] else "green"}
-        table.add_row(*(Text(row[index], colours.get(index, "")) for index in columns))
+        colours = {"state": "yellow" if row.detail else "green"}
+        table.add_row(*(Text(getattr(row, column), colours.get(column, "")) for column in columns))
     subject = informer._scope.describe()
     count = f"Listing {subject}" if items is None else f"{len(items):,} {subject}"
     more = f", the first {len(shown)} shown" if items and len(items) > len(shown) else ""

@@ -22,6 +22,8 @@ class MissingRequestError(MalformedReviewError):
 class RoundTripError(ConversionError, AssertionError):
     """An object did not come back as it was. `fields` has the paths that differ."""
 
+    fields: list[str]
+
     def __init__(self, message: str, *, fields: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.fields = list(fields)

@@ -37,11 +37,14 @@ class Status:
         return cls(message=printable(text, 2000), reason=name)
 
     def to_dict(self) -> dict[str, Any]:
+        """In wire form."""
         return {name: value for name, value in vars(self).items() if value}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConversionRequest:
+    """What the server wants converted."""
+
     uid: str
     desired_api_version: str
     objects: list[dict[str, Any]] = field(repr=False)
@@ -55,11 +58,13 @@ class ConversionRequest:
 
     @classmethod
     def from_review(cls, review: ConversionReview) -> ConversionRequest:
+        """Raises MissingRequestError where there is none."""
         if review.request is None:
             raise MissingRequestError("The ConversionReview has no request.")
         return review.request
 
     def to_dict(self) -> dict[str, Any]:
+        """In wire form."""
         return {"uid": self.uid, "desiredAPIVersion": self.desired_api_version, "objects": self.objects}
 
 
@@ -80,6 +85,7 @@ class ConversionResponse:
 
     @classmethod
     def failure(cls, request: ConversionRequest, status: Status) -> Self:
+        """The server passes the status's message on to its client."""
         return cls(uid=request.uid, result=_failed(status))
 
     @classmethod
@@ -88,11 +94,14 @@ class ConversionResponse:
         return cls(uid="", result=_failed(status))
 
     def to_dict(self) -> dict[str, Any]:
+        """In wire form."""
         return {"uid": self.uid, "result": self.result.to_dict(), "convertedObjects": self.converted_objects}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConversionReview:
+    """The envelope of both a request and a response."""
+
     request: ConversionRequest | None = None
     response: ConversionResponse | None = None
 
@@ -114,6 +123,7 @@ class ConversionReview:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """In wire form."""
         parts = {"request": self.request, "response": self.response}
         return _TYPE | {name: part.to_dict() for name, part in parts.items() if part}
 

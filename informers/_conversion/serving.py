@@ -96,7 +96,9 @@ class WsgiApplication:
 
 
 class AsgiApplication:
-    """It answers at every path. It is an object, as servers take a bound method for an older protocol."""
+    """It answers at every path."""
+
+    # An object, as servers take a bound method for an older protocol.
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway

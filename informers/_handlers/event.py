@@ -12,6 +12,8 @@ from informers._wire.watching import EventType
 
 
 class Event(msgspec.Struct, frozen=True):
+    """One change, as handlers and iterators get it."""
+
     type: EventType
     object: Resource
     """For a delete, the last known state."""

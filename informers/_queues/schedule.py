@@ -10,9 +10,14 @@ import heapq
 import itertools
 import math
 from collections.abc import Hashable
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-Key = TypeVar("Key", bound=Hashable)
+if TYPE_CHECKING:
+    import typing_extensions  # type checkers bring their own
+
+    Key = typing_extensions.TypeVar("Key", bound=Hashable, default=str)
+else:
+    Key = TypeVar("Key", bound=Hashable)
 
 # Overtaken entries stay in the heap until they surface, or outnumber the rest by this much.
 _SLACK = 1000

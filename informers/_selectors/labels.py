@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import cachetools
 
+from informers._base import names
 from informers._base.errors import SelectorError
 from informers._base.forks import global_lock
 from informers._objects.views import Record
@@ -17,8 +18,6 @@ from informers._selectors.limits import check_length, malformed
 
 LabelSelectorLike: TypeAlias = str | Mapping[str, Any] | None
 
-_NAME = re.compile(r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_DOMAIN = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 _TOKEN = re.compile(r"!=|==|[=!(),<>]|[^=!(),<> \t\r\n]+")
 _SYMBOLS = frozenset({"!=", "==", *"=!(),<>"})
 _NAME_RULE = "up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end"
@@ -59,14 +58,14 @@ class Requirement:
 
     def __post_init__(self) -> None:
         prefix, slash, name = self.key.rpartition("/")
-        if slash and (len(prefix) > 253 or not _DOMAIN.fullmatch(prefix)):
+        if slash and names.subdomain(prefix):
             raise _Malformed(f"the prefix of {self.key!r} must be a lower-case domain name.")
-        if not _NAME.fullmatch(name):
+        if names.qualified_name(name):
             raise _Malformed(f"{self.key!r} is not a label key: use {_NAME_RULE}.")
         for value in self.values:
             if self.operator in (Operator.GREATER, Operator.LESS) and _int64(value) is None:
                 raise _Malformed(f"'>' and '<' take a whole number from 0, not {value!r}.")
-            if value and not _NAME.fullmatch(value):
+            if names.label_value(value):
                 raise _Malformed(f"{value!r} is not a label value: use {_NAME_RULE}.")
 
     def admits(self, value: str | None) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from informers._base.errors import AmbiguousNameError, ConfigError
-from informers._base.text import printable
+from informers._base.names import dns_label
+from informers._base.text import printable, some
 from informers._objects.identity import Identity, key_of
 from informers._objects.paths import Path
 from informers._objects.resource import Resource
@@ -27,8 +27,6 @@ from informers._selectors.selection import EVERYTHING, Selection
 from informers._selectors.shard import Shard, covers
 
 NamespacesLike: TypeAlias = str | Iterable[str] | None
-
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 @dataclass(frozen=True)
@@ -80,7 +78,7 @@ class Scope:
     def holds_namespace(self, namespace: str) -> bool:
         listed = self.namespaces or (self.held.namespace or namespace,)
         in_shard = self._may_own(Identity(namespace=namespace), "namespace")
-        return namespace in listed and in_shard and _NAMESPACE.fullmatch(namespace) is not None
+        return namespace in listed and in_shard and not dns_label(namespace)
 
     def may_hold(self, identity: Identity) -> bool:
         """By as much of its name and namespace as is known."""
@@ -176,7 +174,7 @@ class Scope:
             raise ConfigError(
                 f"{self.noun} are cluster-scoped and have no namespace. Leave {namespace!r} out."
             )
-        if not isinstance(namespace, str) or not _NAMESPACE.fullmatch(namespace):
+        if not isinstance(namespace, str) or dns_label(namespace):
             raise ConfigError(
                 f"{namespace!r} is not a namespace's name, which has up to 63 lower-case letters, "
                 "digits and '-'. For all namespaces, pass None."
@@ -195,8 +193,9 @@ class Scope:
 
 
 def ambiguous_name(name: str, holders: Sequence[Resource]) -> AmbiguousNameError:
-    namespaces = printable(", ".join(resource._identity.namespace for resource in holders[:5]))
+    namespaces = [resource._identity.namespace for resource in holders]
     return AmbiguousNameError(
-        f"{name!r} exists in {len(holders)} namespaces ({namespaces}{', ...' * (len(holders) > 5)}). "
-        "Pass namespace=, or write 'namespace/name'."
+        f"{name!r} exists in {len(namespaces)} namespaces ({some(namespaces, 5)}). "
+        "Pass namespace=, or write 'namespace/name'.",
+        namespaces=namespaces,
     )

@@ -54,6 +54,7 @@ class Shard:
         return cls(int(ordinal), count, by=by)
 
     def owns(self, obj: Resource | Mapping[str, Any]) -> bool:
+        """Whether the object belongs to this shard."""
         metadata = obj["metadata"] if isinstance(obj, Resource | Mapping) and "metadata" in obj else {}
         value = metadata.get(self.by)
         if not (isinstance(value, str) and value):

@@ -40,7 +40,8 @@ class Roster:
         # A mistake in these is raised even when discovery cannot be reached.
         parse_labels(label_selector)
         parse_fields(field_selector)
-        return self.hub.resolver.resolve(resource)
+        advice = "To wait for a CRD that is not installed yet, pass a ResourceType."
+        return self.hub.resolver.resolve(resource, advice=advice)
 
     def open(
         self,

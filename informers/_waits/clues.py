@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from informers._base.errors import ApiError, FieldCutError, InformerError
+from informers._base.text import some
 from informers._base.threads import Timers
 from informers._base.time import Deadline
 from informers._conditions import readiness, status
@@ -90,11 +91,11 @@ class Clues:
                     break
         here = [identity for identity in found if self._is_in_place(identity, asked)]
         if here and (shard := self._scope.shard) and not any(covers(shard, identity) for identity in here):
-            return [f"Other shards have: {_some([identity.name for identity in here])}."]
+            return [f"Other shards have: {some([identity.name for identity in here])}."]
         if here:
             return [_why_not_selected(here, asked)]
         if found and broader != EVERYTHING:
-            places = _some(sorted({identity.namespace for identity in found}))
+            places = some(sorted({identity.namespace for identity in found}))
             return [
                 f"{'The name exists' if asked.name else 'There are matches'} in other namespaces: {places}."
             ]
@@ -159,10 +160,6 @@ def _warning(event: Resource) -> str:
     return f"Warning {event.reason}{f' x{count}' if count > 1 else ''}: {event.message or ''}"
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")
-
-
 def _why_not_selected(here: list[Identity], asked: Selection) -> str:
     first = here[0]
     if asked.uid and all(identity.uid != asked.uid for identity in here):
@@ -170,7 +167,7 @@ def _why_not_selected(here: list[Identity], asked: Selection) -> str:
     if not asked.labels.matches(first.labels):
         labels = ",".join(f"{key}={value}" for key, value in (first.labels or {}).items())
         return f"{first.name} exists, but has {f'the labels {labels}' if labels else 'no labels'}."
-    names = _some([identity.name for identity in here])
+    names = some([identity.name for identity in here])
     return (
         f"Only the field selector rules out: {names}."
         if asked.fields
@@ -183,7 +180,7 @@ def _look_alikes(asked: Selection, cached: list[Identity]) -> list[str]:
         names = [identity.name for identity in cached]
         similar = [name for name in names if name.startswith(asked.name)]
         similar = similar or difflib.get_close_matches(asked.name, names[:2000], cutoff=0.7)
-        return [f"Similar names: {_some(similar)}."] if similar else []
+        return [f"Similar names: {some(similar)}."] if similar else []
     notes = []
     for requirement in asked.labels.requirements if cached else ():
         values = {(identity.labels or {}).get(requirement.key) for identity in cached}
@@ -192,7 +189,7 @@ def _look_alikes(asked: Selection, cached: list[Identity]) -> list[str]:
             nearest = difflib.get_close_matches(
                 min(requirement.values, default=""), present[:2000], cutoff=0.0
             )
-            shown = _some(list(dict.fromkeys(nearest + present)))
+            shown = some(list(dict.fromkeys(nearest + present)))
             has = f"The label {requirement.key} has the values: {shown}."
             notes.append(
                 has if present else f"None of the {len(cached):,} there has the label {requirement.key}."

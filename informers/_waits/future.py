@@ -6,6 +6,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, InvalidStateError
+from datetime import timedelta
 from typing import Any
 
 from informers._base import loops, pausing
@@ -37,7 +38,7 @@ class ConditionFuture(Future[list[Resource]]):
         """Return once the wait is fresh, and will see every later state. Raises what ended it before that."""
         pausing.run(lambda wake: self._until_armed(wake, timeout))
 
-    def result(self, timeout: float | None = None) -> list[Resource]:
+    def result(self, timeout: Duration | None = None) -> list[Resource]:
         """As for any future, but running out of time is a WaitTimeoutError that says why."""
         try:
             self.exception(timeout)
@@ -45,13 +46,15 @@ class ConditionFuture(Future[list[Resource]]):
             pass
         else:
             return super().result()
-        raise timeout_error(standing_of(self._wait), Deadline(max(timeout or 0, 0)))
+        raise timeout_error(standing_of(self._wait), Deadline(_in_seconds(timeout)))
 
-    def exception(self, timeout: float | None = None) -> BaseException | None:
+    def exception(self, timeout: Duration | None = None) -> BaseException | None:
+        """As for any future."""
         self._require_own()
-        return super().exception(timeout)
+        return super().exception(_in_seconds(timeout))
 
     def cancel(self) -> bool:
+        """End the wait, unless it has ended."""
         return not self._process.is_parent and super().cancel()
 
     def __await__(self) -> Generator[Any, None, list[Resource]]:
@@ -85,6 +88,12 @@ class AsyncConditionFuture:
 
     async def wait_armed(self, *, timeout: Duration | None = 60) -> None:
         await loops.run(lambda wake: self._future._until_armed(wake, timeout))
+
+
+def _in_seconds(timeout: Duration | None) -> float | None:
+    """Any future takes a time that is over already."""
+    number = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
+    return None if number is None else max(number, 0)
 
 
 def in_background(wait: Wait, pool: GrowingPool) -> ConditionFuture:

@@ -28,8 +28,9 @@ _CATALOGUE_LIFETIME = 60.0
 _PAUSES_BEFORE_LOOKING_AGAIN = (0.0, 0.1, 0.3, 0.6)
 
 
-class NoSuchKind(UnknownResourceError):
-    """As against one that is ambiguous, or may exist after all."""
+def is_surely_absent(error: UnknownResourceError) -> bool:
+    """As against a kind that is ambiguous, or may exist after all."""
+    return error._is_surely_absent
 
 
 class Resolver:
@@ -40,7 +41,7 @@ class Resolver:
         self._lock = threading.Lock()
         self._cache: MutableMapping[None, Catalogue] = cachetools.TTLCache(1, _CATALOGUE_LIFETIME)
 
-    def resolve(self, resource: ResourceLike, deadline: Deadline | None = None) -> Kind:
+    def resolve(self, resource: ResourceLike, deadline: Deadline | None = None, *, advice: str = "") -> Kind:
         if isinstance(resource, ResourceType):
             return next((kind for kind in BUILT_IN_KINDS if kind.type == resource), Kind(resource, ""))
         text, fits = _criterion(resource)
@@ -56,7 +57,7 @@ class Resolver:
             ) from None
         if kind := _only(text, filter(fits, catalogue.kinds)):
             return kind
-        raise _unknown(text, catalogue)
+        raise _unknown(text, catalogue, advice)
 
     def forget(self) -> None:
         self._cache = cachetools.TTLCache(1, _CATALOGUE_LIFETIME)  # a new one, so as not to wait for the lock
@@ -108,7 +109,7 @@ def _only(text: str, kinds: Iterable[Kind]) -> Kind | None:
     return next(iter(preferred.values()), None)
 
 
-def _unknown(text: str, catalogue: Catalogue) -> UnknownResourceError:
+def _unknown(text: str, catalogue: Catalogue, advice: str) -> UnknownResourceError:
     name = text.lower().partition(".")[0]
     if "." in text:
         known = {
@@ -125,6 +126,6 @@ def _unknown(text: str, catalogue: Catalogue) -> UnknownResourceError:
     # In an API that did not answer, or in another version.
     groups = [api.partition("/")[0] for api in catalogue.unavailable]
     groups += [kind.type.group for kind in catalogue.kinds if name in kind.names]
-    may_exist = any(text.endswith(f".{group}") for group in groups)
-    error = UnknownResourceError if may_exist else NoSuchKind
-    return error(f"{message} To wait for a CRD that is not installed yet, pass a ResourceType.")
+    error = UnknownResourceError(f"{message} {advice}".strip())
+    error._is_surely_absent = not any(text.endswith(f".{group}") for group in groups)
+    return error

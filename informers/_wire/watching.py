@@ -29,6 +29,8 @@ _STREAM_BATCH = 500
 
 
 class EventType(enum.StrEnum):
+    """Its members equal these strings."""
+
     ADDED = "ADDED"
     MODIFIED = "MODIFIED"
     DELETED = "DELETED"

@@ -2,10 +2,11 @@
 
 from informers.testing._cluster import Cluster
 from informers.testing._control_plane import ControlPlane
+from informers.testing._fake.targets import Verb
 from informers.testing._fake_cluster import FakeCluster
 from informers.testing._fault import Fault
 from informers.testing._faults import Faults
-from informers.testing._nodes.kubelet import Kubelet
+from informers.testing._nodes.kubelet import Kubelet, Stage
 from informers.testing._request_log import LoggedRequest, RequestLog
 
 __all__ = [
@@ -17,4 +18,6 @@ __all__ = [
     "Kubelet",
     "LoggedRequest",
     "RequestLog",
+    "Stage",
+    "Verb",
 ]

@@ -130,6 +130,7 @@ class Cluster:
             scene.delete(objects, namespace or self._namespace, options, missing_ok=missing_ok)
 
     def close(self) -> None:
+        """Stop it, and remove its files."""
         self._finalizer()
 
     def __enter__(self) -> Self:

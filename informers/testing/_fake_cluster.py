@@ -28,6 +28,9 @@ class FakeCluster(Cluster):
     selectors may use any field, and a CRD's CEL rules go unchecked.
     """
 
+    faults: Faults
+    requests: RequestLog
+
     def __init__(
         self,
         *,

@@ -21,6 +21,7 @@ class Fault:
         return self._count_hits()
 
     def remove(self) -> None:
+        """Things work again from here on."""
         self._remove()
 
     def __enter__(self) -> Self:

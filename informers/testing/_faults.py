@@ -30,7 +30,7 @@ class _Failure:
 
 
 class Faults:
-    """`resource` is what kubectl takes, and None means every kind."""
+    """What `FakeCluster.faults` gives. `resource` is what kubectl takes, and None means every kind."""
 
     def __init__(self, state: State, watches: Watches) -> None:
         self._state = state

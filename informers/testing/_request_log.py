@@ -25,6 +25,8 @@ _log = logging.getLogger("informers.testing.requests")
 
 @dataclass(frozen=True, kw_only=True)
 class LoggedRequest:
+    """One request, and how it was answered."""
+
     method: str
     path: str
     query: Mapping[str, str]
@@ -96,6 +98,7 @@ class RequestLog(Sequence[LoggedRequest]):
         return found
 
     def clear(self) -> None:
+        """Forget the requests so far."""
         with self._lock:
             self._entries.clear()
 

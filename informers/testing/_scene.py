@@ -116,7 +116,7 @@ class Scene:
                 if is_built_in
                 else "Is its CRD applied?"
             )
-            raise UnknownResourceError(f"{str(error).partition(' To wait for')[0]} {advice}") from None
+            raise UnknownResourceError(f"{error} {advice}") from None
 
     def _manifest(self, found: Reference | Document) -> _Manifest:
         if isinstance(found, Reference):

@@ -5,10 +5,11 @@ import concurrent.futures
 import gc
 import threading
 import weakref
+from datetime import timedelta
 
 import pytest
 
-from informers import StoppedError
+from informers import StoppedError, WaitTimeoutError
 from tests.support.observe import anything, eventually, names
 
 
@@ -130,3 +131,10 @@ def test_futures_outlast_a_shortage_of_threads(cluster, maps, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", refuse_once)
     assert maps.inform_on_condition(anything).result(30) == []
     assert len(refused) == 2
+
+
+def test_a_future_takes_a_timedelta_like_every_other_call(maps):
+    future = maps.inform_on_condition(bool)
+    with pytest.raises(WaitTimeoutError, match=r"after 0\.01 s"):
+        future.result(timedelta(milliseconds=10))
+    future.cancel()

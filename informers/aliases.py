@@ -1,0 +1,31 @@
+"""The types that arguments take, for annotating functions that pass them on."""
+
+from informers._api.manifests import ObjectsLike
+from informers._base.time import Duration, SyncTimeout
+from informers._conditions.condition import ConditionLike
+from informers._conversion.converter import Conversion
+from informers._objects.slimming import PathsLike, Transform
+from informers._selectors.fields import FieldSelectorLike
+from informers._selectors.labels import LabelSelectorLike
+from informers._selectors.scope import NamespacesLike
+from informers._store.indexes import IndexFunction
+from informers._waits.blocking import ProgressCallback
+from informers._waits.judges import Predicate
+from informers._wire.resolver import ResourceLike
+
+__all__ = [
+    "ConditionLike",
+    "Conversion",
+    "Duration",
+    "FieldSelectorLike",
+    "IndexFunction",
+    "LabelSelectorLike",
+    "NamespacesLike",
+    "ObjectsLike",
+    "PathsLike",
+    "Predicate",
+    "ProgressCallback",
+    "ResourceLike",
+    "SyncTimeout",
+    "Transform",
+]
