@@ -37,7 +37,7 @@ def waits(factory: InformerFactory, pods: Informer, condition: ConditionLike, ti
     assert_type(pods.wait_until(condition, name="web-0", timeout=timeout), Resource)
     assert_type(pods.wait_until(conditions.ready, label_selector={"app": "web"}, count=3), list[Resource])
     assert_type(pods.wait_until(lambda pod: pod.status.pod_ip, name=None), list[Resource])
-    assert_type((conditions.ready | ~conditions.phase("Failed")) & (lambda pod: pod.spec), Condition)
+    assert_type((conditions.ready | ~conditions.phase("Failed")) & Condition(lambda pod: pod.spec), Condition)
     assert_type(pods.inform_on_condition(lambda items: len(items) > 2).result(timedelta(1)), list[Resource])
     assert_type(factory.wait_until(conditions.ready, "deploy/web", on_progress=print), list[Resource])
     pods.wait_until(conditions.ready, "web-0")  # type: ignore
