@@ -45,6 +45,7 @@ bench: $(VENV)/.installed-bench $(SERVERS)
 	$(BIN)/python -m benchmarks $(ARGS)
 	$(BIN)/python -m benchmarks.partial
 	$(BIN)/python -m benchmarks.fake
+	$(BIN)/python -m benchmarks.imports
 
 soak: $(VENV)/.installed-dev $(SERVERS)
 	$(BIN)/python -m benchmarks.soak $(ARGS)
