@@ -11,7 +11,7 @@ from informers._selectors.scope import NamespacesLike
 from informers._store.indexes import IndexFunction
 from informers._waits.blocking import ProgressCallback
 from informers._waits.judges import Predicate
-from informers._wire.resolver import ResourceLike
+from informers._wire.resolver import ResourceTypeLike
 
 __all__ = [
     "ConditionLike",
@@ -25,7 +25,7 @@ __all__ = [
     "PathsLike",
     "Predicate",
     "ProgressCallback",
-    "ResourceLike",
+    "ResourceTypeLike",
     "SyncTimeout",
     "Transform",
 ]

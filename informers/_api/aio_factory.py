@@ -10,6 +10,7 @@ from informers._api.manifests import ObjectsLike
 from informers._api.object_set import ObjectSetWait
 from informers._base import loops
 from informers._base.config import InformerConfig, VersionMatch
+from informers._base.errors import is_for_the_caller
 from informers._base.threads import GrowingPool
 from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout
 from informers._conditions.condition import ConditionLike
@@ -23,7 +24,9 @@ from informers._selectors.shard import Shard
 from informers._sharing.handle import Handle
 from informers._sharing.roster import Roster
 from informers._waits.blocking import ProgressCallback
-from informers._wire.resolver import ResourceLike
+from informers._wire.resolver import ResourceTypeLike
+
+__tracebackhide__ = is_for_the_caller
 
 
 class AsyncInformerFactory:
@@ -34,7 +37,7 @@ class AsyncInformerFactory:
 
     async def informer(
         self,
-        resource: ResourceLike,
+        resource: ResourceTypeLike,
         *,
         namespace: NamespacesLike = None,
         label_selector: LabelSelectorLike = None,
@@ -64,7 +67,7 @@ class AsyncInformerFactory:
 
     async def list_once(
         self,
-        resource: ResourceLike,
+        resource: ResourceTypeLike,
         *,
         namespace: str | None = None,
         label_selector: LabelSelectorLike = None,

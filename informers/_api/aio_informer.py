@@ -8,6 +8,7 @@ from typing import overload
 
 from informers._api import calls
 from informers._base import loops, pausing
+from informers._base.errors import is_for_the_caller
 from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event
@@ -24,6 +25,8 @@ from informers._sharing.view import Answer, Lookup
 from informers._store.indexes import IndexFunction
 from informers._waits.blocking import ProgressCallback
 from informers._waits.judges import EveryItem, NothingLeft
+
+__tracebackhide__ = is_for_the_caller
 
 
 class AsyncInformer:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from informers._base.errors import is_for_the_caller
 from informers._base.pausing import Pausing, Wake
 from informers._base.time import Deadline, Duration, SyncTimeout, seconds, sync_deadline
 from informers._handlers.handler import Callbacks, Handler
@@ -19,6 +20,8 @@ from informers._sharing.view import Lookup
 from informers._waits import catching_up
 from informers._waits.blocking import ProgressCallback, block
 from informers._waits.judges import Judge, WholeList
+
+__tracebackhide__ = is_for_the_caller
 
 
 def before(wake: Wake, handle: Handle, lookup: Lookup[Any]) -> Pausing[None]:

@@ -14,6 +14,7 @@ from informers._api.object_set import ObjectSetWait
 from informers._base import pausing
 from informers._base.callbacks import require_plain_function
 from informers._base.config import InformerConfig, VersionMatch, checked_config
+from informers._base.errors import is_for_the_caller
 from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout, seconds
 from informers._conditions.condition import ConditionLike
 from informers._connection.locate import locate
@@ -26,7 +27,9 @@ from informers._selectors.shard import Shard
 from informers._sharing.hub import Hub
 from informers._sharing.roster import Roster
 from informers._waits.blocking import ProgressCallback
-from informers._wire.resolver import ResourceLike
+from informers._wire.resolver import ResourceTypeLike
+
+__tracebackhide__ = is_for_the_caller
 
 _DEFAULTS = InformerConfig()
 
@@ -51,7 +54,7 @@ class InformerFactory:
 
     def informer(
         self,
-        resource: ResourceLike,
+        resource: ResourceTypeLike,
         *,
         namespace: NamespacesLike = None,
         label_selector: LabelSelectorLike = None,
@@ -85,7 +88,7 @@ class InformerFactory:
 
     def list_once(
         self,
-        resource: ResourceLike,
+        resource: ResourceTypeLike,
         *,
         namespace: str | None = None,
         label_selector: LabelSelectorLike = None,

@@ -9,6 +9,7 @@ from typing import Self, overload
 from informers._api import calls
 from informers._api.aio_informer import AsyncInformer
 from informers._base import pausing
+from informers._base.errors import is_for_the_caller
 from informers._base.time import SYNC_TIMEOUT, Deadline, Duration, SyncTimeout
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event
@@ -26,6 +27,8 @@ from informers._store.indexes import IndexFunction
 from informers._waits.blocking import ProgressCallback
 from informers._waits.future import ConditionFuture, in_background
 from informers._waits.judges import EveryItem, NothingLeft, Predicate, WholeList
+
+__tracebackhide__ = is_for_the_caller
 
 
 class Informer:
@@ -59,7 +62,7 @@ class Informer:
         return self._answer(self._handle.view.matching(selection))
 
     def add_index(self, name: str, by: str | IndexFunction) -> None:
-        """Index by a dotted path, or by a quick function that gives a string, several, or None."""
+        """Index by a dotted path, or by a quick function that gives a string or number, several, or None."""
         self._handle.add_index(name, by)
 
     def by_index(self, name: str, value: str | int) -> builtins.list[Resource]:

@@ -14,7 +14,7 @@ from informers._sharing.roster import Roster
 from informers._wire.collection import Collection
 from informers._wire.listing import Lister
 from informers._wire.replies import with_retries
-from informers._wire.resolver import ResourceLike
+from informers._wire.resolver import ResourceTypeLike
 
 
 class ResourceList(list[Resource]):
@@ -49,7 +49,7 @@ def _checked_match(version: str | None, match: VersionMatch | None) -> VersionMa
 
 def list_once(
     roster: Roster,
-    resource: ResourceLike,
+    resource: ResourceTypeLike,
     namespace: str | None,
     label_selector: LabelSelectorLike,
     field_selector: FieldSelectorLike,

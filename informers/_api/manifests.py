@@ -11,7 +11,7 @@ from informers._base.errors import ConfigError
 from informers._base.text import printable
 from informers._base.yaml_files import documents_in
 from informers._objects.resource import Resource
-from informers._wire.resolver import ResourceLike
+from informers._wire.resolver import ResourceTypeLike
 
 ObjectsLike: TypeAlias = Any
 """A manifest's path or text, a "kind/name", a dict, a model, a Resource, or iterables of those."""
@@ -21,7 +21,7 @@ _NAMED_LIKE_FILES = ("cm", "configmap", "secret")
 
 
 class Reference(NamedTuple):
-    resource: ResourceLike
+    resource: ResourceTypeLike
     name: str
     namespace: str | None
     is_exact: bool = False
@@ -148,7 +148,7 @@ def _in_document(document: Any, where: str) -> Iterator[Document]:
 def reference_to(document: Document, *, may_generate_name: bool = False) -> Reference:
     content, where = document
     if isinstance(content, Mapping):
-        resource: ResourceLike = _kind_of(content, where)
+        resource: ResourceTypeLike = _kind_of(content, where)
         metadata = content.get("metadata")
         given = metadata if isinstance(metadata, Mapping) else {}
         name, prefix, namespace = (given.get(field) for field in ("name", "generateName", "namespace"))

@@ -41,14 +41,14 @@ class FieldCutError(ConfigError):
     """Something needs a part of an object that a slim cache has cut."""
 
 
-class SelectorError(InformerError, ValueError):
+class SelectorError(ConfigError):
     """A label or field selector is malformed."""
 
 
 class UnknownResourceError(InformerError):
     """A resource name fits no kind on the server, or more than one."""
 
-    _is_surely_absent = False
+    _lacks_its_crd = False
 
 
 class StoppedError(InformerError):
@@ -122,6 +122,11 @@ class ApiError(InformerError):
         self.resource = resource
         self.namespace = namespace
         self.retry_after = retry_after
+
+
+def is_for_the_caller(raised: Any) -> bool:
+    """As a module's `__tracebackhide__`, it keeps pytest from burying a report under that module's source."""
+    return isinstance(getattr(raised, "value", None), InformerError)
 
 
 def needs_a_person(error: InformerError) -> bool:

@@ -9,11 +9,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from informers._base.errors import is_for_the_caller
 from informers._base.pausing import Pause, Pausing, Result, Sleepers, Wake
 from informers._base.threads import GrowingPool
 
 if TYPE_CHECKING:
     import asyncio
+
+__tracebackhide__ = is_for_the_caller
 
 
 class _Caller:

@@ -12,6 +12,10 @@ import threading
 from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
+from informers._base.errors import is_for_the_caller
+
+__tracebackhide__ = is_for_the_caller
+
 Result = TypeVar("Result")
 
 Wake: TypeAlias = Callable[[], None]

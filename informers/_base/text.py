@@ -12,9 +12,9 @@ def printable(text: str, limit: int = 1000) -> str:
     return shown + "..." if len(text) > limit else shown
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], likeness: float = 0.7) -> str:
     """A sentence with a leading space that offers the nearest names, or nothing."""
-    near = difflib.get_close_matches(word[:200], sorted(set(known)), n=3, cutoff=0.7)
+    near = difflib.get_close_matches(word[:200], sorted(set(known)), n=3, cutoff=likeness)
     return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
 
 

@@ -8,11 +8,11 @@ import os
 import sys
 from collections.abc import Sequence
 
-from informers import AmbiguousNameError, ConfigError, InformerError, SelectorError, UnknownResourceError
+from informers import AmbiguousNameError, ConfigError, InformerError, UnknownResourceError
 from informers._base.text import printable, some
 from informers._cli.arguments import parse
 
-_BAD_USAGE = (ConfigError, SelectorError, UnknownResourceError)
+_BAD_USAGE = (ConfigError, UnknownResourceError)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

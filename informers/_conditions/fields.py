@@ -43,7 +43,8 @@ def on_values(path: str, values_of: Callable[[Resource], Sequence[Any]], expecte
         if _fit(values, expected):
             return MET
         if not values:
-            return unmet(f"{path} is not set")
+            hint = " (for a false or 0 that the server leaves out, expect None)" * (expected == 0)
+            return unmet(f"{path} is not set{hint}")
         return unmet(
             f"{path} differs" if resource._codec.is_secret else f"{path} is {', '.join(map(repr, values))}"
         )

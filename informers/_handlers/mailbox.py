@@ -31,6 +31,7 @@ class Mailbox:
         self.is_abandoned: Callable[[], bool] = lambda: False
         self.on_stop: Callable[[], None] = lambda: None
         self.join_reader: Callable[[Deadline], None] = lambda deadline: None
+        self.is_read_here: Callable[[], bool] = lambda: False
         self._lock = threading.RLock()
         self._reader = Sleepers()
         self._awaiting_replay = Sleepers()
@@ -93,6 +94,11 @@ class Mailbox:
                 if (event := self.poll()) or deadline.passed:
                     return event
                 yield deadline.remaining
+
+    @property
+    def blocking_would_hang(self) -> bool:
+        """Whether to wait for the replay on this thread is to keep it from happening."""
+        return self.is_read_here() and not self._replayed and not self.stopped
 
     def until_replayed(self, wake: Wake, deadline: Deadline) -> Pausing[bool]:
         with self._awaiting_replay.joined_by(wake):

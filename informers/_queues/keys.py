@@ -81,7 +81,7 @@ class Keys(Generic[Key]):
     def attempt(self, key: Key, reconcile: object) -> Iterator[Callable[[object], None]]:
         """Gives the key back, whatever becomes of the body, which hands its result to what is yielded."""
         try:
-            yield lambda result: None if result is None else self.add(key, _delay_in(result))
+            yield lambda result: None if result is None else self._again(key, _delay_in(result))
         except Exception as error:
             delay, failures = self.retry(key), self.retries.failures.get(key, 0)
             # At a key's 1st, 2nd, 4th... so that one which always fails leaves the log to others.
@@ -128,6 +128,9 @@ class Keys(Generic[Key]):
             if deadline.passed:
                 raise WaitTimeoutError(f"No key was due within {deadline.timeout:g} s.")
             yield min(pause, deadline.remaining)
+
+    def _again(self, key: Key, delay: float) -> None:
+        self.add(key, max(delay, self.retries.first))  # or a habit of returning 0 would take a whole core
 
     def _finish(self, key: Key) -> None:
         if _hashable(key) not in self._schedule.working:

@@ -7,7 +7,7 @@ from typing import Any, Generic, Self
 
 from informers._api.informer import Informer
 from informers._base import pausing
-from informers._base.callbacks import name_of, require_plain_function
+from informers._base.callbacks import is_async, name_of, require_function, require_plain_function
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.threads import daemon
 from informers._base.time import Deadline, Duration, seconds
@@ -25,7 +25,8 @@ class WorkQueue(Generic[Key]):
     """Keys to be worked on. A key waits at most once, and is never with two workers at a time.
 
     A key's retries start after `first_retry` and double up to `longest_retry`. After a burst of 100, those
-    of all keys together are spread to `retries_per_second`. It is thread-safe.
+    of all keys together are spread to `retries_per_second`. It is thread-safe, and generic in its `Key`: any
+    hashable type, and `str` by default.
     """
 
     def __init__(
@@ -77,9 +78,12 @@ class WorkQueue(Generic[Key]):
     def run(self, reconcile: Callable[[Key], Duration | None], *, workers: int = 1) -> None:
         """Call `reconcile` for each key, on threads, until the queue is closed and those calls have returned.
 
-        If it raises, that is logged and the key retried. If it returns a delay, the key comes again then.
+        If it raises, that is logged and the key retried. If it returns a delay, the key comes again then,
+        and no sooner than `first_retry`.
         """
-        require_plain_function(reconcile, "reconcile", "key")
+        if is_async(reconcile):
+            raise ConfigError("reconcile is an async function, which nothing would await. Use queue.aio.run.")
+        require_function(reconcile, "reconcile", "key")
 
         exits: list[BaseException] = []
 

@@ -15,7 +15,7 @@ class Retries:
     def __init__(self, first: float, longest: float, per_second: float) -> None:
         self.total = 0
         self.failures: dict[Hashable, int] = {}
-        self._first, self._longest, self._spacing = first, longest, 1 / per_second
+        self.first, self._longest, self._spacing = first, longest, 1 / per_second
         self._last_slot = -math.inf
 
     def delay_for(self, key: Hashable, now: float) -> float:
@@ -23,4 +23,4 @@ class Retries:
         self.failures[key], self.total = earlier + 1, self.total + 1
         slot = max(self._last_slot, now - _BURST * self._spacing) + self._spacing
         self._last_slot = min(slot, now + self._longest)
-        return min(max(self._first * 2.0 ** min(earlier, 100), slot - now), self._longest)
+        return min(max(self.first * 2.0 ** min(earlier, 100), slot - now), self._longest)

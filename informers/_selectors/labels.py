@@ -6,7 +6,7 @@ import enum
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import cachetools
 
@@ -16,7 +16,18 @@ from informers._base.forks import global_lock
 from informers._objects.views import Record
 from informers._selectors.limits import check_length, malformed
 
-LabelSelectorLike: TypeAlias = str | Mapping[str, Any] | None
+
+class V1LabelSelector(Protocol):
+    """The official model, without importing it."""
+
+    @property
+    def match_labels(self) -> Any: ...
+
+    @property
+    def match_expressions(self) -> Any: ...
+
+
+LabelSelectorLike: TypeAlias = str | Mapping[str, Any] | V1LabelSelector | None
 
 _TOKEN = re.compile(r"!=|==|[=!(),<>]|[^=!(),<> \t\r\n]+")
 _SYMBOLS = frozenset({"!=", "==", *"=!(),<>"})
@@ -148,6 +159,14 @@ def parse_labels(selector: LabelSelectorLike) -> LabelSelector:
             return parsed
     except _Malformed as problem:
         raise malformed("label", str(given), str(problem)) from None
+    if type(given).__name__ == "V1LabelSelector":  # the dynamic client's objects claim every attribute
+        expressions = [
+            {"key": each.key, "operator": each.operator, "values": each.values}
+            if hasattr(each, "operator")
+            else each
+            for each in given.match_expressions or ()
+        ]
+        return parse_labels({"matchLabels": given.match_labels, "matchExpressions": expressions})
     raise SelectorError(f"label_selector must be a string or a dict, not {type(selector).__name__}.")
 
 

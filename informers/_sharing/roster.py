@@ -23,7 +23,7 @@ from informers._sharing.shared import SharedInformer
 from informers._subscriptions.feed import Lease
 from informers._waits.first_sync import first_lists
 from informers._wire.kinds import Kind
-from informers._wire.resolver import ResourceLike
+from informers._wire.resolver import ResourceTypeLike
 
 
 class Roster:
@@ -34,7 +34,7 @@ class Roster:
         forks.renew_in_children(self)
 
     def kind(
-        self, resource: ResourceLike, label_selector: LabelSelectorLike, field_selector: FieldSelectorLike
+        self, resource: ResourceTypeLike, label_selector: LabelSelectorLike, field_selector: FieldSelectorLike
     ) -> Kind:
         self.hub.require_open()
         # A mistake in these is raised even when discovery cannot be reached.
@@ -45,7 +45,7 @@ class Roster:
 
     def open(
         self,
-        resource: ResourceLike,
+        resource: ResourceTypeLike,
         *,
         namespace: NamespacesLike,
         label_selector: LabelSelectorLike,

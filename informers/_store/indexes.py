@@ -14,7 +14,7 @@ from informers._objects.slimming import TRANSFORM_FAILED
 from informers._selectors.labels import Operator
 from informers._selectors.selection import Selection
 
-IndexFunction: TypeAlias = Callable[[Resource], str | Iterable[str] | None]
+IndexFunction: TypeAlias = Callable[[Resource], str | int | Iterable[str | int] | None]
 
 
 class Index:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from informers._base.callbacks import require_plain_function
-from informers._base.errors import ConditionFailedError
+from informers._base.errors import ConditionFailedError, is_for_the_caller
 from informers._base.pausing import Pausing, Wake
 from informers._base.time import Deadline
 from informers._objects.resource import Resource
@@ -18,6 +18,8 @@ from informers._waits.judges import Hopeless
 from informers._waits.report import Progress, Row, Standing
 from informers._waits.standing import standing_of, timeout_error
 from informers._waits.wait import OutOfTime, Wait
+
+__tracebackhide__ = is_for_the_caller
 
 ProgressCallback: TypeAlias = Callable[[Progress], object]
 
@@ -65,6 +67,8 @@ def block(
     # A timeout of zero is a check of the cache, which should cost no request.
     standing = _standing(members, Deadline(clues.CLUE_TIME) if deadline.timeout else None)
     if failure is None:
+        if not deadline.timeout and any(wait.is_fresh and not wait.armed for wait in waits):
+            standing.notes.append("That takes time. To check the cache as it is, pass fresh=False.")
         raise timeout_error(standing, deadline)
     standing.notes[:0] = failure.args
     raise ConditionFailedError(standing.text(f"Failed after {elapsed:.1f} s"), objects=standing.objects)

@@ -10,12 +10,15 @@ from datetime import timedelta
 from typing import Any
 
 from informers._base import loops, pausing
+from informers._base.errors import is_for_the_caller
 from informers._base.forks import this_process
 from informers._base.threads import GrowingPool
 from informers._base.time import Deadline, Duration
 from informers._objects.resource import Resource
 from informers._waits.standing import standing_of, timeout_error
 from informers._waits.wait import Wait
+
+__tracebackhide__ = is_for_the_caller
 
 # Then the wait goes to the back of the queue, so that a busy selection cannot keep a worker to itself.
 _TURN = 0.005

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError
+from informers._base.text import printable
 from informers._conditions import status
 from informers._conditions.condition import Condition, ConditionLike, as_condition, is_true
 from informers._conditions.source import show
@@ -131,7 +132,11 @@ class EveryItem(Judge):
         self._lagging.pop(key, None)
         self._replaced.pop(key, None)
         if resource is not None:
-            verdict = self._verdict(resource)
+            try:
+                verdict = self._verdict(resource)
+            except Exception as error:
+                error.add_note(f"The wait was checking {printable(f'{resource._codec.kind} {key}')}.")
+                raise
             self._has_failed |= verdict.state is State.FAILED
             if verdict.state is not State.MET:
                 (self._replaced if verdict.state is State.REPLACED else self._lagging)[key] = verdict

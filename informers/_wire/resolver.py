@@ -20,7 +20,7 @@ from informers._wire.kinds import BUILT_IN_KINDS, Kind
 from informers._wire.replies import with_retries
 from informers._wire.resource_type import ResourceType
 
-ResourceLike: TypeAlias = str | type[Any] | ResourceType
+ResourceTypeLike: TypeAlias = str | type[Any] | ResourceType
 
 _MODEL_NAME = re.compile(r"([A-Z][a-z]+)?(V\d+(?:(?:alpha|beta)\d+)?)([A-Z]\w*)")
 _CATALOGUE_LIFETIME = 60.0
@@ -28,9 +28,9 @@ _CATALOGUE_LIFETIME = 60.0
 _PAUSES_BEFORE_LOOKING_AGAIN = (0.0, 0.1, 0.3, 0.6)
 
 
-def is_surely_absent(error: UnknownResourceError) -> bool:
-    """As against a kind that is ambiguous, or may exist after all."""
-    return error._is_surely_absent
+def lacks_its_crd(error: UnknownResourceError) -> bool:
+    """As against a kind that is ambiguous, may exist after all, or could not come from a CRD."""
+    return error._lacks_its_crd
 
 
 class Resolver:
@@ -41,7 +41,9 @@ class Resolver:
         self._lock = threading.Lock()
         self._cache: MutableMapping[None, Catalogue] = cachetools.TTLCache(1, _CATALOGUE_LIFETIME)
 
-    def resolve(self, resource: ResourceLike, deadline: Deadline | None = None, *, advice: str = "") -> Kind:
+    def resolve(
+        self, resource: ResourceTypeLike, deadline: Deadline | None = None, *, advice: str = ""
+    ) -> Kind:
         if isinstance(resource, ResourceType):
             return next((kind for kind in BUILT_IN_KINDS if kind.type == resource), Kind(resource, ""))
         text, fits = _criterion(resource)
@@ -111,21 +113,23 @@ def _only(text: str, kinds: Iterable[Kind]) -> Kind | None:
 
 def _unknown(text: str, catalogue: Catalogue, advice: str) -> UnknownResourceError:
     name = text.lower().partition(".")[0]
-    if "." in text:
-        known = {
-            f"{kind.type.plural}.{kind.type.version}.{kind.type.group}"
-            for kind in catalogue.kinds
-            if name in kind.names
-        }
-        known = known or {str(kind.type) for kind in catalogue.kinds}
-    else:
-        known = {word for kind in catalogue.kinds for word in (kind.type.plural, kind.name.lower())}
-    message = f"The server has no resource {text!r} that can be listed.{did_you_mean(text.lower(), known)}"
+    message = f"The server has no resource {text!r} that can be listed.{_suggestion(text.lower(), catalogue)}"
     if catalogue.unavailable:
         message += f" These APIs did not answer: {printable(', '.join(catalogue.unavailable), 300)}."
     # In an API that did not answer, or in another version.
     groups = [api.partition("/")[0] for api in catalogue.unavailable]
     groups += [kind.type.group for kind in catalogue.kinds if name in kind.names]
     error = UnknownResourceError(f"{message} {advice}".strip())
-    error._is_surely_absent = not any(text.endswith(f".{group}") for group in groups)
+    group = text.partition(".")[2].partition(".")[2]
+    error._lacks_its_crd = "." in group and group not in BUILT_IN_GROUPS and group not in groups
     return error
+
+
+def _suggestion(text: str, catalogue: Catalogue) -> str:
+    name, is_qualified, _ = text.partition(".")
+    words = {word for kind in catalogue.kinds for word in (kind.type.plural, kind.name.lower())}
+    if not is_qualified:
+        return did_you_mean(name, words)
+    if namesakes := [kind.type for kind in catalogue.kinds if name in kind.names]:
+        return did_you_mean(text, (f"{each.plural}.{each.version}.{each.group}" for each in namesakes), 0)
+    return did_you_mean(text, (str(kind.type) for kind in catalogue.kinds)) or did_you_mean(name, words)

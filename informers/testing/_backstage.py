@@ -15,7 +15,7 @@ from informers._connection.transport import Payload
 from informers._objects.resource import Resource
 from informers._wire.kinds import Kind
 from informers._wire.replies import JSON, Purpose
-from informers._wire.resolver import ResourceLike
+from informers._wire.resolver import ResourceTypeLike
 from informers._wire.resource_type import version_path
 from informers.conditions import ready
 
@@ -30,7 +30,7 @@ class Backstage:
         self._kubeconfig = kubeconfig
         self.factory = InformerFactory(kubeconfig=kubeconfig)
 
-    def kind(self, resource: ResourceLike) -> Kind:
+    def kind(self, resource: ResourceTypeLike) -> Kind:
         return self.factory._roster.hub.resolver.resolve(resource)
 
     def send(

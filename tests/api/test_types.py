@@ -33,6 +33,8 @@ def check(project, *command):
 
 
 def test_mypy(project):
+    # The program uses none of the official client's types, and to read them takes most of a minute.
+    (project / "mypy.ini").write_text("[mypy]\n[mypy-kubernetes.*]\nfollow_imports = skip\n")
     check(project, sys.executable, "-m", "mypy", "--strict")
 
 

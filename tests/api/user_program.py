@@ -33,6 +33,10 @@ class Pod:
     kind: str
 
 
+def ports_of(pod: Resource) -> list[int]:
+    return [port.container_port for container in pod.spec.containers for port in container.ports]
+
+
 def waits(factory: InformerFactory, pods: Informer, condition: ConditionLike, timeout: Duration) -> None:
     assert_type(pods.wait_until(condition, name="web-0", timeout=timeout), Resource)
     assert_type(pods.wait_until(conditions.ready, label_selector={"app": "web"}, count=3), list[Resource])
@@ -51,6 +55,7 @@ def lookups(factory: InformerFactory, selector: LabelSelectorLike) -> None:
         pods.add_index("node", indexes.node)
         pods.add_index("owner", indexes.controller("ReplicaSet"))
         pods.add_index("image", lambda pod: [container.image for container in pod.spec.containers])
+        pods.add_index("port", ports_of)
         assert_type(pods.get("a/web-0"), Resource | None)
         assert_type(pods.list(label_selector=selector)[0].to_model(Pod), Pod)
         assert_type(pods.by_index("node", "worker-1")[0].to_dict(), dict[str, Any])

@@ -301,3 +301,17 @@ def test_a_generator_is_no_handler_as_its_body_would_never_run(maps):
     for callback in (plain, asynchronous):
         with pytest.raises(ConfigError, match="generator"):
             maps.add_handler(on_add=callback)
+
+
+@on_a_loop
+async def test_waiting_for_a_handler_from_where_it_runs_is_refused(cluster, maps):
+    async def on_add(added):
+        pass
+
+    await elsewhere(cluster.create, "a")
+    registration = maps.add_handler(on_add=on_add)
+    with pytest.raises(ConfigError, match=r"registration\.aio\.wait_for_sync"):
+        registration.wait_for_sync(timeout=5)
+    await registration.aio.wait_for_sync()
+    registration.wait_for_sync()
+    await registration.aio.remove()

@@ -225,3 +225,22 @@ def test_a_manifests_kind_is_waited_for_too(cluster, factory, proxy):
     cluster.create_crd(group)
     cluster.create_custom(group, "w")
     assert names(call.result()) == ["w"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "api_version"),
+    [("ConfigMap", "apps/v1"), ("ConfigMap", "core/v1"), ("ConfgMap", "v1"), ("Lease", "v1")],
+)
+def test_a_kind_that_no_crd_could_bring_is_neither_gone_nor_waited_for(cluster, direct, kind, api_version):
+    cluster.create("a")
+    mistaken = manifest(kind, "a", api_version, namespace=cluster.namespace)
+    with pytest.raises(UnknownResourceError, match="Did you mean"):
+        direct.wait_until_gone(mistaken)
+    with pytest.raises(UnknownResourceError):
+        direct.wait_until(exists, mistaken)
+
+
+def test_a_model_of_a_version_that_is_not_served_is_not_gone(direct):
+    model = type("V1beta9ConfigMap", (), {"openapi_types": {}, "metadata": client.V1ObjectMeta(name="a")})
+    with pytest.raises(UnknownResourceError):
+        direct.wait_until_gone(model())

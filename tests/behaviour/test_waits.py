@@ -5,8 +5,10 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+from kubernetes import client
+from kubernetes.dynamic.resource import ResourceField
 
-from informers import AmbiguousNameError, BacklogError, ConditionFailedError, WaitTimeoutError
+from informers import AmbiguousNameError, BacklogError, ConditionFailedError, SelectorError, WaitTimeoutError
 from informers._waits import track
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
@@ -251,3 +253,26 @@ def test_a_slow_condition_is_not_run_on_past_the_deadline(cluster, maps, monkeyp
         maps.wait_until(condition, fresh=False)
     assert len(condition.seen) == 1
     monkeypatch.undo()
+
+
+def test_a_conditions_exception_says_which_object_it_was_about(cluster, maps):
+    cluster.create("a")
+    with pytest.raises(TypeError) as raised:
+        maps.wait_until(lambda each: each.metadata.generation > 1)
+    assert raised.value.__notes__ == [f"The wait was checking ConfigMap {cluster.namespace}/a."]
+
+
+def test_a_fresh_wait_with_no_time_says_how_to_check_the_cache(maps, proxy, gate):
+    maps.wait_for_sync()
+    proxy.on("fresh", lambda exchange: (gate(), exchange.forward()))
+    with pytest.raises(WaitTimeoutError, match="pass fresh=False"):
+        maps.wait_until(lambda each: False, timeout=0)
+
+
+def test_an_official_model_of_a_selector_selects(cluster, maps):
+    cluster.create("a", labels={"app": "web", "tier": "1"}), cluster.create("b", labels={"app": "web"})
+    tier = client.V1LabelSelectorRequirement(key="tier", operator="In", values=["1"])
+    selector = client.V1LabelSelector(match_labels={"app": "web"}, match_expressions=[tier])
+    assert names(maps.wait_until(bool, label_selector=selector, count=1)) == ["a"]
+    with pytest.raises(SelectorError):
+        maps.list(label_selector=ResourceField({"matchLabels": {"app": "db"}}))

@@ -190,7 +190,7 @@ CASES = [
     (completed, pod("Succeeded", "Job"), "MET", ""),
     (completed, pod("Failed", "Job"), "UNMET", "it has failed"),
     (phase("Succeeded"), pod("Failed", "Job"), "UNMET", "it has failed"),
-    (field("spec.automountServiceAccountToken", False), pod(), "UNMET", "is not set"),
+    (field("spec.automountServiceAccountToken", False), pod(), "UNMET", "leaves out, expect None"),
     (field("status.unavailableReplicas", None), app("Deployment"), "MET", ""),
     (
         field("status.containerStatuses.state.waiting.reason", "X"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -154,3 +155,30 @@ def test_converted(kube_cluster, informer_factory):
     assert informer_factory.list_once("gadgets.v2.example.com")[0].spec.port == 1
 """
     assert "1 passed" in run(source, PYTHONPATH=str(Path(__file__).parents[2]))
+
+
+UNMET = """
+import asyncio
+from informers.conditions import exists
+
+def test_informer(informer_factory):
+    informer_factory.informer("pods").wait_until(exists, name="a", timeout=0.01)
+
+def test_factory(informer_factory):
+    informer_factory.wait_until(exists, "pod/a", timeout=0.01)
+
+def test_future(informer_factory):
+    informer_factory.informer("pods").inform_on_condition(bool).result(timeout=0.01)
+
+def test_asyncio(informer_factory):
+    asyncio.run(informer_factory.informer("pods").aio.wait_until(exists, name="a", timeout=0.01))
+
+def test_factory_on_asyncio(informer_factory):
+    asyncio.run(informer_factory.aio.wait_until(exists, "pod/a", timeout=0.01))
+"""
+
+
+def test_a_report_is_not_buried_under_the_librarys_frames(run):
+    output = run(UNMET)
+    assert output.count("E       informers.WaitTimeoutError: Timed out") == 5
+    assert not re.search(r"informers/_\S+\.py:\d+: ?\w*$", output, re.MULTILINE)

@@ -180,7 +180,7 @@ def test_mistakes(queue):
         (lambda: queue.follow("pods"), "takes an Informer"),
         (lambda: WorkQueue(retries_per_second=0), "retries_per_second"),
         (lambda: queue.done("a"), "not being worked on"),
-        (lambda: queue.run(reconcile), "async function"),
+        (lambda: queue.run(reconcile), "queue.aio.run"),
         (lambda: queue.run(print, workers=0), "workers"),
         (lambda: asyncio.run(queue.aio.run(None)), "async function"),
     ]:
@@ -254,11 +254,21 @@ def test_an_outage_that_fails_every_key_is_logged_a_few_times(queue, caplog):
     assert 0 < len(caplog.records) <= 3
 
 
-def test_a_delay_that_is_already_over_means_at_once(queue):
+def test_a_delay_that_is_already_over_is_no_error(queue):
     delays = [-1.5, timedelta(seconds=-1)]
     queue.add("a")
     in_background(queue.run, lambda key: delays.pop() if delays else queue.close()).result()
     assert queue.retries == 0
+
+
+def test_a_delay_of_zero_does_not_spin(clock):
+    queue = WorkQueue(first_retry=5)
+    queue.add("a")
+    with queue._keys.attempt(queue.get(), print) as succeeded:
+        succeeded(0)
+    assert due(queue) == []
+    clock.now += 5
+    assert due(queue) == ["a"]
 
 
 def test_a_cancellation_from_inside_reconcile_is_a_failure_and_one_from_outside_is_not():
