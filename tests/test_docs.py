@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.observe import hang_up
+
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -48,6 +50,8 @@ def test_examples_run(name, shop, request, tmp_path):
             run_with_pytest(example[1], tmp_path)
         lines_before = "\n" * text.count("\n", 0, example.start(1))
         exec(compile(lines_before + example[1], str(PAGES[name]), "exec"), scope)
+    if "api_client" in scope:
+        hang_up(scope["api_client"])
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import linecache
+from collections.abc import Iterable
 from types import CodeType
 
 from informers._base.callbacks import name_of
@@ -22,9 +23,25 @@ def show(function: object) -> str:
 def _lambda_source(code: CodeType) -> str | None:
     text = "".join(linecache.getlines(code.co_filename))
     try:
-        lambdas = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Lambda)]
+        nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError):
         return None
+    node = _by_position(_lambdas(nodes), code) or _alone_in_an_assert(nodes, code)
+    return ast.get_source_segment(text, node) if node else None
+
+
+def _lambdas(nodes: Iterable[ast.AST]) -> list[ast.Lambda]:
+    return [node for node in nodes if isinstance(node, ast.Lambda)]
+
+
+def _alone_in_an_assert(nodes: list[ast.AST], code: CodeType) -> ast.Lambda | None:
+    """Older releases of pytest give everything in an assert the position of the whole."""
+    asserts = [node for node in nodes if isinstance(node, ast.Assert) and node.lineno == code.co_firstlineno]
+    lambdas = _lambdas(inner for node in asserts for inner in ast.walk(node))
+    return lambdas[0] if len(lambdas) == 1 else None
+
+
+def _by_position(lambdas: list[ast.Lambda], code: CodeType) -> ast.Lambda | None:
     # One line may have several. Ours is the innermost whose body has all of its instructions.
     places = [
         (line, column)
@@ -42,4 +59,4 @@ def _lambda_source(code: CodeType) -> str | None:
     ]
     if not candidates or (len(candidates) > 1 and not places):
         return None
-    return ast.get_source_segment(text, max(candidates, key=lambda node: node.col_offset))
+    return max(candidates, key=lambda node: node.col_offset)

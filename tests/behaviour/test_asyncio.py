@@ -40,7 +40,9 @@ def on_a_loop(test):
 
 
 def subscribers(informer):
-    return sum(len(part.feed._everyone()) for part in informer._handle.view.parts)
+    (part,) = informer._handle.view.parts
+    with part.store.lock:
+        return len(part.feed._everyone())
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from kubernetes import client
 
 from informers import ConfigError, StoppedError, WaitTimeoutError
 from informers._waits import catching_up
-from tests.support.observe import in_background
+from tests.support.observe import hang_up, in_background
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ def test_it_takes_what_the_official_clients_return(server, cluster, maps, monkey
         maps.catch_up(maps.get("b"))
         maps.catch_up(core.delete_namespaced_config_map("a", place))
         assert maps.get("a") is None
-        api_client.rest_client.pool_manager.clear()
+        hang_up(api_client)
 
 
 def test_mistakes_are_refused(cluster, maps):

@@ -222,12 +222,11 @@ def test_a_stuck_rollout_keeps_its_old_pods_passes_its_deadline_and_heals(scene)
     scene.until(rolled_out, scene.workload("deployment", replicas=2))
     with scene.kubelet.fail(image="web:bad"):
         stuck = scene.workload("deployment", "web:bad", replicas=2, progressDeadlineSeconds=1)
-        with pytest.raises(ConditionFailedError, match="ProgressDeadlineExceeded") as failure:
+        # First, as a slow controller may miss the deadline before it has even made the new pod.
+        halfway = {"replicas": 3, "updatedReplicas": 1, "availableReplicas": 2, "unavailableReplicas": 1}
+        scene.until(lambda deployment: counts(deployment).items() >= halfway.items(), stuck)
+        with pytest.raises(ConditionFailedError, match="ProgressDeadlineExceeded"):
             scene.until(rolled_out, stuck)
-        assert (
-            counts(failure.value.objects[0]).items()
-            >= {"replicas": 3, "updatedReplicas": 1, "availableReplicas": 2, "unavailableReplicas": 1}.items()
-        )
     scene.pods.inform_on_condition(all_run("web:bad", 2)).result(60)
 
 

@@ -51,12 +51,18 @@ def test_ctrl_c_interrupts(launch, proxy, call):
     child = launch(f"""
 import time
 def announce():
-    main = threading.main_thread().ident
-    while sys._current_frames()[main].f_code.co_name not in ("wait", "readinto"):
-        time.sleep(0.001)
+    # Not before it sleeps: Python drops an interrupt that lands in a weak reference's callback.
+    main, places = threading.main_thread().ident, [None]
+    while len(set(places[-3:])) > 1 or not places[-1]:
+        time.sleep(0.01)
+        frame = sys._current_frames()[main]
+        sleeps = calling and frame.f_code.co_name in ("run", "wait", "readinto")
+        places.append(sleeps and (frame, frame.f_lasti))
     print("blocked", flush=True)
 with factory:
-    threading.Thread(target=announce, daemon=True).start()
+    calling, announcer = False, threading.Thread(target=announce, daemon=True)
+    announcer.start()
+    calling = True
     {call}
 """)
     assert child.stdout.readline() == "blocked\n"
