@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConditionFailedError, is_for_the_caller
 from informers._base.pausing import Pausing, Wake
+from informers._base.text import printable
 from informers._base.time import Deadline
 from informers._objects.resource import Resource
 from informers._waits import clues
@@ -122,9 +123,10 @@ def _together(members: Sequence[Member], standings: Sequence[Standing]) -> Stand
     rows = []
     for member, standing in zip(members, standings, strict=True):
         if not member.wait.is_met:
-            standing.rows = standing.rows or [
-                Row("", "does not exist" if standing.found_nothing else standing.summary)
-            ]
+            # The namespace may be a default that the caller has forgotten about.
+            place = member.wait.scope.held.namespace
+            absent = f"does not exist in {printable(place)}" if place else "does not exist"
+            standing.rows = standing.rows or [Row("", absent if standing.found_nothing else standing.summary)]
             standing.rows[0].name = member.label
             rows.append(standing.rows[0])
     passing = len(members) - len(rows)

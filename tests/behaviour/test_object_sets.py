@@ -126,7 +126,7 @@ def test_one_report_covers_the_set(cluster, direct, monkeypatch):
         call.result()
     assert [" ".join(line.split()) for line in str(caught.value).splitlines()[1:]] == [
         "pod/dead Failed it has failed, and nothing will replace it",
-        f"configmap/{elsewhere} does not exist",
+        f"configmap/{elsewhere} does not exist in {cluster.namespace}",
         f"The name exists in other namespaces: {other}.",
         "pod/slow Pending not scheduled yet",
     ]
