@@ -17,7 +17,10 @@ export PYRIGHT := $(CURDIR)/.pyright/bin/pyright
 CHECKERS := .pyright/.installed
 endif
 FROM_CONDA_FORGE = "$(CONDA)" create --yes --quiet --override-channels --channel conda-forge --prefix
-PYTEST = pytest --numprocesses 2 --dist loadfile $(ARGS)
+# One worker more than two cores, as the tests often wait for a server.
+PYTEST = pytest --numprocesses 3 --dist loadfile $(ARGS)
+# The tests start many interpreters, and each would compile the library anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint installs matrix bench soak
 
