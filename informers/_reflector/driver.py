@@ -157,6 +157,8 @@ class Driver:
                 action = reflector.plan.action
                 outcome = self._perform(action)
                 plan = reflector.advance(outcome)
+                if why := rules.why_cache_is_wrong(action, outcome, plan):
+                    log.warning("%s: listing again, as %s", self._health.subject, why)
                 if isinstance(outcome, rules.Failed | rules.Watched) and outcome.error and not self._stopped:
                     self._pause_after(action, outcome.error, plan)
 
@@ -185,8 +187,7 @@ class Driver:
             reason, self._reason_to_start_over = self._reason_to_start_over, None
             self._watch_heard_at = time.monotonic() if isinstance(action, rules.Watch) else None
         if reason and reason[0] == self._sink.epoch:
-            log.warning("%s: listing again, as %s", self._health.subject, reason[1])
-            return rules.WentBack()
+            return rules.WentBack(reason[1])
         try:
             if isinstance(action, rules.Watch):
                 return self._watch(action, interrupter)

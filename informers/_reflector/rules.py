@@ -43,6 +43,9 @@ _FRUITLESS_WATCHES_PER_LIST = 3
 # Some servers send no bookmarks for a quiet kind, which looks just like a proxy that holds everything back.
 _MUTE_WATCHES_PER_AUDIT = 3
 
+LEFT_OUT = "the watch left out a change that a read has found"
+WENT_BACK = "the server went back to a lower version"
+
 
 @dataclass(frozen=True, slots=True)
 class List:
@@ -122,6 +125,8 @@ class Watched:
 @dataclass(frozen=True, slots=True)
 class WentBack:
     """An audit or a wait's read found that the server's history is no longer ours."""
+
+    why: str = "the server's history is no longer the one that the cache followed"
 
 
 Outcome: TypeAlias = Read | Failed | Watched | WentBack
@@ -224,6 +229,17 @@ class Reflector:
     def _later(self, action: Action, error: InformerError | None) -> Plan:
         self._failures += 1
         return Plan(action, max(self._backoff(self._failures), requested_delay(error)))
+
+
+def why_cache_is_wrong(action: Action, outcome: Outcome, plan: Plan) -> str | None:
+    """The reason for a list that mends the cache, as against one that only renews it."""
+    if not isinstance(plan.action, List):
+        return None
+    if isinstance(outcome, WentBack):
+        return outcome.why
+    if isinstance(outcome, Watched) and outcome.ending is Ending.LAGGING:
+        return LEFT_OUT
+    return WENT_BACK if plan.action.rewound and not isinstance(action, List) else None
 
 
 def _status(error: InformerError | None) -> int:

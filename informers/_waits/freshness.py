@@ -7,7 +7,7 @@ import time
 
 from informers._base.threads import Timers
 from informers._reflector.driver import Driver
-from informers._reflector.rules import Ending
+from informers._reflector.rules import LEFT_OUT, Ending
 from informers._store.changes import Position
 from informers._subscriptions.feed import Feed
 from informers._waits.reader import Reader
@@ -46,7 +46,7 @@ class Freshness:
                 self._reader.request(track)
 
     def cache_is_wrong(self, at: Position) -> None:
-        self._driver.start_over(at.epoch, "the watch left out a change that a read has found")
+        self._driver.start_over(at.epoch, LEFT_OUT)
 
     def remove(self, track: Track) -> None:
         with self._lock:

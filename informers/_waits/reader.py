@@ -14,6 +14,7 @@ from informers._base.threads import Timers, daemon, join, try_to_start
 from informers._base.time import Backoff, Deadline
 from informers._connection.interrupt import Interrupted, Interrupter
 from informers._reflector.driver import Driver, patience
+from informers._reflector.rules import WENT_BACK
 from informers._selectors.selection import EVERYTHING, Selection
 from informers._store.changes import Position
 from informers._store.store import Store
@@ -168,7 +169,7 @@ class Reader:
                 position.epoch, Lister(self._collection, interrupter, None, timeout).current_version()
             )
         if before and position.is_before(before):
-            self._driver.start_over(before.epoch, "the server went back to a lower version")
+            self._driver.start_over(before.epoch, WENT_BACK)
             raise InformerError(f"The server went back from version {before.version} to {position.version}.")
         self._driver.retry_soon()  # a list works, so the informer need not sit out its delay
         return Reading(position, listing.items, by_fields=bool(selection.fields))

@@ -185,14 +185,18 @@ def test_the_informer_follows_a_crd_that_is_edited_deleted_and_created_again(clu
 
 
 @pytest.mark.parametrize("dropped", ["DELETED", "MODIFIED", "ADDED"])
-def test_a_wait_notices_an_event_that_the_watch_left_out(cluster, start, proxy, dropped, caplog):
+@pytest.mark.parametrize("busy", [False, True], ids=["read at the last event", "read past it"])
+def test_a_wait_notices_an_event_that_the_watch_left_out(
+    cluster, start, proxy, dropped, busy, caplog, monkeypatch
+):
     """etcd 3.4.16 really does this, to a delete at just the revision that it compacts to."""
-    proxy.on(
-        "watch",
-        lambda e: e.forward(
-            each_line=lambda line: (dropped.encode() in line and b'"lost"' in line) or e.send(line)
-        ),
-    )
+
+    def pass_on(exchange, line):
+        is_lost = dropped.encode() in line and b'"lost"' in line
+        if not is_lost and b"BOOKMARK" not in line:
+            exchange.send(line)
+
+    proxy.always("watch", lambda e: e.forward(each_line=lambda line: pass_on(e, line)))
     if dropped != "ADDED":
         cluster.create("lost")
     maps = start()
@@ -200,10 +204,19 @@ def test_a_wait_notices_an_event_that_the_watch_left_out(cluster, start, proxy, 
     {"DELETED": cluster.delete, "MODIFIED": lambda name: cluster.patch(name, n="1"), "ADDED": cluster.create}[
         dropped
     ]("lost")
-    cluster.create("later")
+    last_event = {"resourceVersion": cluster.create("later")["metadata"]["resourceVersion"]}
+    eventually(lambda: maps.get("later"))
+    if busy:
+        # The watch never gets to the read's version, so only its lag gives it away.
+        cluster.create_pod("of-another-kind")
+        monkeypatch.setattr(freshness, "LAGGING_AFTER", 0.1)
+        monkeypatch.setattr(freshness, "CHECK_EVERY", 0.05)
+    else:
+        # The server writes leases of its own at any time.
+        proxy.on("fresh", lambda e: e.respond(200, e.fetch() | {"metadata": last_event}))
     assert versions(maps.wait_until(anything)) == versions(maps.list()) == cluster.versions()
     assert maps.status.lists == 2
-    assert "left out a change" in caplog.text
+    assert caplog.text.count("left out a change") == 1
 
 
 def test_a_crd_deleted_unseen_takes_its_objects_out_of_the_cache(cluster, start, proxy, quick_retries):

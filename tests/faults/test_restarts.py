@@ -55,7 +55,9 @@ def diverged(server, cluster, start, quick_retries):
 
 
 @pytest.mark.parametrize("writes_since", [0, 200], ids=["behind us", "past us again"])
-def test_the_cache_follows_a_server_restored_from_a_backup(server, cluster, diverged, proxy, writes_since):
+def test_the_cache_follows_a_server_restored_from_a_backup(
+    server, cluster, diverged, proxy, writes_since, caplog
+):
     recorder = record(diverged)
     recorder.take(2)
     waiting = diverged.inform_on_condition(len, name="undeleted")
@@ -67,6 +69,7 @@ def test_the_cache_follows_a_server_restored_from_a_backup(server, cluster, dive
         assert (int(written[-1]["metadata"]["resourceVersion"]) > before) == bool(writes_since)
     assert recorder.next(3) == ["DELETED lost", "MODIFIED kept", "ADDED undeleted"]
     assert names(waiting.result(60)) == ["undeleted"]
+    assert "listing again, as the server" in caplog.text
     cluster.create("later")
     assert recorder.next(1) == ["ADDED later"]
     assert versions(diverged.wait_until(anything)) == cluster.versions()
