@@ -124,7 +124,9 @@ def test_a_gateway_that_drops_the_page_token_cannot_loop_the_list(cluster, start
         cluster.create(name)
     proxy.always("page", lambda exchange: exchange.forward(exchange.target.partition("&continue")[0]))
     assert names(start(page_size=1).list()) == ["a", "b", "c"]
-    assert len(proxy.seen("page")) == 2
+    assert [exchange.query.get("limit") for exchange in proxy.seen("list")] == ["1", "1", None]
+    # Any write in between gives the repeated page a new token, and that page is asked for ahead.
+    assert 2 <= len(proxy.seen("page")) <= 4
 
 
 def test_an_empty_page_is_not_the_end(cluster, start, proxy):
