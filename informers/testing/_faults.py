@@ -86,7 +86,7 @@ class Faults:
         deadline = Deadline(timeout)
         with self._lock:
             name = self._resource(resource)
-            while not (watches := [watch for watch in self._watches.on(name) if not watch.is_over]):
+            while not (watches := self._watches.lasting(name)):
                 if self._state.storage.is_closed:
                     raise StoppedError("This FakeCluster was closed.")
                 if deadline.passed:

@@ -77,6 +77,23 @@ def test_a_cut_watch_gets_what_was_written_before(fake_cluster, raw, cleanly):
         fake_cluster.faults.cut_watches("cm", timeout=0)
 
 
+@pytest.mark.parametrize("ending", ["expired", "fell behind"])
+@pytest.mark.parametrize("hold", [("stall_watches",), ("delay_watches", 3600)], ids=["stalled", "delayed"])
+def test_a_watch_whose_end_is_held_back_is_still_there_to_cut(fake_cluster, raw, monkeypatch, hold, ending):
+    monkeypatch.setattr(watches, "HISTORY", 1)
+    faults, start = fake_cluster.faults, version(raw.create("a"))
+    getattr(faults, hold[0])(*hold[1:])
+    if ending == "expired":
+        faults.compact()
+    response = open_watch(raw, start)
+    raw.create("b"), raw.create("c")
+    assert faults.cut_watches(timeout=0) == 1
+    with pytest.raises(WaitTimeoutError, match="nobody watches"):
+        faults.cut_watches(timeout=0)
+    with pytest.raises(urllib3.exceptions.ProtocolError):
+        next_event(response)
+
+
 def test_an_informer_resumes_after_a_cut_and_relists_after_a_compaction(fake_cluster, raw, informer_factory):
     raw.create("a")
     maps, faults = informer_factory.informer("configmaps"), fake_cluster.faults

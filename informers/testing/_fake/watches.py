@@ -103,6 +103,10 @@ class Watches:
     def on(self, resource: str | None) -> list[Watch]:
         return [watch for name, each in self._open.items() if resource in (None, name) for watch in each]
 
+    def lasting(self, resource: str | None) -> list[Watch]:
+        """Those that are not about to close. One that has ended stays open while a hold keeps that back."""
+        return [each for each in self.on(resource) if not each.is_over or (each.queue and self._delay(each))]
+
     def release(self, hold: Hold) -> None:
         self.holds.remove(hold)
         for watch in self.on(None):
