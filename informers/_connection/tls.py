@@ -14,6 +14,18 @@ from informers._base.errors import ConfigError
 from informers._connection.endpoint import Endpoint
 
 
+class ClosingSocket(ssl.SSLSocket):
+    """Early releases of Python 3.11 and 3.12 leave a socket open that is reset just before its handshake."""
+
+    def recv(self, buflen: int = 1024, flags: int = 0) -> bytes:
+        try:
+            return super().recv(buflen, flags)
+        except ConnectionError:
+            if self.version() is None:
+                self.close()
+            raise
+
+
 def tls_context(
     endpoint: Endpoint, authority: bytes | None, certificate: bytes | None, key: bytes | None
 ) -> ssl.SSLContext:
@@ -43,6 +55,7 @@ def proxy_tls_context(authority: bytes | None) -> ssl.SSLContext:
 def _trusting(authority: bytes | None) -> ssl.SSLContext:
     # Not create_default_context: from Python 3.13 its strict mode refuses the CAs of older clusters.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.sslsocket_class = ClosingSocket
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # like Go, trust an intermediate that is given
     if authority is not None:
         try:

@@ -13,6 +13,7 @@ import urllib3
 
 from informers import ConfigError, InformerFactory, StoppedError
 from informers._connection.endpoint import proxy_from_environment
+from informers._connection.tls import ClosingSocket
 from tests.support.observe import in_background
 from tests.support.proxy import Listener
 
@@ -67,6 +68,7 @@ class Tunnel:
 @pytest.fixture
 def tunnel(cluster, tmp_path, monkeypatch):
     ca, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.sslsocket_class = ClosingSocket
     ca.issue_cert("127.0.0.1").configure_cert(tls)
     with open(cluster.ca, "rb") as servers_ca:
         (tmp_path / "both.crt").write_bytes(ca.cert_pem.bytes() + servers_ca.read())
