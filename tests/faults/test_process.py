@@ -1,4 +1,4 @@
-"""Ctrl-C, and leaving without close()."""
+"""Ctrl-C, leaving without close(), and crashes."""
 
 import signal
 import subprocess
@@ -101,3 +101,30 @@ except StoppedError:
     assert child.stdout.readline() == "running\n"
     child.terminate()
     assert child.communicate(timeout=30) == ("stopped\n", "")
+
+
+def test_two_threads_may_be_the_first_to_decode_a_type():
+    program = """
+import dataclasses, threading
+from informers import Resource
+
+pod = Resource.from_dict({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}})
+
+def let_another_thread_in():
+    if threading.current_thread() is threading.main_thread():
+        (other := threading.Thread(target=lambda: print(pod.to_model(Pod).metadata.name))).start()
+        other.join()
+    return str
+
+@dataclasses.dataclass
+class Metadata:
+    name: "let_another_thread_in()"
+
+@dataclasses.dataclass
+class Pod:
+    metadata: Metadata
+
+pod.to_model(Pod)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr, set(done.stdout.split())) == (0, "", {"a"})
