@@ -103,7 +103,7 @@ def counts(item):
 
 
 def states(events, until):
-    """Of all pods by name, after each event up to the one at which `until` holds."""
+    """Of all objects by name, after each event up to the one at which `until` holds."""
     present, seen = {}, []
     for event in events:
         present.pop(event.object.metadata.name, None)
@@ -178,11 +178,16 @@ def test_a_namespace_goes_with_its_contents(scene):
 def test_a_deployment_rolls_within_its_bounds_and_back(scene):
     pace = {"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}, "replicas": 3}
     scene.until(rolled_out, scene.workload("deployment", **pace))
-    events = scene.pods.events()
+    scene.pods.wait_until(ready, count=3)
+    scene.informer("replicasets").wait_until(ready, count=1)
+    events, scalings = scene.pods.events(), scene.informer("replicasets").events()
     done = scene.until(rolled_out, scene.workload("deployment", "web:2", **pace))
+    # maxSurge bounds what the sets ask for. A new pod may still be made before an old one is deleted.
+    asked = states(scalings, lambda sets: sorted(each.spec.replicas for each in sets) == [0, 3])
+    assert max(sum(each.spec.replicas for each in sets) for sets in asked) == 4
     seen = states(events, all_run("web:2", 3))[2:]
     living = [[pod for pod in pods if not is_terminating(pod)] for pods in seen]
-    assert (max(map(len, living)), min(sum(map(bool, map(ready, pods))) for pods in living)) == (4, 3)
+    assert min(sum(map(bool, map(ready, pods))) for pods in living) == 3
     assert any(pod.status.phase == "Succeeded" for pods in seen for pod in pods)
     assert counts(done) == {
         "observedGeneration": 2,
@@ -290,6 +295,7 @@ def test_a_daemon_set_follows_the_nodes(scene):
         ),
         2,
     )
+    scene.pods.wait_until(ready, count=2)
     events = scene.pods.events()
     scene.workload("daemonset", "web:2")
     assert min(sum(map(bool, map(ready, pods))) for pods in states(events, all_run("web:2", 2))[1:]) == 1
