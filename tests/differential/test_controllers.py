@@ -182,12 +182,14 @@ def test_a_deployment_rolls_within_its_bounds_and_back(scene):
     scene.informer("replicasets").wait_until(ready, count=1)
     events, scalings = scene.pods.events(), scene.informer("replicasets").events()
     done = scene.until(rolled_out, scene.workload("deployment", "web:2", **pace))
-    # maxSurge bounds what the sets ask for. A new pod may still be made before an old one is deleted.
+    # maxSurge bounds what the sets ask for. A real cluster may make a pod before it deletes an old one.
     asked = states(scalings, lambda sets: sorted(each.spec.replicas for each in sets) == [0, 3])
     assert max(sum(each.spec.replicas for each in sets) for sets in asked) == 4
     seen = states(events, all_run("web:2", 3))[2:]
     living = [[pod for pod in pods if not is_terminating(pod)] for pods in seen]
     assert min(sum(map(bool, map(ready, pods))) for pods in living) == 3
+    most = max(map(len, living))
+    assert most == 4 if isinstance(scene.server, FakeCluster) else most >= 4
     assert any(pod.status.phase == "Succeeded" for pods in seen for pod in pods)
     assert counts(done) == {
         "observedGeneration": 2,
