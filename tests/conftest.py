@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from informers import ConfigError, InformerConfig, InformerFactory
-from informers._base.runtime import Runtime
-from informers._base.tuning import Limits, Timings
+from informers._runtime.runtime import Runtime
+from informers._runtime.tuning import Limits, Timings
 from informers.testing import ControlPlane, FakeCluster
 from tests.support.cluster import Cluster, write_kubeconfig
 from tests.support.observe import Gate, MovableClock, eventually, open_sockets

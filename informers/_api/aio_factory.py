@@ -13,10 +13,8 @@ from informers._api.manifests import ObjectsLike
 from informers._api.object_set import ObjectSetWait
 from informers._api.options import InformerOptions, ListOptions
 from informers._api.registry import Registry
-from informers._base import loops
 from informers._base.config import InformerConfig, VersionMatch
 from informers._base.errors import is_for_the_caller
-from informers._base.threads import GrowingPool
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
@@ -24,6 +22,8 @@ from informers._conditions.condition import ConditionLike
 from informers._objects.preload import load_models
 from informers._objects.resource import R, Resource
 from informers._objects.slimming import PathsLike, Transform
+from informers._runtime import loops
+from informers._runtime.threads import GrowingPool
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.scope import NamespacesLike

@@ -7,10 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic, overload
 
 from informers._api.handle import Handle
-from informers._base import loops
 from informers._base.errors import is_for_the_caller
-from informers._base.pausing import Pausing, Result, Wake
-from informers._base.threads import GrowingPool
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
 from informers._cache.indexer import IndexFunction
 from informers._conditions.condition import ConditionLike
@@ -21,6 +18,9 @@ from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._objects.preload import load_models
 from informers._objects.resource import R_co
+from informers._runtime import loops
+from informers._runtime.pausing import Pausing, Result, Wake
+from informers._runtime.threads import GrowingPool
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._waits.blocking import ProgressCallback

@@ -15,20 +15,21 @@ from informers._api.manifests import ObjectsLike
 from informers._api.object_set import ObjectSetWait
 from informers._api.options import InformerOptions, ListOptions
 from informers._api.registry import Registry
-from informers._base import pausing
 from informers._base.callbacks import require_plain_function
 from informers._base.config import InformerConfig, VersionMatch, checked_config
 from informers._base.errors import is_for_the_caller
 from informers._base.names import check_name
-from informers._base.runtime import Runtime
-from informers._base.time import SYNC_TIMEOUT, SYSTEM_CLOCK, Duration, SyncTimeout, seconds
-from informers._base.tuning import Limits, Timings
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
 from informers._client.auth.locate import locate
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
 from informers._objects.resource import R, Resource
 from informers._objects.slimming import PathsLike, Transform
+from informers._runtime import pausing
+from informers._runtime.clock import SYSTEM_CLOCK
+from informers._runtime.runtime import Runtime
+from informers._runtime.tuning import Limits, Timings
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.scope import NamespacesLike

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Generic, Self, overload
 
 from informers._api.aio_informer import AsyncInformer
 from informers._api.handle import Handle
-from informers._base import pausing
 from informers._base.errors import is_for_the_caller
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
 from informers._cache.indexer import IndexFunction
@@ -21,6 +20,7 @@ from informers._handlers.listener import DEFAULT_MAX_BACKLOG
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._objects.resource import R_co
+from informers._runtime import pausing
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._waits.blocking import ProgressCallback

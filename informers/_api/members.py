@@ -6,15 +6,15 @@ import threading
 from collections.abc import Callable
 
 from informers._api.registry import InformerKey, Registry
-from informers._base.cancel import CancelToken
-from informers._base.pausing import Pausing, Wake
 from informers._base.text import quoted
-from informers._base.time import Deadline
 from informers._cache.indexer import UserIndex
 from informers._cache.shared_informer import SharedInformer, wait_for_sync
 from informers._cache.status import InformerStatus, StatusRecorder
 from informers._handlers.listener import Listener
 from informers._objects.resource import Resource
+from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.selection import Selection
 from informers._waits.matchers import Matcher
 from informers._waits.wait import Wait

@@ -9,8 +9,6 @@ from informers._api.members import Members
 from informers._api.registry import InformerKey
 from informers._base.errors import StoppedError
 from informers._base.log import log
-from informers._base.pausing import Pausing, Wake
-from informers._base.time import Deadline
 from informers._cache.shared_informer import SharedInformer, wait_for_sync
 from informers._cache.status import InformerStatus, StatusRecorder
 from informers._cache.subscription import Inbox, Subscription
@@ -18,6 +16,8 @@ from informers._client.kinds import built_in_kind
 from informers._handlers.listener import Listener
 from informers._objects.identity import key_of
 from informers._objects.slimming import slimming_for
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.selection import EVERYTHING, Selection
 from informers._waits.across_namespaces import WaitAcrossNamespaces
 from informers._waits.matchers import Matcher

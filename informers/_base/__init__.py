@@ -1,1 +1,1 @@
-"""What every layer may use: errors, options, time, text and threads."""
+"""What every layer may use: errors, options, durations and text."""

@@ -7,10 +7,8 @@ import functools
 import threading
 from dataclasses import dataclass, field
 
-from informers._base.cancel import Cancelled, CancelToken
 from informers._base.config import InformerConfig
 from informers._base.errors import ApiError, InformerError, without_frames
-from informers._base.threads import daemon, join, try_to_start
 from informers._cache.changes import Position, ReadResult
 from informers._cache.list_watch import WENT_BACK
 from informers._cache.reflector import Reflector
@@ -19,6 +17,8 @@ from informers._cache.subscription import Subscription
 from informers._client.collection import Collection
 from informers._client.pager import Pager
 from informers._client.retries import requested_delay
+from informers._runtime.cancel import Cancelled, CancelToken
+from informers._runtime.threads import daemon, join, try_to_start
 from informers._selectors.selection import EVERYTHING, Selection
 
 # Costs are counted in objects transferred. A request's own cost is about that of this many.

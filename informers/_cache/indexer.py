@@ -8,12 +8,12 @@ import sys
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import FieldCutError
 from informers._objects.identity import Identity
 from informers._objects.paths import as_text
 from informers._objects.resource import R, Resource
 from informers._objects.slimming import TRANSFORM_FAILED
+from informers._runtime.cancel import CancelToken
 from informers._selectors.labels import Operator
 from informers._selectors.selection import Selection
 

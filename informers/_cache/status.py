@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 
 from informers._base.errors import InformerError, TransportError, is_forbidden, tracebacks_to_notes
 from informers._base.log import Throttle, log
-from informers._base.runtime import Runtime
 from informers._objects.identity import version_number
+from informers._runtime.runtime import Runtime
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,13 +6,13 @@ import functools
 import threading
 from dataclasses import dataclass
 
-from informers._base.runtime import Runtime
 from informers._cache.changes import Batch, Cause
 from informers._cache.consistent_reader import ConsistentReader
 from informers._cache.list_watch import Ending
 from informers._cache.reflector import Reflector, slowdown
 from informers._cache.store import Store
 from informers._cache.subscription import Subscription
+from informers._runtime.runtime import Runtime
 
 # A check that comes this many seconds late shows a starved or suspended process. What looks like silence may
 # then be events that nobody has read yet, and more requests would only starve it further.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from informers import ConfigError, Informer, InformerFactory
-from informers._base.time import Deadline
+from informers._runtime.clock import Deadline
 
 
 class Target(NamedTuple):

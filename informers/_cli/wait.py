@@ -12,9 +12,7 @@ from typing import Any
 from informers import ConfigError, InformerFactory, Resource, UnknownResourceError
 from informers._api.manifests import Reference, Tree, first_in_a_subfolder, references
 from informers._api.several_kinds import wait_for_kinds
-from informers._base import pausing
 from informers._base.text import printable
-from informers._base.time import Deadline
 from informers._base.yaml_files import read_bounded
 from informers._cli.cluster import Target, connect, informer_for, targets
 from informers._cli.goals import Goals
@@ -22,6 +20,8 @@ from informers._cli.progress import progress_display
 from informers._client.kinds import Kind
 from informers._conditions.by_kind import ByKind, KindPattern
 from informers._conditions.condition import Condition, ignoring_generation
+from informers._runtime import pausing
+from informers._runtime.clock import Deadline
 from informers._selectors.fields import parse_fields
 from informers._selectors.labels import parse_labels
 from informers._selectors.selection import Selection

@@ -19,9 +19,9 @@ from rich.text import Text
 
 from informers import ConfigError, Event, EventStream, EventType, Informer, Resource, WaitTimeoutError
 from informers._base.text import printable
-from informers._base.time import Deadline
 from informers._cli.cluster import connect, informer_for, targets
 from informers._conditions import readiness, status
+from informers._runtime.clock import Deadline
 from informers._selectors.fields import parse_fields
 
 _TICK = 0.25

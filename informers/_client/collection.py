@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import msgspec
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ApiError, ConfigError
-from informers._base.runtime import Runtime
 from informers._client.discovery import Catalogue, discover
 from informers._client.kinds import Kind
 from informers._client.resolver import find_kind, require_absent
@@ -22,6 +20,8 @@ from informers._objects.intake import CacheLookup, Intake
 from informers._objects.kind_info import KindInfo
 from informers._objects.resource import Resource
 from informers._objects.slimming import WHOLE, Slimmer, Slimming
+from informers._runtime.cancel import CancelToken
+from informers._runtime.runtime import Runtime
 from informers._selectors import shard as shards
 from informers._selectors.fields import FieldSelector, Term
 from informers._selectors.selection import Selection

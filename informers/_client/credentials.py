@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ConfigError
+from informers._runtime.cancel import CancelToken
 
 # A server that rejects everything must not make every informer's every retry run a login program.
 _RENEWAL_PAUSE = 5.0

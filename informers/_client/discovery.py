@@ -10,14 +10,14 @@ from urllib.parse import quote
 
 import msgspec
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ApiError, ConfigError, TransportError
-from informers._base.runtime import Runtime
 from informers._client.kinds import Kind
 from informers._client.resource_type import ResourceType, version_path
 from informers._client.responses import JSON, RequestInfo
 from informers._client.retries import with_retries
 from informers._client.transport import Transport
+from informers._runtime.cancel import CancelToken
+from informers._runtime.runtime import Runtime
 
 Document = TypeVar("Document")
 

@@ -8,7 +8,6 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from informers._base.cancel import CancelToken
 from informers._base.config import VersionMatch
 from informers._base.errors import ApiError, InformerError
 from informers._client.collection import METADATA_LIST, Collection
@@ -18,6 +17,7 @@ from informers._client.retries import with_retries
 from informers._objects.identity import Identity, identity_of
 from informers._objects.intake import CacheLookup
 from informers._objects.resource import Resource
+from informers._runtime.cancel import CancelToken
 
 Item = TypeVar("Item", Resource, Identity)
 

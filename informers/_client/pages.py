@@ -11,12 +11,12 @@ from typing import TypeAlias
 
 import msgspec
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ApiError
-from informers._base.threads import CLOSING_TIME, daemon, join, try_to_start
 from informers._client.body import Body
 from informers._client.collection import Collection
 from informers._client.retries import requested_delay
+from informers._runtime.cancel import CancelToken
+from informers._runtime.threads import CLOSING_TIME, daemon, join, try_to_start
 
 # Built-in kinds put the token first. Custom ones put it last, where it is found once the page is whole.
 _TOKEN = re.compile(rb'\{"kind":"\w+","apiVersion":"[^"]*","metadata":\{[^{}]*?"continue":"([-\w=+/]+)"')

@@ -6,8 +6,8 @@ import io
 import sys
 from typing import Any
 
-from informers._base.cancel import POLL_INTERVAL, CancelToken
-from informers._base.time import Deadline
+from informers._runtime.cancel import POLL_INTERVAL, CancelToken
+from informers._runtime.clock import Deadline
 
 IS_NEEDED = sys.platform == "win32"
 

@@ -8,12 +8,9 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ConfigError, StoppedError, UnknownResourceError, WaitTimeoutError
 from informers._base.log import log
-from informers._base.runtime import Runtime
 from informers._base.text import did_you_mean, printable, quoted
-from informers._base.time import Deadline
 from informers._client.discovery import Catalogue, discover
 from informers._client.kinds import BUILT_IN_KINDS, Kind
 from informers._client.removed import removal_of
@@ -22,6 +19,9 @@ from informers._client.retries import with_retries
 from informers._client.transport import Transport
 from informers._objects.declared import DeclaredResource
 from informers._objects.schema import is_built_in
+from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Deadline
+from informers._runtime.runtime import Runtime
 
 ResourceTypeLike: TypeAlias = str | type[Any] | ResourceType
 

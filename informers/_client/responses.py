@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import msgspec
 
 from informers._base.errors import ApiError, TransportError, drop_traceback
-from informers._base.runtime import Runtime
 from informers._base.text import on_cluster
 from informers._client.body import Body
 from informers._client.transport import Response
+from informers._runtime.runtime import Runtime
 
 JSON = "application/json"
 MAX_ERROR_BYTES = 64 * 1024

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import tenacity
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ApiError, InformerError, TransportError, is_permanent, without_frames
-from informers._base.runtime import Runtime
 from informers._client.responses import LimitExceeded, is_expired, is_too_new
 from informers._client.transport import ReadTimeout
+from informers._runtime.cancel import CancelToken
+from informers._runtime.runtime import Runtime
 
 Value = TypeVar("Value")
 

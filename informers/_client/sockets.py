@@ -12,10 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import IO, Any, NamedTuple, cast
 
-from informers._base import forks
-from informers._base.cancel import POLL_INTERVAL, CancelToken
-from informers._base.pausing import Slots
-from informers._base.time import Deadline
+from informers._runtime import forks
+from informers._runtime.cancel import POLL_INTERVAL, CancelToken
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import Slots
 
 # A peer that vanished is noticed after about a minute, and NAT tables keep a quiet watch.
 _KEEPALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 10, "TCP_KEEPCNT": 3}

@@ -9,13 +9,13 @@ from urllib.parse import quote
 
 import msgspec
 
-from informers._base.cancel import Cancelled, CancelToken
 from informers._base.errors import InformerError, is_forbidden
-from informers._base.pausing import Sleepers
-from informers._base.runtime import Runtime
 from informers._client.resource_type import version_path
 from informers._client.responses import JSON, RequestInfo
 from informers._client.transport import Transport
+from informers._runtime.cancel import Cancelled, CancelToken
+from informers._runtime.pausing import Sleepers
+from informers._runtime.runtime import Runtime
 
 _LIFETIME = 60.0
 # A new CRD is published a moment after it is served.

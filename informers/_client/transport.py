@@ -14,12 +14,8 @@ from urllib.parse import unquote_to_bytes, urlencode, urljoin
 
 import urllib3
 
-from informers._base import forks
-from informers._base.cancel import Cancelled, CancelToken
 from informers._base.errors import ConfigError, InformerError, TransportError, drop_traceback
-from informers._base.pausing import Slots
 from informers._base.text import printable
-from informers._base.time import Deadline
 from informers._base.version import __version__
 from informers._client.body import Body
 from informers._client.credentials import Credential, CredentialCache, basic
@@ -27,6 +23,10 @@ from informers._client.endpoint import Endpoint, origin_of
 from informers._client.pools import open_pool
 from informers._client.sockets import Attempt, current_attempt
 from informers._client.tls import tls_context
+from informers._runtime import forks
+from informers._runtime.cancel import Cancelled, CancelToken
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import Slots
 
 _CONNECT_TIMEOUT = 10.0
 # Load balancers forget idle connections without a word, and a request on such a one would hang.

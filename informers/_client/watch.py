@@ -11,8 +11,6 @@ from typing import TypeAlias
 
 import msgspec
 
-from informers._base.cancel import CancelToken
-from informers._base.time import Deadline
 from informers._client import framing
 from informers._client.collection import Collection
 from informers._client.pager import ListResult, ListSize
@@ -21,6 +19,8 @@ from informers._client.transport import ReadTimeout, Response
 from informers._objects.identity import identity_of
 from informers._objects.intake import CacheLookup
 from informers._objects.resource import Resource
+from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Deadline
 
 _END_OF_LIST = "k8s.io/initial-events-end"
 # The objects of a streaming list come back to back, and its end within about a second of the last.

@@ -7,12 +7,12 @@ from collections.abc import Callable
 import msgspec
 
 from informers._base.errors import ConfigError
-from informers._base.forks import late_import
 from informers._conditions import custom, pods, status, workloads
 from informers._conditions.checks import unless
 from informers._conditions.verdict import MET, Verdict, first_unmet, unmet
 from informers._objects.resource import Resource
 from informers._objects.schema import is_built_in
+from informers._runtime.forks import late_import
 
 
 def _has_address(resource: Resource) -> Verdict:

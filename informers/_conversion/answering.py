@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import cachetools
 
 from informers._base.errors import ConfigError
-from informers._base.forks import global_lock
 from informers._base.log import log
 from informers._conversion.errors import ConversionError, MalformedReviewError
 from informers._conversion.review import ConversionRequest, ConversionResponse, ConversionReview, Status
 from informers._conversion.rules import Object, describe
+from informers._runtime.forks import global_lock
 
 # The server asks again and again. Within this time a message is logged once, and only so many are.
 _LOGGED_FOR = 120.0

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from informers._base.cancel import CancelToken
 from informers._client.collection import Collection
 from informers._client.pager import Pager
 from informers._client.responses import JSON, RequestInfo
 from informers._client.transport import Payload
 from informers._election.candidate import Record
 from informers._objects.resource import Resource
+from informers._runtime.cancel import CancelToken
 
 _API_VERSION = "coordination.k8s.io/v1"
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import InformerError
 from informers._cache.changes import Cause
 from informers._cache.shared_informer import SharedInformer
 from informers._cache.subscription import Inbox, Subscription
 from informers._handlers.feed import Feed
+from informers._runtime.cancel import CancelToken
 from informers._selectors.selection import Selection
 
 

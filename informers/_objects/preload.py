@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from informers._base import loops
-from informers._base.threads import GrowingPool
 from informers._objects.schema import shape_of
+from informers._runtime import loops
+from informers._runtime.threads import GrowingPool
 
 _is_loaded = False
 

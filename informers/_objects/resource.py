@@ -11,7 +11,6 @@ import msgspec
 from zstandard import FRAME_HEADER
 
 from informers._base.errors import ConfigError
-from informers._base.forks import global_lock
 from informers._base.text import printable
 from informers._objects.cuts import Cut
 from informers._objects.frozen import FrozenMap, refuse_change
@@ -22,6 +21,7 @@ from informers._objects.models import convert
 from informers._objects.packing import Dictionary
 from informers._objects.root import Root
 from informers._objects.views import Model, Record
+from informers._runtime.forks import global_lock
 
 if TYPE_CHECKING:
     import typing_extensions  # type checkers bring their own

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from informers._base.forks import late_import
 from informers._base.remembered import remembered
+from informers._runtime.forks import late_import
 from informers._schema.model import Schema, built_in, built_in_table
 from informers._schema.names import attribute_name
 

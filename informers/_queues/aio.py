@@ -8,12 +8,13 @@ from collections.abc import Awaitable, Callable
 from typing import Generic
 
 from informers._api.election import LeaderElection
-from informers._base import loops
 from informers._base.errors import ConfigError, StoppedError
-from informers._base.time import Deadline, Duration
+from informers._base.time import Duration
 from informers._queues.keys import Keys, checked_workers
 from informers._queues.leadership import Leadership
 from informers._queues.schedule import Key
+from informers._runtime import loops
+from informers._runtime.clock import Deadline
 
 
 class AsyncWorkQueue(Generic[Key]):

@@ -12,20 +12,21 @@ from datetime import timedelta
 from typing import Any, Generic
 
 from informers._api.handle import Handle
-from informers._base import forks
 from informers._base.callbacks import name_of
-from informers._base.cancel import CancelToken
 from informers._base.errors import ConfigError, StoppedError, TerminalError, WaitTimeoutError
 from informers._base.log import Throttle, log
-from informers._base.pausing import Pausing, Sleepers, Wake
 from informers._base.text import printable, quoted
-from informers._base.threads import run_closing
-from informers._base.time import Clock, Deadline, seconds
+from informers._base.time import seconds
 from informers._handlers.registration import Registration
 from informers._objects.resource import Resource
 from informers._queues.retries import Retries
 from informers._queues.schedule import Key, Schedule
 from informers._queues.stats import Stats
+from informers._runtime import forks
+from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Clock, Deadline
+from informers._runtime.pausing import Pausing, Sleepers, Wake
+from informers._runtime.threads import run_closing
 
 
 class Keys(Generic[Key]):

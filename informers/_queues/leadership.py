@@ -10,9 +10,9 @@ from informers._api.election import LeaderElection
 from informers._api.handle import Handle
 from informers._base.errors import ConfigError, InformerError, StoppedError
 from informers._base.log import Throttle, log
-from informers._base.pausing import Pausing, Wake
-from informers._base.threads import CLOSING_TIME
 from informers._queues.keys import Keys
+from informers._runtime.pausing import Pausing, Wake
+from informers._runtime.threads import CLOSING_TIME
 
 _LOOK_AGAIN = 60.0
 _CATCH_UP_TIME = 30.0

@@ -8,13 +8,11 @@ from typing import Any, Generic, Self
 
 from informers._api.election import LeaderElection
 from informers._api.informer import Informer
-from informers._base import pausing
 from informers._base.callbacks import is_async, name_of, require_function, require_plain_function
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.names import check_name
 from informers._base.text import quoted
-from informers._base.threads import daemon
-from informers._base.time import SYSTEM_CLOCK, Deadline, Duration, seconds
+from informers._base.time import Duration, seconds
 from informers._handlers.event import Event, EventFilter
 from informers._handlers.registration import Registration
 from informers._objects.resource import R, Resource
@@ -23,6 +21,9 @@ from informers._queues.keys import Keys, checked_workers
 from informers._queues.leadership import Leadership
 from informers._queues.retries import Retries
 from informers._queues.schedule import Key
+from informers._runtime import pausing
+from informers._runtime.clock import SYSTEM_CLOCK, Deadline
+from informers._runtime.threads import daemon
 from informers._selectors.labels import LabelSelectorLike
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple, TypeAlias
 import cachetools
 
 from informers._base.errors import SelectorError
-from informers._base.forks import global_lock
 from informers._objects.paths import Path, PathError, as_text
 from informers._objects.resource import Resource
 from informers._objects.schema import Form, shape_of_kind
+from informers._runtime.forks import global_lock
 from informers._selectors.limits import check_text, malformed
 
 FieldSelectorLike: TypeAlias = str | Mapping[str, str | int | bool] | None

@@ -12,8 +12,8 @@ import cachetools
 
 from informers._base import names
 from informers._base.errors import SelectorError
-from informers._base.forks import global_lock
 from informers._objects.views import Record
+from informers._runtime.forks import global_lock
 from informers._selectors.limits import check_text, malformed
 
 

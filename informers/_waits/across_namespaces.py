@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from informers._base.cancel import CancelToken
-from informers._base.pausing import Wake
-from informers._base.time import Deadline
 from informers._cache.shared_informer import SharedInformer
+from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import Wake
 from informers._selectors.scope import Scope
 from informers._selectors.selection import EVERYTHING, Selection
 from informers._waits.matchers import Matcher

@@ -6,11 +6,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from informers._base import pausing
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConditionFailedError, is_for_the_caller
-from informers._base.pausing import Pausing, Wake
-from informers._base.time import Deadline
+from informers._runtime import pausing
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import Pausing, Wake
 from informers._waits.diagnostics import add_diagnostics
 from informers._waits.period import Period
 from informers._waits.report import ROWS_SHOWN, Progress, report_on

@@ -7,9 +7,10 @@ from typing import Any
 
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
-from informers._base.time import Deadline, Duration, seconds
+from informers._base.time import Duration, seconds
 from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, for_class
 from informers._objects.resource import Resource
+from informers._runtime.clock import Deadline
 
 
 @dataclass(frozen=True)

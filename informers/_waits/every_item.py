@@ -6,12 +6,12 @@ import contextlib
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from informers._base.pausing import Wake
 from informers._client.status_schemas import SchemaLookup, StatusSchemas
 from informers._conditions import context, custom, pods, readiness, status
 from informers._conditions.condition import Needs
 from informers._conditions.verdict import State, Verdict
 from informers._objects.resource import Resource
+from informers._runtime.pausing import Wake
 from informers._waits.criteria import Criteria
 from informers._waits.matchers import Matcher, Unmet, naming
 

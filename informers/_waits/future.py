@@ -9,12 +9,13 @@ from concurrent.futures import Future, InvalidStateError
 from datetime import timedelta
 from typing import Any
 
-from informers._base import loops, pausing
 from informers._base.errors import is_for_the_caller, without_frames
-from informers._base.forks import this_process
-from informers._base.runtime import Runtime
-from informers._base.time import Deadline, Duration
+from informers._base.time import Duration
 from informers._objects.resource import R_co
+from informers._runtime import loops, pausing
+from informers._runtime.clock import Deadline
+from informers._runtime.forks import this_process
+from informers._runtime.runtime import Runtime
 from informers._waits.report import report_on
 from informers._waits.wait import Wait
 

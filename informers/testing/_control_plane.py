@@ -15,7 +15,8 @@ import urllib3
 
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
-from informers._base.time import Deadline, Duration, seconds
+from informers._base.time import Duration, seconds
+from informers._runtime.clock import Deadline
 from informers.testing._cluster import Cluster
 from informers.testing._infrastructure.remote import RemoteInfrastructure
 from informers.testing._nodes.remote import RemoteNodes

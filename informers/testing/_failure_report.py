@@ -10,11 +10,11 @@ from typing import Any
 from informers._api.factory import InformerFactory
 from informers._base.errors import ApiError, InformerError
 from informers._base.text import printable
-from informers._base.time import Deadline
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
 from informers._conditions.readiness import hint
 from informers._objects.resource import Resource
+from informers._runtime.clock import Deadline
 from informers.testing._cluster import Cluster
 
 _KINDS = (

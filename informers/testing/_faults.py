@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from informers._base.errors import ConfigError, StoppedError, WaitTimeoutError
-from informers._base.pausing import LONGEST_SLEEP
 from informers._base.text import quoted
-from informers._base.time import Deadline, Duration
+from informers._base.time import Duration
 from informers._base.time import seconds as checked_seconds
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import LONGEST_SLEEP
 from informers.testing._fake.errors import StatusError
 from informers.testing._fake.filters import RequestFilter, kinds_called
 from informers.testing._fake.state import State

@@ -11,9 +11,10 @@ from typing import Any, overload
 import msgspec
 
 from informers._base.errors import StoppedError, WaitTimeoutError
-from informers._base.pausing import LONGEST_SLEEP
 from informers._base.text import printable
-from informers._base.time import Deadline, Duration
+from informers._base.time import Duration
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import LONGEST_SLEEP
 from informers.testing._fake.filters import RequestFilter
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.state import State

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from informers import InformerFactory, StoppedError
-from informers._base import pausing
+from informers._runtime import pausing
 from tests.support.observe import anything, eventually, in_background
 
 

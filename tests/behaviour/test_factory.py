@@ -66,8 +66,8 @@ def test_common_kinds_need_no_discovery(start, proxy, resource):
 
 @pytest.mark.needs_kubernetes(29)
 def test_the_built_in_table_agrees_with_a_real_server(control_plane):
-    from informers._base.cancel import CancelToken
     from informers._client.discovery import discover
+    from informers._runtime.cancel import CancelToken
 
     with InformerFactory(kubeconfig=control_plane.kubeconfig) as factory:
         served = {

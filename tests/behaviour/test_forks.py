@@ -12,9 +12,9 @@ import traceback
 import pytest
 
 from informers import ConfigError, InformerFactory, StoppedError, WorkQueue, indexes
-from informers._base import forks
 from informers._client import transport
 from informers._objects import resource
+from informers._runtime import forks
 from tests.support.cluster import Cluster, unique
 from tests.support.leases import Lease
 from tests.support.observe import anything, in_background, names, open_sockets, record, running

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from informers import ApiError, ConditionFailedError, InformerFactory, WaitTimeoutError
-from informers._base.time import Deadline
 from informers._cache.changes import ReadResult
+from informers._runtime.clock import Deadline
 from informers._selectors.selection import Selection
 from informers._waits.matchers import NothingLeft
 from informers._waits.wait import Wait

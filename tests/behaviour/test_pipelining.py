@@ -7,8 +7,8 @@ import threading
 import pytest
 
 from informers import StoppedError
-from informers._base.cancel import CancelToken
 from informers._client.collection import Collection
+from informers._runtime.cancel import CancelToken
 from tests.support.observe import in_background, names, record, running
 from tests.support.proxy import PATIENCE, shut_down
 

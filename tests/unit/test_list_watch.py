@@ -3,7 +3,6 @@
 import pytest
 
 from informers import ApiError, InformerConfig, ListSemantic, TransportError
-from informers._base.tuning import Timings
 from informers._cache.list_watch import (
     CheckVersion,
     Diverged,
@@ -17,6 +16,7 @@ from informers._cache.list_watch import (
     Watch,
     Watched,
 )
+from informers._runtime.tuning import Timings
 
 BROKEN = TransportError("reset")
 EXPIRED = ApiError("too old", status=410)

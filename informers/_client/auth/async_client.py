@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from informers._base.cancel import CancelToken
-from informers._base.threads import daemon
+from informers._runtime.cancel import CancelToken
+from informers._runtime.threads import daemon
 
 Result = TypeVar("Result")
 

@@ -22,14 +22,14 @@ from typing import IO, Any
 
 import msgspec
 
-from informers._base.cancel import POLL_INTERVAL, CancelToken
 from informers._base.errors import ConfigError
 from informers._base.text import printable
-from informers._base.threads import daemon
-from informers._base.time import Deadline
 from informers._base.yaml_files import documents_in
 from informers._client.auth.kubeconfig import Exec
 from informers._client.credentials import Credential, bearer, lifetime_until
+from informers._runtime.cancel import POLL_INTERVAL, CancelToken
+from informers._runtime.clock import Deadline
+from informers._runtime.threads import daemon
 
 # Somebody may have to log in through a browser, with or without a terminal.
 TIME_LIMIT = 300.0

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from informers._base import forks
 from informers._base.callbacks import is_async
-from informers._base.cancel import CancelToken
 from informers._base.errors import ConfigError
 from informers._client.credentials import Credential, RotatingFile, clean_headers
 from informers._client.endpoint import Endpoint, is_exempt, proxy_url, server_url
+from informers._runtime import forks
+from informers._runtime.cancel import CancelToken
 
 
 def client_endpoint(api_client: Any) -> Endpoint:

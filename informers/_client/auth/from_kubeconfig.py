@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._client.auth.exec_plugin import ExecPlugin
@@ -19,6 +18,7 @@ from informers._client.auth.kubeconfig import Choice, User, choose
 from informers._client.auth.oidc import Oidc
 from informers._client.credentials import Credential, RotatingFile, basic, bearer, clean_headers
 from informers._client.endpoint import Endpoint, proxy_from_environment, proxy_url, server_url
+from informers._runtime.cancel import CancelToken
 
 
 def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:

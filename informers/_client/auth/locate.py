@@ -8,8 +8,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from informers._base import forks
-from informers._base.cancel import CancelToken
 from informers._base.errors import ConfigError
 from informers._base.text import printable
 from informers._client.auth.from_client import client_endpoint
@@ -17,6 +15,8 @@ from informers._client.auth.from_kubeconfig import kubeconfig_endpoint
 from informers._client.auth.kubeconfig import NoClusterError, choose
 from informers._client.credentials import Credential, RotatingFile, bearer, clean_headers
 from informers._client.endpoint import Endpoint, proxy_from_environment, server_url
+from informers._runtime import forks
+from informers._runtime.cancel import CancelToken
 
 
 def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> Endpoint:

@@ -18,14 +18,14 @@ from urllib.parse import quote_plus, urlencode
 
 import msgspec
 
-from informers._base.cancel import CancelToken
 from informers._base.errors import ConfigError, TransportError
 from informers._base.log import log
 from informers._base.text import printable
-from informers._base.time import Deadline
 from informers._client.credentials import Credential, basic, bearer, lifetime_until
 from informers._client.endpoint import Endpoint, exact_url, proxy_from_environment
 from informers._client.transport import Payload, Transport
+from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Deadline
 
 _TIMEOUT = 15.0
 _MAX_REPLY_BYTES = 1024 * 1024

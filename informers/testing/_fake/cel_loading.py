@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from informers._base.forks import late_import
+from informers._runtime.forks import late_import
 from informers._schema.model import Schema
 from informers.testing._fake.errors import unsupported
 from informers.testing._fake.schema.nodes import nodes_of

@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from informers._base.threads import daemon
+from informers._runtime.threads import daemon
 from informers.testing._fake.errors import StatusError, bad_request, unsupported
 from informers.testing._fake.messages import Cut, Request, Response, Stream
 from informers.testing._fake.options import flag

@@ -9,11 +9,9 @@ from typing import Any
 
 import msgspec
 
-from informers._base.cancel import Cancelled, CancelToken
 from informers._base.errors import ConfigError, InformerError
 from informers._base.log import log
 from informers._base.text import printable
-from informers._base.time import Deadline
 from informers._client.credentials import Credential
 from informers._client.endpoint import Endpoint, server_url
 from informers._client.responses import JSON
@@ -21,6 +19,8 @@ from informers._client.transport import Payload, Transport
 from informers._conversion.converter import Converter
 from informers._conversion.serving import MAX_BODY_BYTES
 from informers._conversion.webhook import Webhook
+from informers._runtime.cancel import Cancelled, CancelToken
+from informers._runtime.clock import Deadline
 from informers.testing._fake.errors import StatusError, unsupported
 from informers.testing._fake.kinds.metadata import tag_problems
 from informers.testing._plain import Object, value_at

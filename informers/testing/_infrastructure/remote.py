@@ -7,9 +7,9 @@ import functools
 from collections.abc import Collection, Iterable
 
 from informers._base.errors import ApiError, StoppedError, TransportError
-from informers._base.threads import daemon
 from informers._handlers.event import Event
 from informers._queues.queue import WorkQueue
+from informers._runtime.threads import daemon
 from informers.testing._infrastructure.infrastructure import CONTROLLERS, Infrastructure
 from informers.testing._plain import Object, merge_patch
 from informers.testing._setup_client import MERGE_PATCH, SetupClient

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from informers._base.log import log
 from informers._base.text import printable
-from informers._base.threads import daemon
+from informers._runtime.threads import daemon
 from informers.testing._fake.controllers.client import ControllerClient, Place
 from informers.testing._fake.errors import StatusError
 from informers.testing._fake.storage import Storage, Write

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 
-from informers._base.forks import late_import
+from informers._runtime.forks import late_import
 from informers.testing._fake.errors import unsupported
 
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|.", re.DOTALL)

@@ -12,9 +12,9 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from typing import TypeAlias, TypeVar
 
-from informers._base.cancel import Cancelled, CancelToken
 from informers._base.errors import is_for_the_caller
-from informers._base.time import Deadline
+from informers._runtime.cancel import Cancelled, CancelToken
+from informers._runtime.clock import Deadline
 
 __tracebackhide__ = is_for_the_caller
 

@@ -6,14 +6,15 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from informers._base.cancel import Cancelled, CancelToken
 from informers._base.errors import StoppedError, drop_traceback
-from informers._base.loops import if_cancelled
-from informers._base.pausing import Slots
-from informers._base.single_flight import SingleFlight
-from informers._base.threads import GrowingPool, Timers
-from informers._base.time import Clock, Deadline, Duration
-from informers._base.tuning import Limits, Timings
+from informers._base.time import Duration
+from informers._runtime.cancel import Cancelled, CancelToken
+from informers._runtime.clock import Clock, Deadline
+from informers._runtime.loops import if_cancelled
+from informers._runtime.pausing import Slots
+from informers._runtime.single_flight import SingleFlight
+from informers._runtime.threads import GrowingPool, Timers
+from informers._runtime.tuning import Limits, Timings
 
 # Hundreds of namespaces that list at once would each open a connection beside their watch's.
 _LISTS_PER_KIND = 32

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from informers._base.log import Throttle, log
-from informers._base.threads import GrowingPool
+from informers._runtime.threads import GrowingPool
 
 # For a callback that blocks. The oldest go first, and all were counted in the status.
 _MOST_PENDING = 100

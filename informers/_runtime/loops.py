@@ -10,8 +10,8 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from informers._base.errors import is_for_the_caller
-from informers._base.pausing import Pause, Pausing, Result, Sleepers, Wake
-from informers._base.threads import GrowingPool
+from informers._runtime.pausing import Pause, Pausing, Result, Sleepers, Wake
+from informers._runtime.threads import GrowingPool
 
 if TYPE_CHECKING:
     import asyncio

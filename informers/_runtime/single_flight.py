@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from informers._base.cancel import CancelToken
-from informers._base.time import Clock
+from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Clock
 
 Value = TypeVar("Value")
 

@@ -9,9 +9,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from informers._base.cancel import Join
 from informers._base.log import log
-from informers._base.time import Clock, Deadline
+from informers._runtime.cancel import Join
+from informers._runtime.clock import Clock, Deadline
 
 # How long closing waits for threads, all together. The promise is to return within a second.
 CLOSING_TIME = 0.5
