@@ -1,11 +1,11 @@
 """The types that arguments take, for annotating functions that pass them on."""
 
-from informers._api.manifests import ObjectsLike
 from informers._base.time import Duration, SyncTimeout
 from informers._cache.indexer import IndexFunction
 from informers._client.resolver import ResourceTypeLike
 from informers._conditions.condition import ConditionLike
 from informers._conversion.converter import Conversion
+from informers._manifests.references import ObjectsLike
 from informers._objects.slimming import PathsLike, Transform
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike

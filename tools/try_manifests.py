@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from informers import ConditionFailedError, InformerError, InformerFactory, WaitTimeoutError
-from informers._api.manifests import contents
+from informers._manifests.references import contents
 from informers._objects.schema import is_built_in
 from informers.conditions import ready
 from informers.testing import ControlPlane, FakeCluster

@@ -9,7 +9,6 @@ from informers._api.election import LeaderElection
 from informers._api.handle import Handle
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList, list_once
-from informers._api.manifests import ObjectsLike
 from informers._api.object_set import ObjectSetWait
 from informers._api.options import InformerOptions, ListOptions
 from informers._api.registry import Registry
@@ -19,6 +18,7 @@ from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
+from informers._manifests.references import ObjectsLike
 from informers._objects.preload import load_models
 from informers._objects.resource import R, Resource
 from informers._objects.slimming import PathsLike, Transform

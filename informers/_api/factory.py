@@ -11,7 +11,6 @@ from informers._api.election import LeaderElection
 from informers._api.handle import Handle
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList, list_once
-from informers._api.manifests import ObjectsLike
 from informers._api.object_set import ObjectSetWait
 from informers._api.options import InformerOptions, ListOptions
 from informers._api.registry import Registry
@@ -24,6 +23,7 @@ from informers._client.auth.locate import locate
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
+from informers._manifests.references import ObjectsLike
 from informers._objects.resource import R, Resource
 from informers._objects.slimming import PathsLike, Transform
 from informers._runtime import pausing

@@ -10,9 +10,9 @@ from typing import Any, Literal
 import msgspec
 
 from informers import ConfigError
-from informers._api.manifests import Document, contents
 from informers._base.text import quoted
 from informers._cli.cluster import connect
+from informers._manifests.references import Document, contents
 from informers._schema.model import Object
 from informers._schema.python_types import module_for
 

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from informers import ConfigError, InformerFactory, Resource, UnknownResourceError
-from informers._api.manifests import Reference, Tree, first_in_a_subfolder, references
 from informers._api.several_kinds import wait_for_kinds
 from informers._base.text import printable
-from informers._base.yaml_files import read_bounded
 from informers._cli.cluster import Target, connect, informer_for, targets
 from informers._cli.goals import Goals
 from informers._cli.progress import progress_display
 from informers._client.kinds import Kind
 from informers._conditions.by_kind import ByKind, KindPattern
 from informers._conditions.condition import Condition, ignoring_generation
+from informers._manifests.references import Reference, Tree, first_in_a_subfolder, references
+from informers._manifests.yaml_files import read_bounded
 from informers._runtime import pausing
 from informers._runtime.clock import Deadline
 from informers._selectors.fields import parse_fields

@@ -13,9 +13,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, overload
 
-from informers._api.manifests import ObjectsLike, is_one_object
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.text import quoted
+from informers._manifests.references import ObjectsLike, is_one_object
 from informers._objects.resource import Resource
 from informers.testing._infrastructure.infrastructure import Infrastructure
 from informers.testing._manifest_writer import ManifestWriter, PatchType

@@ -8,7 +8,11 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import msgspec
 
-from informers._api.manifests import (
+from informers._base.errors import ApiError, ConfigError, UnknownResourceError
+from informers._base.text import quoted
+from informers._client.kinds import Kind
+from informers._client.removed import removal_of
+from informers._manifests.references import (
     Document,
     ObjectsLike,
     Reference,
@@ -17,10 +21,6 @@ from informers._api.manifests import (
     reference_to,
     references,
 )
-from informers._base.errors import ApiError, ConfigError, UnknownResourceError
-from informers._base.text import quoted
-from informers._client.kinds import Kind
-from informers._client.removed import removal_of
 from informers._objects.resource import Resource
 from informers._objects.schema import is_built_in
 from informers._schema.model import built_in_table

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from informers import ConfigError
-from informers._api.manifests import contents, references
-from informers._base import yaml_limits
+from informers._manifests import yaml_limits
+from informers._manifests.references import contents, references
 
 HEAD = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n"
 JSON = '{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "b"}, "spec": %s}'
@@ -127,7 +127,7 @@ PAST_A_LIMIT = {
 UNDER_CAPS = """
 import pathlib, resource, sys
 import informers
-from informers._api.manifests import references
+from informers._manifests.references import references
 from informers._cli.main import main
 
 resource.setrlimit(resource.RLIMIT_DATA, (500 << 20,) * 2)

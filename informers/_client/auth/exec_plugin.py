@@ -24,9 +24,9 @@ import msgspec
 
 from informers._base.errors import ConfigError
 from informers._base.text import printable
-from informers._base.yaml_files import documents_in
 from informers._client.auth.kubeconfig import Exec
 from informers._client.credentials import Credential, bearer, lifetime_until
+from informers._manifests.yaml_files import documents_in
 from informers._runtime.cancel import POLL_INTERVAL, CancelToken
 from informers._runtime.clock import Deadline
 from informers._runtime.threads import daemon

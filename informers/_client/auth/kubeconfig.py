@@ -16,7 +16,7 @@ import msgspec
 
 from informers._base.errors import ConfigError
 from informers._base.text import did_you_mean, printable, quoted
-from informers._base.yaml_files import documents_in, read_bounded
+from informers._manifests.yaml_files import documents_in, read_bounded
 
 
 class _Section(msgspec.Struct, rename="kebab"):

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from informers._base.errors import ConfigError
-from informers._base.yaml_files import documents_in
+from informers._manifests.yaml_files import documents_in
 from informers._schema.model import Schema
 from informers.testing._fake.errors import StatusError, bad_request
 from informers.testing._fake.messages import JSON, Request

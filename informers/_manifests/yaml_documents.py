@@ -13,8 +13,8 @@ from typing import Any
 
 import yaml
 
-from informers._base.yaml_limits import MAX_DEPTH, AliasBudget, too_deep
-from informers._base.yaml_scalars import STANDARD_TAG, as_key, plain_value, tagged_value
+from informers._manifests.yaml_limits import MAX_DEPTH, AliasBudget, too_deep
+from informers._manifests.yaml_scalars import STANDARD_TAG, as_key, plain_value, tagged_value
 
 # The C parser takes tabs where kubectl does.
 _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

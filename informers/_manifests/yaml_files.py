@@ -12,8 +12,8 @@ import yaml
 from informers._base.errors import ConfigError
 from informers._base.log import log
 from informers._base.text import printable
-from informers._base.yaml_documents import DocumentReader
-from informers._base.yaml_limits import MAX_BYTES, MAX_DEPTH, LimitExceeded, check_size, too_deep
+from informers._manifests.yaml_documents import DocumentReader
+from informers._manifests.yaml_limits import MAX_BYTES, MAX_DEPTH, LimitExceeded, check_size, too_deep
 
 _JSON = json.JSONDecoder(parse_constant=str)
 _JSON_OBJECT_START = re.compile(r"\s*+(?=\{)")

@@ -12,8 +12,7 @@ import msgspec
 from informers._base.errors import ConfigError
 from informers._base.log import log
 from informers._base.text import SURROGATE_PROBLEM, has_surrogate, printable
-from informers._base.yaml_files import documents_in, read_bounded
-from informers._client.resolver import ResourceTypeLike
+from informers._manifests.yaml_files import documents_in, read_bounded
 from informers._objects.resource import Resource
 from informers._objects.views import Record
 
@@ -26,7 +25,7 @@ _NAMED_LIKE_FILES = ("cm", "configmap", "secret")
 
 
 class Reference(NamedTuple):
-    resource: ResourceTypeLike
+    resource: str | type[Any]
     name: str
     namespace: str | None
     is_exact: bool = False
@@ -233,7 +232,7 @@ def _in_document(document: Any, where: str) -> Iterator[Document]:
 def reference_to(document: Document, *, may_generate_name: bool = False) -> Reference:
     content, where = document
     if isinstance(content, Mapping):
-        resource: ResourceTypeLike = _kind_of(content, where)
+        resource: str | type[Any] = _kind_of(content, where)
         metadata = content.get("metadata")
         given = metadata if isinstance(metadata, Mapping) else {}
         name, prefix, namespace = (given.get(field) for field in ("name", "generateName", "namespace"))

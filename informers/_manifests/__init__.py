@@ -1,0 +1,1 @@
+"""Reading YAML and JSON files, and finding the objects that a manifest names."""
