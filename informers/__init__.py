@@ -1,9 +1,12 @@
 """A local, indexed copy of Kubernetes objects: for waits, lookups and event handlers."""
 
 from informers import _old_pickles, conditions, indexes, pickles
-from informers._api.aio_factory import AsyncInformerFactory
-from informers._api.aio_informer import AsyncInformer
-from informers._api.election import AsyncLeaderElection, LeaderElection
+from informers._aio.election import AsyncLeaderElection
+from informers._aio.factory import AsyncInformerFactory
+from informers._aio.future import AsyncConditionFuture
+from informers._aio.informer import AsyncInformer
+from informers._aio.registration import AsyncRegistration
+from informers._api.election import LeaderElection
 from informers._api.factory import InformerFactory
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList
@@ -31,14 +34,14 @@ from informers._cache.status import InformerStatus
 from informers._client.resource_type import ResourceType
 from informers._client.watch import EventType
 from informers._handlers.event import Event, generation_changed
-from informers._handlers.registration import AsyncRegistration, Registration
+from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._objects import yaml_dumping as _yaml_dumping
 from informers._objects.resource import Resource
 from informers._queues.aio import AsyncWorkQueue
 from informers._queues.queue import WorkQueue
 from informers._selectors.shard import Shard
-from informers._waits.future import AsyncConditionFuture, ConditionFuture
+from informers._waits.future import ConditionFuture
 from informers._waits.report import Progress
 
 __all__ = [

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
-from informers._api.aio_factory import AsyncInformerFactory
+from informers._aio.factory import AsyncInformerFactory
 from informers._api.election import LeaderElection
 from informers._api.handle import Handle
 from informers._api.informer import Informer
@@ -247,7 +247,7 @@ class InformerFactory:
 
     @property
     def aio(self) -> AsyncInformerFactory:
-        return AsyncInformerFactory(self._registry)
+        return AsyncInformerFactory(self)
 
     def close(self) -> None:
         """Stop all informers and elections. It returns within a second."""

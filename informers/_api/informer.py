@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Generic, Self, overload
 
-from informers._api.aio_informer import AsyncInformer
+from informers._aio.informer import AsyncInformer
 from informers._api.handle import Handle
 from informers._base.errors import is_for_the_caller
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
@@ -344,7 +344,7 @@ class Informer(Generic[R_co]):
 
     @property
     def aio(self) -> AsyncInformer[R_co]:
-        return AsyncInformer(self._handle)
+        return AsyncInformer(self)
 
     def close(self) -> None:
         """Stop this informer's handlers and waits. The watch stops when nobody else shares it."""

@@ -9,10 +9,11 @@ from concurrent.futures import Future, InvalidStateError
 from datetime import timedelta
 from typing import Any
 
+from informers._aio.future import AsyncConditionFuture
 from informers._base.errors import is_for_the_caller, without_frames
 from informers._base.time import Duration
 from informers._objects.resource import R_co
-from informers._runtime import loops, pausing
+from informers._runtime import pausing
 from informers._runtime.clock import Deadline
 from informers._runtime.forks import this_process
 from informers._runtime.runtime import Runtime
@@ -146,16 +147,6 @@ def _release(future: Future[Any]) -> None:
         future.set_running_or_notify_cancel()  # or concurrent.futures.wait() would never notice
     future._awaiting_arming.wake()
     future._released.set()
-
-
-class AsyncConditionFuture:
-    """`ConditionFuture.aio`: async versions of its methods. The future itself is awaited directly."""
-
-    def __init__(self, future: ConditionFuture[Any]) -> None:
-        self._future = future
-
-    async def wait_armed(self, *, timeout: Duration | None = 60) -> None:
-        await loops.run(lambda wake: self._future._until_armed(wake, timeout))
 
 
 def _in_seconds(timeout: Duration | None) -> float | None:

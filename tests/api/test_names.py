@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from prometheus_client import CollectorRegistry
 
 import informers
@@ -14,7 +15,7 @@ from informers._api.options import InformerOptions, ListOptions
 from informers._cli import arguments
 from informers.metrics import InformerCollector, WorkQueueCollector
 from informers.testing import FakeCluster
-from tools import public_api
+from tools import aio_classes, public_api
 
 
 def command_lines(monkeypatch):
@@ -56,6 +57,13 @@ def test_the_overloads_take_the_same_options_as_the_methods():
             assert {"resource", "return"} == {
                 name for name, _ in method.__annotations__.items() ^ declared.items()
             }
+
+
+@pytest.mark.parametrize("twin", aio_classes.TWINS, ids=lambda twin: twin.name)
+def test_the_aio_classes_are_up_to_date(twin):
+    assert aio_classes.path_for(twin).read_text() == aio_classes.module_for(twin), (
+        "Run: python -m tools.aio_classes"
+    )
 
 
 def test_every_public_module_is_covered():

@@ -125,9 +125,11 @@ async def test_nothing_that_is_slow_holds_up_the_loop(factory, cluster, proxy, m
 
 
 @on_a_loop
-async def test_pending_waits_hold_no_thread(cluster, maps):
+async def test_pending_waits_hold_no_thread(cluster, factory, maps):
     waits = [asyncio.create_task(maps.aio.wait_until(anything, name=f"a-{n % 2}")) for n in range(200)]
-    await elsewhere(eventually, lambda: subscriptions(maps) == 200 and not maps.aio._pool._busy)
+    await elsewhere(
+        eventually, lambda: subscriptions(maps) == 200 and not factory._registry.runtime.pool._busy
+    )
     cluster.create("a-0")
     assert set(names(await asyncio.gather(*waits[::2]))) == {"a-0"}
     closing = asyncio.create_task(maps.aio.close())

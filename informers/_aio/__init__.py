@@ -1,0 +1,1 @@
+"""The `.aio` classes, which `python -m tools.aio_classes` writes from the plain ones."""
