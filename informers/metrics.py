@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from informers._api.factory import InformerFactory
-from informers._api.registry import Registry
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
+from informers._cache.health import status_of
+from informers._cache.registry import Registry
 from informers._cache.shared_informer import SharedInformer
 from informers._cache.status import InformerStatus
 from informers._queues.queue import WorkQueue
@@ -104,14 +105,15 @@ class InformerCollector(Collector):
     def _metrics(self, factories: dict[str, Registry]) -> Iterator[Metric]:
         statuses: dict[tuple[str, ...], InformerStatus] = {}
         pending, leading = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
-        for name, registry in factories.items():
+        for name, registry in ((name, each.current) for name, each in factories.items()):
+            registry.subscribe_inherited()
             cluster = [name] * len(self._cluster_label)
             # Two that differ in their options alone would otherwise be two series of one name.
             alike = defaultdict[tuple[str, ...], list[SharedInformer]](list)
             for each in registry.running():
                 alike[*cluster, *_labels(each.scope)].append(each)
-            statuses |= {labels: registry.status_of(parts) for labels, parts in alike.items()}
-            for listener in registry.listeners():
+            statuses |= {labels: status_of(registry, parts) for labels, parts in alike.items()}
+            for listener in registry.open_listeners():
                 pending[*cluster, *_labels(listener.scope), listener.name.removeprefix("handler ")] += (
                     listener.pending
                 )

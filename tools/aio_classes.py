@@ -32,7 +32,7 @@ TWINS = [
     Twin(
         "_api.informer",
         "Informer",
-        "self._handle.registry.runtime",
+        "self._lookups.registry.runtime",
         quick=dict.fromkeys(["get", "by_index", "index_values", "wait_for_sync"], "True")
         | {"list": "not selection.fields"},
         blocking=("add_index", "close"),
@@ -50,7 +50,7 @@ TWINS = [
     Twin(
         "_api.election",
         "LeaderElection",
-        "self._registry.runtime",
+        "self._registry.current.runtime",
         quick={"wait_for_leadership": "True"},
         blocking=("close",),
     ),
@@ -71,7 +71,8 @@ TWINS = [
 ]
 # What differs on an event loop, as patterns and their replacements.
 SUBSTITUTIONS = {
-    r"on_loop=callbacks\.need_a_loop": "on_loop=True",
+    r" if callbacks\.need_a_loop else None": "",
+    r" if loop else .*": "",
     r" *self\._require_another_thread\(\)\n": "",
 }
 # A task that is cancelled never gets these results, so they are closed for it.

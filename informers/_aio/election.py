@@ -25,11 +25,11 @@ class AsyncLeaderElection:
     async def wait_for_leadership(self, *, timeout: Duration | None = None) -> None:
         """Block until this replica leads. Raises a permanent error, such as missing rights, at once."""
         await calls.run(
-            self._plain._registry.runtime,
+            self._plain._registry.current.runtime,
             lambda wake: self._plain._wait_for_leadership(wake, timeout),
             is_quick=True,
         )
 
     async def close(self) -> None:
         """Stop leading, and release the Lease as soon as no `reconcile` of a queue is running."""
-        await loops.off_loop(self._plain._registry.runtime.pool, lambda: self._plain.close())
+        await loops.off_loop(self._plain._registry.current.runtime.pool, lambda: self._plain.close())

@@ -9,11 +9,11 @@ from informers._aio import calls
 from informers._api.election import LeaderElection
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList
-from informers._api.object_set import ObjectSetWait
 from informers._api.options import InformerOptions, ListOptions
 from informers._base.config import InformerConfig, VersionMatch
 from informers._base.errors import is_for_the_caller
-from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default
+from informers._cache import health
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
@@ -27,6 +27,7 @@ from informers._selectors.scope import NamespacesLike
 from informers._selectors.shard import Shard
 from informers._waits.blocking import ProgressCallback
 from informers._waits.criteria import Criteria
+from informers._waits.object_set import ObjectSetWait
 
 if TYPE_CHECKING:
     from informers._api.factory import InformerFactory
@@ -164,22 +165,9 @@ class AsyncInformerFactory:
         `namespace` is for objects without one, and defaults to the context's. The other options are those of
         `Informer.wait_until`.
         """
-        wait = ObjectSetWait(
-            self._plain._registry,
-            objects,
-            namespace,
-            self._plain._registry.runtime.deadline(timeout),
-            fresh,
-            on_progress,
-        )
-        criteria = Criteria.to_reach(
-            condition,
-            wait.deadline,
-            at_least=at_least,
-            stable_for=stable_for,
-            fail_if=fail_if,
-            fail_if_pod=fail_if_pod,
-        )
+        deadline = self._plain._registry.runtime.deadline(timeout)
+        criteria = Criteria.to_reach(condition, deadline, None, at_least, stable_for, fail_if, fail_if_pod)
+        wait = ObjectSetWait(self._plain._registry, objects, namespace, deadline, fresh, on_progress)
         return await calls.run(self._plain._registry.runtime, lambda wake: wait.until(wake, criteria))
 
     async def assert_stays(
@@ -197,7 +185,7 @@ class AsyncInformerFactory:
 
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
-        criteria = Criteria.to_keep(condition, duration, at_least=at_least)
+        criteria = Criteria.to_keep(condition, duration, None, at_least)
         deadline = self._plain._registry.runtime.deadline(criteria.after_period(timeout))
         wait = ObjectSetWait(self._plain._registry, objects, namespace, deadline, True, on_progress)
         return await calls.run(self._plain._registry.runtime, lambda wake: wait.until(wake, criteria))
@@ -212,23 +200,21 @@ class AsyncInformerFactory:
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists."""
-        wait = ObjectSetWait(
-            self._plain._registry,
-            objects,
-            namespace,
-            self._plain._registry.runtime.deadline(timeout),
-            fresh,
-            on_progress,
-        )
+        deadline = self._plain._registry.runtime.deadline(timeout)
+        wait = ObjectSetWait(self._plain._registry, objects, namespace, deadline, fresh, on_progress)
         await calls.run(self._plain._registry.runtime, wait.until_gone)
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until every informer has its first list. The timeout is for all of them together."""
+        registry, token = self._plain._registry, self._plain._registry.runtime.token
+        deadline = registry.runtime.deadline(or_default(timeout, registry.config.sync_timeout))
+        registry.subscribe_inherited()
         await calls.run(
             self._plain._registry.runtime,
-            lambda wake: self._plain._registry.wait_for_sync(wake, timeout),
+            lambda wake: health.wait_for_sync(wake, registry, registry.running, token, deadline),
             is_quick=True,
         )
+        registry.require_open()
 
     async def close(self) -> None:
         """Stop all informers and elections. It returns within a second."""

@@ -4,25 +4,31 @@
 from __future__ import annotations
 
 import builtins
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, overload
+from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 from informers._aio import calls
-from informers._base.errors import is_for_the_caller
-from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
+from informers._api.options import StayOptions, WaitOptions
+from informers._base.callbacks import require_plain_function
+from informers._base.errors import ConfigError, is_for_the_caller
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default, seconds
 from informers._cache.indexer import IndexFunction
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event, EventFilter
-from informers._handlers.handler import Callbacks
+from informers._handlers.handler import Callbacks, Handler, running_loop
 from informers._handlers.listener import DEFAULT_MAX_BACKLOG
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
-from informers._objects.resource import R_co
+from informers._objects.paths import as_text
+from informers._objects.resource import R_co, Resource
 from informers._runtime import loops
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._waits.blocking import ProgressCallback
+from informers._waits.catch_up import catch_up
 from informers._waits.criteria import Criteria
+from informers._waits.matchers import NothingLeft
 
 if TYPE_CHECKING:
     from informers._api.informer import Informer
@@ -43,16 +49,19 @@ class AsyncInformer(Generic[R_co]):
 
     async def get(self, name: str, *, namespace: str | None = None) -> R_co | None:
         """Return the cached object, or None. `name` is "namespace/name", or a name that is unique."""
-        found = self._plain._handle.cached(name) if namespace is None and type(name) is str else None
-        return (
-            found
-            if found is not None
-            else await calls.run(
-                self._plain._handle.registry.runtime,
-                lambda wake: self._plain._handle.get(wake, name, namespace),
+        found: Any = self._plain._lookups.cached(name) if namespace is None and type(name) is str else None
+        if found is None:
+            found = await calls.run(
+                self._plain._lookups.registry.runtime,
+                lambda wake: self._plain._lookups.get(wake, name, namespace),
                 is_quick=True,
             )
+        typed: R_co | None = (
+            found
+            if found is None or self._plain._declared is Resource
+            else self._plain._declared._typed_view(found)
         )
+        return typed
 
     async def list(
         self,
@@ -62,32 +71,36 @@ class AsyncInformer(Generic[R_co]):
         field_selector: FieldSelectorLike = None,
     ) -> builtins.list[R_co]:
         """Return the matching cached objects in the server's order. Field selectors take any path."""
-        selection = self._plain._scope.select(
-            namespace=namespace, label_selector=label_selector, field_selector=field_selector
-        )
-        return await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.select(wake, selection),
-            is_quick=not selection.fields,
+        selection = self._plain._scope.select(None, namespace, None, label_selector, field_selector)
+        return self._plain._typed(
+            await calls.run(
+                self._plain._lookups.registry.runtime,
+                lambda wake: self._plain._lookups.select(wake, selection),
+                is_quick=not selection.fields,
+            )
         )
 
     async def add_index(self, name: str, by: str | IndexFunction[R_co]) -> None:
         """Add an index by a dotted path, or by a fast function that returns one value, several, or None."""
-        await calls.off_loop(self._plain._handle.registry.runtime, lambda: self._plain.add_index(name, by))
+        await calls.off_loop(self._plain._lookups.registry.runtime, lambda: self._plain.add_index(name, by))
 
     async def by_index(self, name: str, value: str | int) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
-        return await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.by_index(wake, name, value),
-            is_quick=True,
+        if not isinstance(value, str | int | float):
+            raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
+        return self._plain._typed(
+            await calls.run(
+                self._plain._lookups.registry.runtime,
+                lambda wake: self._plain._lookups.by_index(wake, name, *as_text([value])),
+                is_quick=True,
+            )
         )
 
     async def index_values(self, name: str) -> builtins.list[str]:
         """Return the distinct values in the index, sorted."""
         return await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.index_values(wake, name),
+            self._plain._lookups.registry.runtime,
+            lambda wake: self._plain._lookups.index_values(wake, name),
             is_quick=True,
         )
 
@@ -113,9 +126,16 @@ class AsyncInformer(Generic[R_co]):
         of one object are merged.
         """
         callbacks = Callbacks(on_add, on_update, on_delete, on_event)
-        return self._plain._handle.add_handler(
-            callbacks, label_selector, when, since, resync, max_backlog, on_loop=True
-        )
+        callbacks.check()
+        if when is not None:
+            require_plain_function(when, "when", "event")
+        period = None if resync is None else seconds(resync, "resync")
+        loop = running_loop()
+        is_abandoned = loop.is_closed
+        listener = self._plain._listen(label_selector, since, max_backlog, callbacks.name, is_abandoned)
+        handler = Handler(listener, callbacks, when, period)
+        runs_here = handler.start_task(loop)
+        return Registration(listener, self._plain._lookups.key.config.sync_timeout, runs_here)
 
     def events(
         self,
@@ -126,46 +146,20 @@ class AsyncInformer(Generic[R_co]):
         timeout: Duration | None = None,
     ) -> EventStream[R_co]:
         """Return an iterator over the events that a handler would get. `timeout` is for each event."""
-        return self._plain._handle.events(label_selector, since, max_backlog, timeout)
+        limit = None if timeout is None else seconds(timeout, "timeout", zero_ok=True)
+        listen = functools.partial(
+            self._plain._listen, label_selector, since, max_backlog, "events() iterator"
+        )
+        return EventStream(listen, limit)
 
     @overload
     async def wait_until(
-        self,
-        condition: ConditionLike[R_co],
-        *,
-        name: str,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        stable_for: Duration | None = None,
-        fail_if: ConditionLike[R_co] | None = None,
-        fail_if_pod: ConditionLike[Pod] | None = None,
-        timeout: Duration | None = 60,
-        fresh: bool = True,
-        on_progress: ProgressCallback | None = None,
+        self, condition: ConditionLike[R_co], *, name: str, **options: Unpack[WaitOptions[R_co]]
     ) -> R_co: ...
 
     @overload
     async def wait_until(
-        self,
-        condition: ConditionLike[R_co],
-        *,
-        name: None = None,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        stable_for: Duration | None = None,
-        fail_if: ConditionLike[R_co] | None = None,
-        fail_if_pod: ConditionLike[Pod] | None = None,
-        timeout: Duration | None = 60,
-        fresh: bool = True,
-        on_progress: ProgressCallback | None = None,
+        self, condition: ConditionLike[R_co], *, name: None = None, **options: Unpack[WaitOptions[R_co]]
     ) -> builtins.list[R_co]: ...
 
     async def wait_until(
@@ -196,45 +190,17 @@ class AsyncInformer(Generic[R_co]):
         after `timeout`. Raises ConditionFailedError as soon as an object can never meet it, `fail_if` is true
         of an object, or `fail_if_pod` is true of one of its pods.
         """
-        deadline = self._plain._handle.deadline(timeout)
-        selection = self._plain._scope.select(
-            name=name,
-            namespace=namespace,
-            uid=uid,
-            label_selector=label_selector,
-            field_selector=field_selector,
-        )
-        criteria = Criteria.to_reach(
-            condition,
-            deadline,
-            count=count,
-            at_least=at_least,
-            stable_for=stable_for,
-            fail_if=fail_if,
-            fail_if_pod=fail_if_pod,
-        )
+        deadline = self._plain._deadline(timeout)
+        selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
+        criteria = Criteria.to_reach(condition, deadline, count, at_least, stable_for, fail_if, fail_if_pod)
         return await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.wait_until(
-                wake, criteria, selection, deadline, fresh, on_progress
-            ),
+            self._plain._lookups.registry.runtime,
+            lambda wake: self._plain._until(wake, criteria, selection, deadline, fresh, on_progress),
         )
 
     @overload
     async def assert_stays(
-        self,
-        condition: ConditionLike[R_co],
-        *,
-        duration: Duration,
-        name: str,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        timeout: Duration | None = 60,
-        on_progress: ProgressCallback | None = None,
+        self, condition: ConditionLike[R_co], *, duration: Duration, name: str, **options: Unpack[StayOptions]
     ) -> R_co: ...
 
     @overload
@@ -244,14 +210,7 @@ class AsyncInformer(Generic[R_co]):
         *,
         duration: Duration,
         name: None = None,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        timeout: Duration | None = 60,
-        on_progress: ProgressCallback | None = None,
+        **options: Unpack[StayOptions],
     ) -> builtins.list[R_co]: ...
 
     async def assert_stays(
@@ -274,20 +233,12 @@ class AsyncInformer(Generic[R_co]):
         It selects and returns objects as `wait_until` does. `timeout` is the extra time allowed for
         confirming that the cache is up to date, at the start and at the end.
         """
-        criteria = Criteria.to_keep(condition, duration, count=count, at_least=at_least)
-        deadline = self._plain._handle.deadline(criteria.after_period(timeout))
-        selection = self._plain._scope.select(
-            name=name,
-            namespace=namespace,
-            uid=uid,
-            label_selector=label_selector,
-            field_selector=field_selector,
-        )
+        criteria = Criteria.to_keep(condition, duration, count, at_least)
+        deadline = self._plain._deadline(criteria.after_period(timeout))
+        selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         return await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.wait_until(
-                wake, criteria, selection, deadline, True, on_progress
-            ),
+            self._plain._lookups.registry.runtime,
+            lambda wake: self._plain._until(wake, criteria, selection, deadline, True, on_progress),
         )
 
     async def wait_until_gone(
@@ -307,17 +258,11 @@ class AsyncInformer(Generic[R_co]):
         An object that leaves the informer's own selector counts as gone. To wait for real deletion, use the
         factory's `wait_until_gone`.
         """
-        deadline = self._plain._handle.deadline(timeout)
-        selection = self._plain._scope.select(
-            name=name,
-            namespace=namespace,
-            uid=uid,
-            label_selector=label_selector,
-            field_selector=field_selector,
-        )
+        deadline = self._plain._deadline(timeout)
+        selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.wait_until_gone(wake, selection, deadline, fresh, on_progress),
+            self._plain._lookups.registry.runtime,
+            lambda wake: self._plain._block(wake, NothingLeft(), selection, deadline, fresh, on_progress),
         )
 
     async def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
@@ -327,18 +272,19 @@ class AsyncInformer(Generic[R_co]):
         this call.
         """
         await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.catch_up(wake, written, timeout),
+            self._plain._lookups.registry.runtime,
+            lambda wake: catch_up(wake, self._plain._lookups, written, self._plain._deadline(timeout)),
         )
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
+        deadline = self._plain._deadline(or_default(timeout, self._plain._lookups.key.config.sync_timeout))
         await calls.run(
-            self._plain._handle.registry.runtime,
-            lambda wake: self._plain._handle.wait_for_sync(wake, timeout),
+            self._plain._lookups.registry.runtime,
+            lambda wake: self._plain._lookups.synced(wake, None, deadline),
             is_quick=True,
         )
 
     async def close(self) -> None:
         """Stop this informer's handlers and waits. The watch stops when nobody else shares it."""
-        await loops.off_loop(self._plain._handle.registry.runtime.pool, lambda: self._plain.close())
+        await loops.off_loop(self._plain._lookups.registry.runtime.pool, lambda: self._plain.close())

@@ -8,34 +8,38 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, overload
 
 from informers._aio.factory import AsyncInformerFactory
 from informers._api.election import LeaderElection
-from informers._api.handle import Handle
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList, list_once
-from informers._api.object_set import ObjectSetWait
 from informers._api.options import InformerOptions, ListOptions
-from informers._api.registry import Registry
 from informers._base.callbacks import require_plain_function
 from informers._base.config import InformerConfig, VersionMatch, checked_config
-from informers._base.errors import is_for_the_caller
+from informers._base.errors import ConfigError, is_for_the_caller
 from informers._base.names import check_name
-from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
+from informers._base.text import quoted
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default, seconds
+from informers._cache import health
+from informers._cache.lookups import Lookups
+from informers._cache.registry import Registry
+from informers._cache.shared_informer import InformerKey
 from informers._client.auth.locate import locate
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
 from informers._manifests.references import ObjectsLike
+from informers._objects.declared import declared_class
 from informers._objects.resource import R, Resource
-from informers._objects.slimming import PathsLike, Transform
+from informers._objects.slimming import PathsLike, Transform, slimming_for
 from informers._runtime import pausing
 from informers._runtime.clock import SYSTEM_CLOCK
 from informers._runtime.runtime import Runtime
 from informers._runtime.tuning import Limits, Timings
 from informers._selectors.fields import FieldSelectorLike
-from informers._selectors.labels import LabelSelectorLike
+from informers._selectors.labels import LabelSelectorLike, parse_labels
 from informers._selectors.scope import NamespacesLike
 from informers._selectors.shard import Shard
 from informers._waits.blocking import ProgressCallback
 from informers._waits.criteria import Criteria
+from informers._waits.object_set import ObjectSetWait
 
 if TYPE_CHECKING:
     from informers.kinds import Pod
@@ -68,9 +72,13 @@ class InformerFactory:
         if on_error is not None:
             require_plain_function(on_error, "on_error", "error")
         checked_config(config)
-        self._registry = Registry(
+        self._first_registry = Registry(
             locate(api_client, kubeconfig, context), config, on_error, self._new_runtime(name)
         )
+
+    @property
+    def _registry(self) -> Registry:
+        return self._first_registry.current
 
     def _new_runtime(self, name: str | None) -> Runtime:
         """Tests replace this to inject a clock, timings and limits."""
@@ -108,22 +116,17 @@ class InformerFactory:
         empty while its CRD is not installed. `metadata_only`, `keep`, `drop` and `transform` cache only part
         of each object. `config` replaces the factory's.
         """
-        handle = Handle(
-            self._registry,
-            resource,
-            namespace=namespace,
-            namespace_selector=namespace_selector,
-            label_selector=label_selector,
-            field_selector=field_selector,
-            optional=optional,
-            metadata_only=metadata_only,
-            keep=keep,
-            drop=drop,
-            transform=transform,
-            shard=shard,
-            config=config,
-        )
-        return Informer(handle)
+        registry, declared = self._registry, declared_class(resource)
+        config = registry.config if config is None else checked_config(config)
+        if not isinstance(optional, bool):
+            raise ConfigError(f"optional must be True or False, not {quoted(optional)}.")
+        parse_labels(namespace_selector)  # a mistake is raised even when discovery cannot be reached
+        kind = registry.resolve(resource, label_selector, field_selector, optional=optional)
+        slimming = slimming_for(kind.type.api_version, kind.name, metadata_only, keep, drop, transform)
+        scope = registry.scope_of(kind, slimming).narrowed(namespace, label_selector, field_selector, shard)
+        if namespace_selector is not None:
+            scope = scope.in_namespaces_matching(namespace_selector)
+        return Informer(Lookups(registry, InformerKey(kind, scope, config)), declared)
 
     @overload
     def list_once(self, resource: type[R], **options: Unpack[ListOptions]) -> ResourceList[R]: ...
@@ -140,15 +143,8 @@ class InformerFactory:
         version_match: VersionMatch | None = None,
     ) -> ResourceList[Any]:
         """List objects without a cache or watch. By default it is a consistent read."""
-        return list_once(
-            self._registry,
-            resource,
-            namespace,
-            label_selector,
-            field_selector,
-            resource_version,
-            version_match,
-        )
+        selectors = namespace, label_selector, field_selector
+        return list_once(self._registry, resource, *selectors, resource_version, version_match)
 
     def kinds(self) -> list[ResourceType]:
         """Return every kind that the server can list, in its preferred API version."""
@@ -189,17 +185,9 @@ class InformerFactory:
         `namespace` is for objects without one, and defaults to the context's. The other options are those of
         `Informer.wait_until`.
         """
-        wait = ObjectSetWait(
-            self._registry, objects, namespace, self._registry.runtime.deadline(timeout), fresh, on_progress
-        )
-        criteria = Criteria.to_reach(
-            condition,
-            wait.deadline,
-            at_least=at_least,
-            stable_for=stable_for,
-            fail_if=fail_if,
-            fail_if_pod=fail_if_pod,
-        )
+        deadline = self._registry.runtime.deadline(timeout)
+        criteria = Criteria.to_reach(condition, deadline, None, at_least, stable_for, fail_if, fail_if_pod)
+        wait = ObjectSetWait(self._registry, objects, namespace, deadline, fresh, on_progress)
         return pausing.run(lambda wake: wait.until(wake, criteria))
 
     def assert_stays(
@@ -217,7 +205,7 @@ class InformerFactory:
 
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
-        criteria = Criteria.to_keep(condition, duration, at_least=at_least)
+        criteria = Criteria.to_keep(condition, duration, None, at_least)
         deadline = self._registry.runtime.deadline(criteria.after_period(timeout))
         wait = ObjectSetWait(self._registry, objects, namespace, deadline, True, on_progress)
         return pausing.run(lambda wake: wait.until(wake, criteria))
@@ -232,18 +220,21 @@ class InformerFactory:
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists."""
-        wait = ObjectSetWait(
-            self._registry, objects, namespace, self._registry.runtime.deadline(timeout), fresh, on_progress
-        )
+        deadline = self._registry.runtime.deadline(timeout)
+        wait = ObjectSetWait(self._registry, objects, namespace, deadline, fresh, on_progress)
         pausing.run(wait.until_gone)
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until every informer has its first list. The timeout is for all of them together."""
-        pausing.run(lambda wake: self._registry.wait_for_sync(wake, timeout))
+        registry, token = self._registry, self._registry.runtime.token
+        deadline = registry.runtime.deadline(or_default(timeout, registry.config.sync_timeout))
+        registry.subscribe_inherited()
+        pausing.run(lambda wake: health.wait_for_sync(wake, registry, registry.running, token, deadline))
+        registry.require_open()
 
     def healthy(self, *, grace: Duration = 60) -> bool:
         """Whether all informers have synced, and no informer or election has failed for `grace` seconds."""
-        return self._registry.is_healthy(seconds(grace, "grace", zero_ok=True))
+        return health.is_healthy(self._registry, seconds(grace, "grace", zero_ok=True))
 
     @property
     def aio(self) -> AsyncInformerFactory:

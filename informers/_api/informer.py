@@ -1,32 +1,48 @@
-"""A caller's handle on a shared informer."""
+"""`Informer`, which checks a caller's arguments and hands each job to its owner.
+
+Lookups go to `Lookups`, handlers to a `Listener`, and waits to a `Wait`. A method that blocks runs a
+generator with `pausing.run`, and `tools/aio_classes.py` makes its async twin from that.
+"""
 
 from __future__ import annotations
 
 import builtins
+import contextlib
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, Self, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, Unpack, overload
 
 from informers._aio.informer import AsyncInformer
-from informers._api.handle import Handle
-from informers._base.errors import is_for_the_caller
-from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout
+from informers._api.options import StayOptions, WaitOptions
+from informers._base.callbacks import require_plain_function
+from informers._base.errors import ConfigError, is_for_the_caller
+from informers._base.text import quoted
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default, seconds
 from informers._cache.indexer import IndexFunction
+from informers._cache.lookups import Lookups
 from informers._cache.status import InformerStatus
 from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event, EventFilter
-from informers._handlers.handler import Callbacks
-from informers._handlers.listener import DEFAULT_MAX_BACKLOG
+from informers._handlers.handler import Callbacks, Handler, running_loop
+from informers._handlers.listener import DEFAULT_MAX_BACKLOG, Listener
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
-from informers._objects.resource import R_co
+from informers._objects.paths import PathError, as_text
+from informers._objects.resource import R_co, Resource
 from informers._runtime import pausing
+from informers._runtime.clock import Deadline
+from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
-from informers._waits.blocking import ProgressCallback
+from informers._selectors.selection import Selection
+from informers._waits.blocking import ProgressCallback, block, check_on_progress
+from informers._waits.catch_up import catch_up
 from informers._waits.criteria import Criteria
+from informers._waits.every_item import EveryItem, Pinned
 from informers._waits.future import ConditionFuture
-from informers._waits.matchers import Predicate
+from informers._waits.matchers import Matcher, NothingLeft, Predicate, WholeList
+from informers._waits.wait import Wait
 
 if TYPE_CHECKING:
     from informers.kinds import Pod
@@ -40,16 +56,18 @@ class Informer(Generic[R_co]):
     It is thread-safe. Reads block until the first list has arrived.
     """
 
-    def __init__(self, handle: Handle[R_co]) -> None:
-        self._handle = handle
-        self._scope = handle.scope
+    def __init__(self, lookups: Lookups, declared: type[Any]) -> None:
+        self._lookups, self._scope, self._declared = lookups, lookups.scope, declared
 
     def get(self, name: str, *, namespace: str | None = None) -> R_co | None:
         """Return the cached object, or None. `name` is "namespace/name", or a name that is unique."""
-        found = self._handle.cached(name) if namespace is None and type(name) is str else None
-        return (
-            found if found is not None else pausing.run(lambda wake: self._handle.get(wake, name, namespace))
+        found: Any = self._lookups.cached(name) if namespace is None and type(name) is str else None
+        if found is None:
+            found = pausing.run(lambda wake: self._lookups.get(wake, name, namespace))
+        typed: R_co | None = (
+            found if found is None or self._declared is Resource else self._declared._typed_view(found)
         )
+        return typed
 
     def list(
         self,
@@ -59,22 +77,33 @@ class Informer(Generic[R_co]):
         field_selector: FieldSelectorLike = None,
     ) -> builtins.list[R_co]:
         """Return the matching cached objects in the server's order. Field selectors take any path."""
-        selection = self._scope.select(
-            namespace=namespace, label_selector=label_selector, field_selector=field_selector
-        )
-        return pausing.run(lambda wake: self._handle.select(wake, selection))
+        selection = self._scope.select(None, namespace, None, label_selector, field_selector)
+        return self._typed(pausing.run(lambda wake: self._lookups.select(wake, selection)))
 
     def add_index(self, name: str, by: str | IndexFunction[R_co]) -> None:
         """Add an index by a dotted path, or by a fast function that returns one value, several, or None."""
-        self._handle.add_index(name, by)
+        if isinstance(by, str):
+            try:
+                self._lookups.add_index(name, by, self._scope.path(by).values)
+            except PathError as problem:
+                raise ConfigError(f"Cannot index by {quoted(by)}: {problem}") from None
+        else:
+            require_plain_function(by, "An index's by, if it is not a dotted path,", "obj")
+            function: Callable[[Any], object] = by
+            typed = self._declared._typed_view
+            self._lookups.add_index(
+                name, by, function if self._declared is Resource else lambda each: by(typed(each))
+            )
 
     def by_index(self, name: str, value: str | int) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
-        return pausing.run(lambda wake: self._handle.by_index(wake, name, value))
+        if not isinstance(value, str | int | float):
+            raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
+        return self._typed(pausing.run(lambda wake: self._lookups.by_index(wake, name, *as_text([value]))))
 
     def index_values(self, name: str) -> builtins.list[str]:
         """Return the distinct values in the index, sorted."""
-        return pausing.run(lambda wake: self._handle.index_values(wake, name))
+        return pausing.run(lambda wake: self._lookups.index_values(wake, name))
 
     def add_handler(
         self,
@@ -98,9 +127,16 @@ class Informer(Generic[R_co]):
         of one object are merged.
         """
         callbacks = Callbacks(on_add, on_update, on_delete, on_event)
-        return self._handle.add_handler(
-            callbacks, label_selector, when, since, resync, max_backlog, on_loop=callbacks.need_a_loop
-        )
+        callbacks.check()
+        if when is not None:
+            require_plain_function(when, "when", "event")
+        period = None if resync is None else seconds(resync, "resync")
+        loop = running_loop() if callbacks.need_a_loop else None
+        is_abandoned = loop.is_closed if loop else lambda: False
+        listener = self._listen(label_selector, since, max_backlog, callbacks.name, is_abandoned)
+        handler = Handler(listener, callbacks, when, period)
+        runs_here = handler.start_task(loop) if loop else handler.start_thread()
+        return Registration(listener, self._lookups.key.config.sync_timeout, runs_here)
 
     def events(
         self,
@@ -111,48 +147,18 @@ class Informer(Generic[R_co]):
         timeout: Duration | None = None,
     ) -> EventStream[R_co]:
         """Return an iterator over the events that a handler would get. `timeout` is for each event."""
-        return self._handle.events(label_selector, since, max_backlog, timeout)
+        limit = None if timeout is None else seconds(timeout, "timeout", zero_ok=True)
+        listen = functools.partial(self._listen, label_selector, since, max_backlog, "events() iterator")
+        return EventStream(listen, limit)
 
     @overload
     def wait_until(
-        self,
-        condition: ConditionLike[R_co],
-        *,
-        name: str,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        stable_for: Duration | None = None,
-        fail_if: ConditionLike[R_co] | None = None,
-        fail_if_pod: ConditionLike[Pod] | None = None,
-        timeout: Duration | None = 60,
-        fresh: bool = True,
-        on_progress: ProgressCallback | None = None,
+        self, condition: ConditionLike[R_co], *, name: str, **options: Unpack[WaitOptions[R_co]]
     ) -> R_co: ...
-
     @overload
     def wait_until(
-        self,
-        condition: ConditionLike[R_co],
-        *,
-        name: None = None,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        stable_for: Duration | None = None,
-        fail_if: ConditionLike[R_co] | None = None,
-        fail_if_pod: ConditionLike[Pod] | None = None,
-        timeout: Duration | None = 60,
-        fresh: bool = True,
-        on_progress: ProgressCallback | None = None,
+        self, condition: ConditionLike[R_co], *, name: None = None, **options: Unpack[WaitOptions[R_co]]
     ) -> builtins.list[R_co]: ...
-
     def wait_until(
         self,
         condition: ConditionLike[R_co],
@@ -181,44 +187,15 @@ class Informer(Generic[R_co]):
         after `timeout`. Raises ConditionFailedError as soon as an object can never meet it, `fail_if` is true
         of an object, or `fail_if_pod` is true of one of its pods.
         """
-        deadline = self._handle.deadline(timeout)
-        selection = self._scope.select(
-            name=name,
-            namespace=namespace,
-            uid=uid,
-            label_selector=label_selector,
-            field_selector=field_selector,
-        )
-        criteria = Criteria.to_reach(
-            condition,
-            deadline,
-            count=count,
-            at_least=at_least,
-            stable_for=stable_for,
-            fail_if=fail_if,
-            fail_if_pod=fail_if_pod,
-        )
-        return pausing.run(
-            lambda wake: self._handle.wait_until(wake, criteria, selection, deadline, fresh, on_progress)
-        )
+        deadline = self._deadline(timeout)
+        selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
+        criteria = Criteria.to_reach(condition, deadline, count, at_least, stable_for, fail_if, fail_if_pod)
+        return pausing.run(lambda wake: self._until(wake, criteria, selection, deadline, fresh, on_progress))
 
     @overload
     def assert_stays(
-        self,
-        condition: ConditionLike[R_co],
-        *,
-        duration: Duration,
-        name: str,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        timeout: Duration | None = 60,
-        on_progress: ProgressCallback | None = None,
+        self, condition: ConditionLike[R_co], *, duration: Duration, name: str, **options: Unpack[StayOptions]
     ) -> R_co: ...
-
     @overload
     def assert_stays(
         self,
@@ -226,16 +203,8 @@ class Informer(Generic[R_co]):
         *,
         duration: Duration,
         name: None = None,
-        namespace: str | None = None,
-        uid: str | None = None,
-        label_selector: LabelSelectorLike = None,
-        field_selector: FieldSelectorLike = None,
-        count: int | None = None,
-        at_least: int | None = None,
-        timeout: Duration | None = 60,
-        on_progress: ProgressCallback | None = None,
+        **options: Unpack[StayOptions],
     ) -> builtins.list[R_co]: ...
-
     def assert_stays(
         self,
         condition: ConditionLike[R_co],
@@ -256,18 +225,10 @@ class Informer(Generic[R_co]):
         It selects and returns objects as `wait_until` does. `timeout` is the extra time allowed for
         confirming that the cache is up to date, at the start and at the end.
         """
-        criteria = Criteria.to_keep(condition, duration, count=count, at_least=at_least)
-        deadline = self._handle.deadline(criteria.after_period(timeout))
-        selection = self._scope.select(
-            name=name,
-            namespace=namespace,
-            uid=uid,
-            label_selector=label_selector,
-            field_selector=field_selector,
-        )
-        return pausing.run(
-            lambda wake: self._handle.wait_until(wake, criteria, selection, deadline, True, on_progress)
-        )
+        criteria = Criteria.to_keep(condition, duration, count, at_least)
+        deadline = self._deadline(criteria.after_period(timeout))
+        selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
+        return pausing.run(lambda wake: self._until(wake, criteria, selection, deadline, True, on_progress))
 
     def wait_until_gone(
         self,
@@ -286,15 +247,9 @@ class Informer(Generic[R_co]):
         An object that leaves the informer's own selector counts as gone. To wait for real deletion, use the
         factory's `wait_until_gone`.
         """
-        deadline = self._handle.deadline(timeout)
-        selection = self._scope.select(
-            name=name,
-            namespace=namespace,
-            uid=uid,
-            label_selector=label_selector,
-            field_selector=field_selector,
-        )
-        pausing.run(lambda wake: self._handle.wait_until_gone(wake, selection, deadline, fresh, on_progress))
+        deadline = self._deadline(timeout)
+        selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
+        pausing.run(lambda wake: self._block(wake, NothingLeft(), selection, deadline, fresh, on_progress))
 
     def inform_on_condition(
         self,
@@ -308,14 +263,11 @@ class Informer(Generic[R_co]):
         fresh: bool = True,
     ) -> ConditionFuture[R_co]:
         """Return a future of the first list of selected objects, even `[]`, that the predicate accepts."""
-        selection = self._scope.select(
-            name=name,
-            namespace=namespace,
-            uid=uid,
-            label_selector=label_selector,
-            field_selector=field_selector,
+        selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
+        matcher, runtime = WholeList(predicate, self._declared), self._lookups.registry.runtime
+        return ConditionFuture(
+            runtime, lambda wake: self._wait(wake, matcher, selection, Deadline(None), fresh)
         )
-        return self._handle.inform_on_condition(predicate, selection, fresh)
 
     def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
         """Block until the cache has a write, or a later state. `written` is the server's response to it.
@@ -323,24 +275,25 @@ class Informer(Generic[R_co]):
         Without an argument, or if that has no usable resourceVersion, it blocks until the cache is as new as
         this call.
         """
-        pausing.run(lambda wake: self._handle.catch_up(wake, written, timeout))
+        pausing.run(lambda wake: catch_up(wake, self._lookups, written, self._deadline(timeout)))
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
-        pausing.run(lambda wake: self._handle.wait_for_sync(wake, timeout))
+        deadline = self._deadline(or_default(timeout, self._lookups.key.config.sync_timeout))
+        pausing.run(lambda wake: self._lookups.synced(wake, None, deadline))
 
     @property
     def has_synced(self) -> bool:
-        return self._handle.members.has_synced
+        return self._lookups.subscribe().is_synced
 
     @property
     def status(self) -> InformerStatus:
-        return self._handle.members.status()
+        return self._lookups.status()
 
     @property
     def resource_type(self) -> ResourceType | None:
         """The kind and API version that it watches. None for an optional kind that is not found yet."""
-        return self._handle.resource_type
+        return self._lookups.resource_type
 
     @property
     def aio(self) -> AsyncInformer[R_co]:
@@ -348,7 +301,7 @@ class Informer(Generic[R_co]):
 
     def close(self) -> None:
         """Stop this informer's handlers and waits. The watch stops when nobody else shares it."""
-        self._handle.close()
+        self._lookups.close()
 
     def __enter__(self) -> Self:
         return self
@@ -364,3 +317,62 @@ class Informer(Generic[R_co]):
 
     def __repr__(self) -> str:
         return f"<Informer for {self._scope.describe()}>"
+
+    def _deadline(self, timeout: Duration | None) -> Deadline:
+        return self._lookups.registry.runtime.deadline(timeout)
+
+    def _typed(self, found: builtins.list[Resource]) -> builtins.list[Any]:
+        return found if self._declared is Resource else [*map(self._declared._typed_view, found)]
+
+    def _listen(
+        self,
+        labels: LabelSelectorLike,
+        since: str | None,
+        max_backlog: int,
+        name: str,
+        is_abandoned: Callable[[], bool],
+    ) -> Listener:
+        selection = self._scope.select(label_selector=labels)
+        return Listener(self._lookups, selection, self._declared, since, max_backlog, name, is_abandoned)
+
+    def _wait(
+        self, wake: Wake, matcher: Matcher, selection: Selection, deadline: Deadline, fresh: bool
+    ) -> Wait:
+        lookups = self._lookups
+        self._scope.field_matcher(selection.fields)  # a bad path is refused before anything subscribes
+        wait = Wait(
+            lookups.registry, lookups.token, wake, matcher, deadline, fresh=fresh, selection=selection
+        )
+        return wait.follow(lookups.key)
+
+    def _block(
+        self,
+        wake: Wake,
+        matcher: Matcher,
+        selection: Selection,
+        deadline: Deadline,
+        fresh: bool,
+        on_progress: ProgressCallback | None,
+    ) -> Pausing[None]:
+        check_on_progress(on_progress)
+        with contextlib.closing(self._wait(wake, matcher, selection, deadline, fresh)) as wait:
+            yield from block(wake, wait, on_progress)
+
+    def _until(
+        self,
+        wake: Wake,
+        criteria: Criteria,
+        selection: Selection,
+        deadline: Deadline,
+        fresh: bool,
+        on_progress: ProgressCallback | None,
+    ) -> Pausing[R_co | builtins.list[R_co]]:
+        by_name, criteria = (
+            selection.name is not None,
+            criteria.for_informer(self._scope, selection, self._declared),
+        )
+        pinned = Pinned(selection.uid, self._scope, fresh) if selection.uid else None
+        matcher = EveryItem(criteria, self._lookups.registry.schemas, wake, named=int(by_name), pinned=pinned)
+        yield from self._block(wake, matcher, selection, deadline, fresh, on_progress)
+        passed: builtins.list[R_co] = self._typed(matcher.result())
+        return passed[0] if by_name else passed

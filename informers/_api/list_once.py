@@ -6,10 +6,10 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
-from informers._api.registry import Registry
 from informers._base.config import VersionMatch
 from informers._base.errors import ApiError, ConfigError, UnknownResourceError
 from informers._base.text import quoted
+from informers._cache.registry import Registry
 from informers._client.collection import Collection
 from informers._client.kinds import Kind
 from informers._client.pager import Pager

@@ -6,6 +6,7 @@ import contextlib
 import copy
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -95,6 +96,8 @@ class StatusRecorder:
         self.subject = subject
         self._role = role
         self.events = 0
+        self.event_times = deque[float](maxlen=4)
+        """When the last few events came."""
         self.reports_forbidden = True
         """False while its only users are waits that have another way to go after a 403."""
         self.not_installed_at: float | None = None
@@ -162,8 +165,9 @@ class StatusRecorder:
         self._connected_at = self._runtime.clock.now()
 
     def received(self, *, is_news: bool) -> None:
-        self._last_contact = time.time()
+        self._last_contact = now = time.time()
         if is_news:
+            self.event_times.append(now)
             self.events += 1
             if self._error is not None:
                 self.recovered(proven=True)
@@ -214,6 +218,11 @@ class StatusRecorder:
             self._pass_on(error, f"From the {callback} of the informer for {self.subject}.")
 
         return report
+
+    def left_behind(self, error: InformerError) -> None:
+        """A new leader goes on without this cache. While the watch works, nothing else would report why."""
+        log.warning("%s: work starts although this cache has not caught up. %s", self.subject, error)
+        self._pass_on(copy.copy(error), f"From catching up with {self.subject}, which was skipped.")
 
     def listener_stopped(self, name: str, error: InformerError) -> None:
         with self._callback_lock:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from informers import ConfigError, InformerFactory, Resource, UnknownResourceError
-from informers._api.several_kinds import wait_for_kinds
 from informers._base.text import printable
 from informers._cli.cluster import Target, connect, informer_for, targets
 from informers._cli.goals import Goals
@@ -27,6 +26,7 @@ from informers._selectors.labels import parse_labels
 from informers._selectors.selection import Selection
 from informers._waits.blocking import ProgressCallback
 from informers._waits.criteria import Criteria
+from informers._waits.several_kinds import wait_for_kinds
 from informers.conditions import crash_looping, image_pull_failed
 
 _ABOUT_CONDITIONS = ("count", "at_least", "stable_for", "fail_fast", "ignore_generation")
@@ -133,8 +133,6 @@ class _Command:
         if is_category:
             return self._wait_for_kinds(kinds, condition)
         informer = informer_for(self._factory, named[0], options, self._deadline)
-        if options.timeout == 0:
-            informer.wait_for_sync()
         common = {"name": named[0].name, "field_selector": options.field_selector, **self._common()}
         if condition is None:
             informer.wait_until_gone(**common)

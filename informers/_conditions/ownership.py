@@ -18,12 +18,6 @@ WORKLOADS = THROUGH_REPLICA_SETS | {
 }
 
 
-def controller_uids(pod: Resource, replica_sets: Mapping[str, Resource]) -> list[str]:
-    """The UIDs of its controller, and of that one's if it is among the ReplicaSets, which are by UID."""
-    own = _controller_uid(pod)
-    return [own, _controller_uid(replica_sets[own])] if own in replica_sets else [own]
-
-
 def is_waiting_for(workload: Resource, pod: Resource, replica_sets: Mapping[str, Resource]) -> bool:
     """For a pod that the workload controls, directly or through a ReplicaSet."""
     kind, labels = status.kind_of(workload), pod.metadata.labels
@@ -32,7 +26,7 @@ def is_waiting_for(workload: Resource, pod: Resource, replica_sets: Mapping[str,
     if not number_at(workload, "spec.replicas", 1):
         return False
     if kind == _DEPLOYMENT:
-        replica_set = replica_sets.get(_controller_uid(pod))
+        replica_set = replica_sets.get(controller_uid(pod))
         # As the controller itself finds its new ReplicaSet. The revision annotation lags with Recreate.
         return replica_set is not None and _template(replica_set) == _template(workload)
     if kind == _ROLLOUT:
@@ -52,7 +46,7 @@ def is_waiting_for(workload: Resource, pod: Resource, replica_sets: Mapping[str,
     return True
 
 
-def _controller_uid(resource: Resource) -> str:
+def controller_uid(resource: Resource) -> str:
     return next((owner.uid for owner in resource.metadata.owner_references if owner.controller), "")
 
 

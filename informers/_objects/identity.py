@@ -40,6 +40,11 @@ def version_number(resource_version: str) -> int | None:
     return int(resource_version) if is_number else None
 
 
+def version_order(resource_version: str) -> int:
+    """A key for sorting, by which all that are no numbers come first."""
+    return version_number(resource_version) or 0
+
+
 def is_older(version: str, than: str) -> bool:
     """False where either is not a number."""
     if len(version) == len(than):  # the usual case, and asked for each event

@@ -9,14 +9,14 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from datetime import timedelta
-from typing import Any, Generic
+from typing import Generic
 
-from informers._api.handle import Handle
 from informers._base.callbacks import name_of
 from informers._base.errors import ConfigError, StoppedError, TerminalError, WaitTimeoutError
 from informers._base.log import Throttle, log
 from informers._base.text import printable, quoted
 from informers._base.time import seconds
+from informers._cache.lookups import Lookups
 from informers._handlers.registration import Registration
 from informers._objects.resource import Resource
 from informers._queues.retries import Retries
@@ -49,7 +49,7 @@ class Keys(Generic[Key]):
         self._schedule = Schedule[Key]()
         self._sleepers = Sleepers()
         self.closing = Sleepers()
-        self._followers: dict[Registration, Handle[Any]] = {}
+        self._followers: dict[Registration, Lookups] = {}
         self._lost_its_followers = False
         self._throttle = Throttle()
         forks.renew_in_children(self)
@@ -73,15 +73,15 @@ class Keys(Generic[Key]):
                 self._stats.adds += 1
                 self._sleepers.wake_one()
 
-    def follow(self, handle: Handle[Any], register: Callable[[], Registration]) -> Registration:
+    def follow(self, lookups: Lookups, register: Callable[[], Registration]) -> Registration:
         with self._lock:
             self.require_open()
             self._followers = {each: its for each, its in self._followers.items() if each._is_active}
-            self._followers[registration := register()] = handle
+            self._followers[registration := register()] = lookups
             self._lost_its_followers = False
             return registration
 
-    def followed_handles(self) -> list[Handle[Any]]:
+    def followed(self) -> list[Lookups]:
         with self._lock:
             return list({its: None for each, its in self._followers.items() if each._is_active})
 

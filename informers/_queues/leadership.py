@@ -7,12 +7,13 @@ import threading
 from typing import Any
 
 from informers._api.election import LeaderElection
-from informers._api.handle import Handle
 from informers._base.errors import ConfigError, InformerError, StoppedError
 from informers._base.log import Throttle, log
+from informers._cache.lookups import Lookups
 from informers._queues.keys import Keys
 from informers._runtime.pausing import Pausing, Wake
 from informers._runtime.threads import CLOSING_TIME
+from informers._waits.catch_up import catch_up_where_allowed
 
 _LOOK_AGAIN = 60.0
 _CATCH_UP_TIME = 30.0
@@ -51,8 +52,8 @@ class Leadership:
                     yield _LOOK_AGAIN
                     continue
                 try:
-                    for handle in self._keys.followed_handles():
-                        yield from self._catch_up(wake, handle)
+                    for lookups in self._keys.followed():
+                        yield from self._catch_up(wake, lookups)
                     self._ready_term = term
                 finally:
                     self._catching_up.release()
@@ -71,10 +72,11 @@ class Leadership:
         if self.elector.token.is_cancelled:
             raise StoppedError("The election was closed.")
 
-    def _catch_up(self, wake: Wake, handle: Handle[Any]) -> Pausing[None]:
+    def _catch_up(self, wake: Wake, lookups: Lookups) -> Pausing[None]:
         while True:
             try:
-                with contextlib.closing(handle.catch_up_where_synced(wake, _CATCH_UP_TIME)) as steps:
+                deadline = self.elector.runtime.deadline(_CATCH_UP_TIME)
+                with contextlib.closing(catch_up_where_allowed(wake, lookups, deadline)) as steps:
                     for pause in steps:
                         self._require_open()
                         yield pause

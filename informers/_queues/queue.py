@@ -92,7 +92,7 @@ class WorkQueue(Generic[Key]):
                     self.add(each)
 
         return self._keys.follow(
-            informer._handle,
+            informer._lookups,
             lambda: informer.add_handler(
                 on_event=add_keys, label_selector=label_selector, when=when, resync=resync
             ),

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from informers._base.errors import StoppedError, drop_traceback
+from informers._base.log import Throttle, log
 from informers._base.time import Duration
 from informers._runtime.cancel import Cancelled, CancelToken
 from informers._runtime.clock import Clock, Deadline
 from informers._runtime.loops import if_cancelled
 from informers._runtime.pausing import Slots
 from informers._runtime.single_flight import SingleFlight
-from informers._runtime.threads import GrowingPool, Timers
+from informers._runtime.threads import GrowingPool, Timers, daemon, join, try_to_start
 from informers._runtime.tuning import Limits, Timings
 
 # Hundreds of namespaces that list at once would each open a connection beside their watch's.
@@ -38,10 +40,24 @@ class Runtime:
         self.awaited: set[object] = set()
         """An entry for each shared informer that has a wait pending."""
         self.discovery = SingleFlight[Any](clock)
+        self._throttle = Throttle()
         self._list_slots: dict[str, Slots] = {}
 
     def deadline(self, timeout: Duration | None) -> Deadline:
         return Deadline(timeout, self.clock)
+
+    def start_thread(self, work: Callable[[], object], name: str, token: CancelToken) -> None:
+        """Start work that ends when the token is cancelled. A shortage of threads only delays it."""
+        if token.is_cancelled:
+            return
+        if try_to_start(thread := daemon(work, name)):
+            token.join_on_cancel(functools.partial(join, thread))
+            return
+        if self._throttle.allows():
+            log.warning(
+                "Cannot start %s, as the process is at its limit of threads. Still trying.", thread.name
+            )
+        self.timers.after(self.timings.shortest_backoff, lambda: self.start_thread(work, name, token))
 
     @contextlib.contextmanager
     def list_slot(self, resource: str, token: CancelToken) -> Iterator[None]:

@@ -28,6 +28,10 @@ class Timings:
     """A list that has taken this long no longer counts towards the limit on lists at once."""
     own_event: float = 0.05
     """A write's event normally arrives well within this, and then `catch_up` needs no request."""
+    busy_kind: float = 2.0
+    """A kind that has had an event within this time counts as being written to."""
+    passing_watch: float = 0.1
+    """The least time that its watch gets to pass a position, before a list is made after all."""
     optional_kind: float = 5.0
     """Between looks for an optional kind that is not installed."""
     crd_change: float = 5.0

@@ -83,10 +83,6 @@ class Scope:
             raise ConfigError("Pass namespace or namespace_selector, and not both.")
         return dataclasses.replace(self, namespace_selector=parse_labels(selector))
 
-    def parts(self) -> list[Scope]:
-        """One for each list and watch."""
-        return [*map(self.part_in, self.namespaces)] or [self]
-
     def part_in(self, namespace: str) -> Scope:
         selection = dataclasses.replace(self.selection, namespace=namespace)
         return dataclasses.replace(self, selection=selection, namespaces=(), namespace_selector=None)
@@ -139,7 +135,6 @@ class Scope:
 
     def select(
         self,
-        *,
         name: str | None = None,
         namespace: str | None = None,
         uid: str | None = None,

@@ -52,3 +52,5 @@ class Selection:
 
 
 EVERYTHING = Selection()
+NOTHING = Selection(name="")
+"""No object has this name."""

@@ -9,8 +9,13 @@ from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
 from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, for_class
+from informers._conditions.ownership import WORKLOADS
+from informers._conditions.partial import NO_MANIFEST
+from informers._conditions.pods import POD
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
+from informers._selectors.scope import Scope
+from informers._selectors.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -41,8 +46,7 @@ class Criteria:
         cls,
         condition: ConditionLike[Any],
         deadline: Deadline,
-        *,
-        count: int | None = None,
+        count: int | None,
         at_least: int | None,
         stable_for: Duration | None,
         fail_if: ConditionLike[Any] | None,
@@ -68,8 +72,7 @@ class Criteria:
         cls,
         condition: ConditionLike[Any],
         duration: Duration,
-        *,
-        count: int | None = None,
+        count: int | None,
         at_least: int | None,
     ) -> Criteria:
         return cls(
@@ -80,7 +83,17 @@ class Criteria:
     def needs(self) -> Needs:
         return self.condition._needs | (Needs.NOTHING if self.fail_if is None else self.fail_if._needs)
 
-    def for_class(self, declared: type[Resource]) -> Criteria:
+    def for_informer(self, scope: Scope, selection: Selection, declared: type[Resource]) -> Criteria:
+        """Refuse what could never work on this informer, and give the conditions its type of object."""
+        if selection.name is not None or selection.uid is not None:
+            self.require_room(1, "A name or uid selects one object")
+        if Needs.MANIFEST in self.needs:
+            raise ConfigError(NO_MANIFEST)
+        kind = scope.api_version.rpartition("/")[0], scope.kind
+        if self.fail_if_pod is not None and scope.kind and kind not in (POD, *WORKLOADS):
+            raise ConfigError(f"fail_if_pod is for pods and their workloads. For {scope.noun}, use fail_if.")
+        if declared is Resource:
+            return self
         fail_if = None if self.fail_if is None else for_class(self.fail_if, declared)
         return replace(self, condition=for_class(self.condition, declared), fail_if=fail_if)
 

@@ -1,19 +1,41 @@
-"""The matcher of `wait_until` and `assert_stays`."""
+"""The matcher of `wait_until` and `assert_stays`.
+
+It keeps the verdict of each object that does not pass, so an event costs one check however many are selected.
+"""
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from informers._base.text import printable
 from informers._client.status_schemas import SchemaLookup, StatusSchemas
 from informers._conditions import context, custom, pods, readiness, status
 from informers._conditions.condition import Needs
 from informers._conditions.verdict import State, Verdict
 from informers._objects.resource import Resource
 from informers._runtime.pausing import Wake
+from informers._selectors.scope import Scope
 from informers._waits.criteria import Criteria
 from informers._waits.matchers import Matcher, Unmet, naming
+
+
+class Pinned(NamedTuple):
+    """The UID that a wait is for. Once that object is gone, the wait can never be met."""
+
+    uid: str
+    scope: Scope
+    is_fresh: bool
+
+    def why_gone(self, *, was_seen: bool) -> str:
+        if not was_seen or self.scope.namespace_selector is not None:
+            why = f"is gone, or is not among them: the informer holds {self.scope.describe()}."
+        elif selectors := self.scope.shown().selectors:
+            why = f"was deleted, or no longer matches the informer's selector {selectors}."
+        else:
+            why = "is gone, and a UID is never used again."
+        return f"The object with the UID {printable(self.uid, 100)} {why}"
 
 
 class EveryItem(Matcher):
@@ -28,15 +50,14 @@ class EveryItem(Matcher):
         wake: Wake,
         *,
         named: int = 0,
-        by_uid: bool = False,
+        pinned: Pinned | None = None,
         manifest_of: Callable[[str], Mapping[str, Any] | None] = lambda key: None,
     ) -> None:
         """`named` is the number of objects, where they are given by name."""
         super().__init__()
         self.criteria = criteria
-        self.changed: set[str] = set()
-        """With `fail_if_pod`, the keys that were updated since its check last emptied this."""
-        self._named, self._by_uid = named, by_uid
+        self.must_last = bool(criteria.period)
+        self._named, self._pinned, self._pinned_exists = named, pinned, False
         self._count = None if criteria.at_least else criteria.count or named or None
         self._needs = criteria.needs
         self._manifest_of = manifest_of
@@ -60,6 +81,17 @@ class EveryItem(Matcher):
     def is_undecided(self) -> bool:
         return self._schemas.is_pending
 
+    def see(self, key: str, resource: Resource | None, *, is_selected: bool) -> bool:
+        self._pinned_exists = resource is not None
+        return super().see(key, resource, is_selected=is_selected)
+
+    def judge(self, *, is_complete: bool) -> None:
+        # A cache that is not fresh may not have heard of the object yet.
+        is_known = is_complete and self._pinned and (self._pinned.is_fresh or self.has_seen_any)
+        if self._pinned and is_known and not (self._pinned_exists or self.why_failed):
+            self.fail(self._pinned.why_gone(was_seen=self.has_seen_any))
+        super().judge(is_complete=is_complete)
+
     def update(self, key: str, resource: Resource | None) -> None:
         if self._named and not self.criteria.must_stay and self._keeps_its_verdict(key, resource):
             return
@@ -68,8 +100,6 @@ class EveryItem(Matcher):
         self._replaced.pop(key, None)
         self._failed.discard(key)
         self._schemas.forget(key)
-        if self.criteria.fail_if_pod is not None:
-            self.changed.add(key)
         if resource is None:
             return
         try:
@@ -82,11 +112,11 @@ class EveryItem(Matcher):
             error.add_note(naming(resource))
             raise
 
-    def recheck(self) -> bool:
+    def recheck(self) -> list[str]:
         keys = self._schemas.take_outdated()
         for key in keys:
-            self.update(key, self.objects[key])
-        return bool(keys)
+            self.see(key, self.objects[key], is_selected=True)
+        return keys
 
     def close(self) -> None:
         self._schemas.close()
@@ -94,8 +124,9 @@ class EveryItem(Matcher):
     def is_unmet(self, key: str) -> bool:
         return key in self._unmet
 
-    def fail(self, key: str, reason: str) -> None:
-        self._unmet[key], self.has_failed = Verdict(State.FAILED, reason), True
+    def fail_object(self, key: str, reason: str) -> None:
+        self._unmet[key] = Verdict(State.FAILED, reason)
+        self.fail()
 
     def is_met(self) -> bool:
         total = len(self.objects) - len(self._replaced)
@@ -152,7 +183,7 @@ class EveryItem(Matcher):
     def _check(self, key: str, resource: Resource) -> None:
         criteria = self.criteria
         if criteria.fail_if is not None and criteria.fail_if(resource):
-            self.fail(key, f"fail_if: it is {criteria.fail_if}")
+            self.fail_object(key, f"fail_if: it is {criteria.fail_if}")
             return
         verdict = self._verdict(resource)
         if verdict.state is State.MET:
@@ -162,19 +193,20 @@ class EveryItem(Matcher):
             self._failed.add(key)
             # With at_least, others may make up for it, unless all are named and too few are left.
             too_few_left = self._named and self._named - len(self._failed) < (criteria.at_least or 0)
-            self.has_failed |= bool(too_few_left or not criteria.at_least)
+            if too_few_left or not criteria.at_least:
+                self.fail()
         elif (
             criteria.fail_if_pod is not None
             and _is_live_pod(resource, verdict)
             and criteria.fail_if_pod(resource)
         ):
-            self.fail(key, pod_failure("it", resource, str(criteria.fail_if_pod)))
+            self.fail_object(key, pod_failure("it", resource, str(criteria.fail_if_pod)))
 
     def _verdict(self, resource: Resource) -> Verdict:
         verdict = self.criteria.condition._judge(resource)
-        if not verdict.is_finished or not (self._named or self._by_uid):
+        if not verdict.is_finished or not (self._named or self._pinned):
             return verdict
-        if self._by_uid or verdict.name_is_spent:
+        if self._pinned or verdict.name_is_spent:
             return status.hopeless(resource, f"{verdict.reason}, and this pod will not run again")
         return Verdict(State.UNMET, f"{verdict.reason}, and it has not been replaced yet")
 

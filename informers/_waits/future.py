@@ -1,4 +1,4 @@
-"""Waits that nobody blocks on."""
+"""Waits that nobody blocks on. Whenever one has news it is advanced on the pool, so it holds no thread."""
 
 from __future__ import annotations
 
@@ -18,20 +18,19 @@ from informers._runtime.clock import Deadline
 from informers._runtime.forks import this_process
 from informers._runtime.runtime import Runtime
 from informers._waits.report import report_on
+from informers._waits.summary import summary_of
 from informers._waits.wait import Wait
 
 __tracebackhide__ = is_for_the_caller
 
 # Then the wait goes to the back of the pool's queue, so that a busy selection cannot keep a worker to itself.
 _TIME_SLICE = 0.005
-_NO_DEADLINE = Deadline(None)
 
 
 class ConditionFuture(Future[list[R_co]]):
     """The future from `inform_on_condition`. Cancel it when it is no longer needed."""
 
     def __init__(self, runtime: Runtime, start: Callable[[pausing.Wake], Wait]) -> None:
-        """Whenever the wait is woken, it is advanced on the factory's pool."""
         super().__init__()
         self._runtime = runtime
         self._process = this_process()
@@ -42,6 +41,8 @@ class ConditionFuture(Future[list[R_co]]):
         self._is_scheduled = self._was_woken = True  # until it has its wait
         self._wait: Wait | None = None
         self._wait = wait = start(self._wake)
+        awaiting_arming = self._awaiting_arming
+        wait.observers.append(lambda _: awaiting_arming.wake())
         self.add_done_callback(_release)
         wait.token.on_cancel(self._wake, self._released.wait)
         runtime.pool.submit(self._advance)
@@ -61,8 +62,10 @@ class ConditionFuture(Future[list[R_co]]):
         """Block for the list. A timeout raises WaitTimeoutError with a report, and leaves it pending."""
         with contextlib.suppress(TimeoutError):
             self.exception(timeout)
-        if (wait := self._wait) and not (self.done() or wait.is_met):  # if met, it is being settled just now
-            raise report_on(wait).timeout_error(Deadline(_in_seconds(timeout)))
+        if (wait := self._wait) and not (
+            self.done() or wait.matcher.is_over
+        ):  # if met, it is being settled just now
+            raise report_on(summary_of(wait)).timeout_error(Deadline(_in_seconds(timeout)))
         return super().result()
 
     def exception(self, timeout: Duration | None = None) -> BaseException | None:
@@ -93,11 +96,11 @@ class ConditionFuture(Future[list[R_co]]):
                     self.result()
                     return
                 if deadline.passed:
-                    raise report_on(wait).timeout_error(deadline)
+                    raise report_on(summary_of(wait)).timeout_error(deadline)
                 yield deadline.remaining
 
     def _wake(self) -> None:
-        """Often runs under a store's lock, so the future's callbacks must not run here."""
+        """Often runs under the factory lock, so the future's callbacks must not run here."""
         if (wait := self._wait) and (error := wait.error()):
             # Not by way of `_advance`, which may be behind a blocked predicate.
             self._runtime.pool.submit(lambda: self._settle(self.set_exception, error))
@@ -114,7 +117,7 @@ class ConditionFuture(Future[list[R_co]]):
         if wait is None:
             return
         try:
-            wait.advance(_NO_DEADLINE, lambda: time_slice.passed or self.done(), self._awaiting_arming.wake)
+            wait.advance(time_slice)
         except StopIteration as error:
             failure = RuntimeError("The predicate raised StopIteration.")  # which asyncio cannot carry
             failure.__cause__ = error
@@ -122,7 +125,7 @@ class ConditionFuture(Future[list[R_co]]):
         except BaseException as error:
             self._settle(self.set_exception, without_frames(error) if wait.error() else error)
         else:
-            if wait.is_met:
+            if wait.matcher.is_over:
                 self._settle(self.set_result, wait.matcher.result())
         if self.done():
             return  # and stays marked as scheduled, so that nothing wakes it again

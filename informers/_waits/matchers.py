@@ -1,11 +1,17 @@
-"""What each kind of wait asks of the objects that it selects."""
+"""What each kind of wait asks of the objects that it selects.
+
+A matcher has the wait's only copy of those objects, and its only outcome. Whatever else learns that the wait
+cannot succeed, such as a period or a check on pods, says so through `fail`.
+"""
 
 from __future__ import annotations
 
 import abc
 import bisect
+import copy
+import enum
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError
@@ -32,12 +38,20 @@ class Unmet(NamedTuple):
     advice: str = ""
 
 
-class Matcher(abc.ABC):
-    """Is told of each change to the selected objects, and says whether the wait is met."""
+class Outcome(enum.Enum):
+    PENDING = enum.auto()
+    MET = enum.auto()
+    FAILED = enum.auto()
 
+
+class Matcher(abc.ABC):
+    """Is told of each change to the selected objects, and decides how the wait ends."""
+
+    wants_objects = True
     needs_objects = False
-    """Whether a wait that is pinned to a UID fails when that object goes."""
-    has_failed = False
+    """Whether an object that is missing keeps the wait from being met."""
+    must_last = False
+    """Whether a state that meets it only begins a period, at whose end `succeed` is called."""
     advice = ""
     """For the end of a report."""
 
@@ -45,6 +59,20 @@ class Matcher(abc.ABC):
         self.objects: dict[str, Resource] = {}
         self.deleted: dict[str, Identity] = {}
         """By key, objects that the wait saw and that then left the selection. Their names may be back."""
+        self.outcome = Outcome.PENDING
+        self.why_failed: list[str] = []
+        """Empty where the unmet objects say why."""
+        self.has_seen_any = False
+        self.has_verdict = False
+        """Whether it has judged a complete state, and nothing has changed since."""
+
+    @property
+    def is_over(self) -> bool:
+        return self.outcome is not Outcome.PENDING
+
+    @property
+    def has_failed(self) -> bool:
+        return self.outcome is Outcome.FAILED
 
     @property
     def requirement(self) -> str:
@@ -56,9 +84,37 @@ class Matcher(abc.ABC):
         """Whether a verdict awaits an answer from the server, after which `recheck` gives it."""
         return False
 
-    def recheck(self) -> bool:
-        """Check those objects again about which more is known now. Returns whether there were any."""
-        return False
+    def see(self, key: str, resource: Resource | None, *, is_selected: bool) -> bool:
+        """Take the new state of an object that a link follows. Returns whether the selection has changed."""
+        self.has_seen_any |= resource is not None
+        if has_changed := is_selected or key in self.objects:
+            self.has_verdict = False
+            self.update(key, resource if is_selected else None)
+        return has_changed
+
+    def judge(self, *, is_complete: bool) -> None:
+        """Decide on the state that it has now. A predicate is asked only once about each."""
+        if is_complete and not (self.has_verdict or self.is_over or self.must_last) and self.is_met():
+            self.succeed()
+        self.has_verdict = is_complete
+
+    def succeed(self) -> None:
+        self.outcome = Outcome.FAILED if self.has_failed else Outcome.MET
+
+    def fail(self, *why: str) -> None:
+        self.outcome, self.why_failed = Outcome.FAILED, [*self.why_failed, *why]
+
+    def frozen(self) -> Self:
+        """A copy that no later change reaches, for a report that another thread may be making."""
+        twin = copy.copy(self)
+        vars(twin).update(
+            {name: each.copy() for name, each in vars(twin).items() if type(each) in (dict, list)}
+        )
+        return twin
+
+    def recheck(self) -> list[str]:
+        """Check those objects again about which more is known now, and return their keys."""
+        return []
 
     def close(self) -> None:  # noqa: B027
         pass
@@ -108,9 +164,7 @@ class Anything(Matcher):
     """Is met as soon as the wait is fresh."""
 
     goal = "up to date"
-
-    def update(self, key: str, resource: Resource | None) -> None:
-        pass
+    wants_objects = False
 
     def is_met(self) -> bool:
         return True

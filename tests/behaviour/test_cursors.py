@@ -9,7 +9,7 @@ from informers import ConfigError, CursorExpiredError, InformerFactory, NotSynce
 from informers._cache import history
 from informers.kinds import ConfigMap
 from tests.support.cluster import Cluster
-from tests.support.observe import eventually, in_background, lines, on_a_loop, record, subscriptions
+from tests.support.observe import Recorder, eventually, in_background, lines, on_a_loop, record, subscriptions
 from tests.support.planes import UNCACHED, OperatedPlane
 from tests.support.proxy import PATIENCE, status_body
 
@@ -293,3 +293,24 @@ async def test_on_an_event_loop(cluster, maps):
     async with maps.aio.add_handler(on_event=on_event, since=cursor) as registration:
         await registration.aio.wait_for_sync()
     assert lines(seen) == ["ADDED a"]
+
+
+def test_a_handler_that_has_caught_up_without_bookmarks_outlives_its_history(
+    cluster, maps, proxy, monkeypatch, quick_retries
+):
+    monkeypatch.setattr(history, "_SHORT_WATCH", 1)  # too short for a bookmark, of which Events have none
+    cursor = synced_cursor(maps)
+    cluster.create_pod("moves-the-version-on")
+    with proxy.events_lost():
+        pass
+    eventually(lambda: maps.status.lists == 2)
+    registration = maps.add_handler(on_event=(events := Recorder()), since=cursor)
+    registration.wait_for_sync()
+    expired = {"type": "ERROR", "object": status_body(410, "Expired")}
+    rule = proxy.always("watch", lambda exchange: exchange.stream(expired))
+    for watch in proxy.seen("watch"):
+        watch.reset()
+    cluster.create("missed")
+    maps.catch_up()
+    rule.remove()
+    assert (maps.status.last_callback_error, events.next(1)) == (None, ["ADDED missed"])

@@ -147,10 +147,11 @@ def test_locks_that_another_thread_held_at_the_fork_do_not_matter(cluster, facto
     maps.catch_up(cluster.create("a", colour="red"))
     cluster.create_crd(group := f"{unique('fork')}.example.com")
     registry, (shared,) = factory._registry, running(factory)
-    owners = [maps._handle, registry, registry.transport, registry.resolver, registry.runtime.token, shared]
+    owners = [maps._lookups, registry.transport, registry.resolver, registry.runtime.token, shared.store]
 
     def hold():
         with contextlib.ExitStack() as locks:
+            locks.enter_context(registry.lock.held())
             for owner in (*owners, registry.transport._credentials):
                 locks.enter_context(owner._lock)
             gate()

@@ -13,7 +13,7 @@ from informers import InformerFactory, StoppedError, WaitTimeoutError
 from informers._waits import diagnostics
 from informers.conditions import exists
 from tests.support.cluster import write_kubeconfig
-from tests.support.observe import anything, eventually, in_background, open_sockets, running
+from tests.support.observe import anything, eventually, in_background, open_sockets
 from tests.support.proxy import PATIENCE, Proxy
 from tests.support.synthetic import Synthetic
 
@@ -100,7 +100,7 @@ def test_no_callback_starts_after_a_close_during_a_relist(factory, big, gate):
         maps.add_handler(on_update=on_update).wait_for_sync()
     synthetic.change_all()
     gate.wait_until_reached(20)
-    with running(factory)[0]._lock:  # as a commit would hold it
+    with factory._registry.lock.held():  # as a commit would hold it
         closing = in_background(factory.close)
         eventually(lambda: not factory.healthy())
         closed.set()

@@ -1,10 +1,13 @@
 """`namespace_selector`: namespaces that come and go."""
 
+import sys
+
 import pytest
 
-from informers import ApiError, ConfigError, CursorExpiredError, WaitTimeoutError, WorkQueue
+from informers import ApiError, ConfigError, CursorExpiredError, InformerFactory, WaitTimeoutError, WorkQueue
 from tests.support.cluster import unique
 from tests.support.observe import (
+    Recorder,
     anything,
     eventually,
     in_background,
@@ -13,8 +16,9 @@ from tests.support.observe import (
     on_a_loop,
     record,
     running,
+    subscriptions,
 )
-from tests.support.proxy import PATIENCE
+from tests.support.proxy import PATIENCE, status_body
 
 fake_only = pytest.mark.parametrize("server", ["fake"], indirect=True)
 
@@ -263,3 +267,120 @@ async def test_on_an_event_loop(factory, team, space):
     await maps.aio.add_index("colour", "data.colour")
     space("a")
     assert names(await maps.aio.wait_until(anything)) == await maps.aio.index_values("colour") == ["a"]
+
+
+@fake_only
+def test_a_future_that_is_cancelled_while_it_subscribes_is_released(factory, space, selected, caplog):
+    for _ in range(30):
+        space()
+    maps, interval = selected(), sys.getswitchinterval()
+    maps.wait_for_sync()
+    sys.setswitchinterval(1e-5)  # so that the cancelling thread gets in between
+    try:
+        for followed in range(1, 30, 3):
+            future = maps.inform_on_condition(len)
+            while subscriptions(maps) < followed:
+                pass
+            assert future.cancel()
+            eventually(lambda: subscriptions(maps) == 0, patience=5)
+    finally:
+        sys.setswitchinterval(interval)
+    assert caplog.text == ""
+
+
+def revoke(proxy, namespace):
+    """As when its RoleBinding goes: a watch that is open stays open."""
+    return proxy.always(
+        "list fresh probe watch", lambda it: it.refuse(403) if namespace in it.target else it.forward()
+    )
+
+
+def cut_watch(proxy, namespace):
+    def find():
+        return [each for each in proxy.seen("watch") if namespace in each.target and each.started]
+
+    for watch in proxy.wait(find):
+        watch.reset()
+
+
+@pytest.mark.parametrize("watch", ["open", "cut"])
+def test_a_namespace_that_has_turned_forbidden_does_not_keep_a_new_leader_from_working(
+    cluster, kubeconfig, proxy, space, selected, watch
+):
+    name, forbidden, errors = space("a"), space(), []
+    with InformerFactory(kubeconfig=kubeconfig, on_error=errors.append) as factory, WorkQueue() as queue:
+        maps, seen = selected(factory), []
+        eventually(lambda: maps.status.connected and maps.has_synced)
+        revoke(proxy, forbidden)
+        if watch == "cut":
+            cut_watch(proxy, forbidden)
+            eventually(lambda: maps.status.last_error)
+        election = factory.leader_election("lock", namespace=name)
+        queue.follow(maps)
+        in_background(queue.run, lambda key: (seen.append(key), queue.close())[1], leader=election).result(20)
+        assert seen == [f"{name}/a"]
+        eventually(lambda: [error for error in errors if forbidden in str(error) and "403" in str(error)])
+
+
+def compact(proxy, written):
+    """From now on the server has no history from before this write."""
+    oldest = int(written["metadata"]["resourceVersion"])
+
+    def answer(exchange):
+        if int(exchange.query.get("resourceVersion") or oldest) >= oldest:
+            exchange.forward()
+        elif exchange.kind == "watch":
+            exchange.stream({"type": "ERROR", "object": status_body(410, "Expired")})
+        else:
+            exchange.refuse(410, "Expired")
+
+    proxy.always("list watch", answer)
+
+
+def test_the_cursor_advances_while_no_namespace_matches(cluster, factory, proxy, space, selected):
+    maps = selected()
+    registration = maps.add_handler(on_event=id)
+    registration.wait_for_sync()
+    watch = proxy.open_watch()
+    compact(proxy, written := cluster.create("later"))
+    version = written["metadata"]["resourceVersion"]
+    watch.send({"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": version}}})
+    eventually(lambda: maps.status.resource_version == version)
+    cursor = registration.cursor
+    maps.close()
+    cluster.delete("a", namespace=space("a"))
+    with selected().events(since=cursor, timeout=PATIENCE) as events:
+        assert lines([next(events), next(events)]) == ["ADDED a", "DELETED a"]
+
+
+@pytest.mark.parametrize("since_when", ["ever", "later"])
+def test_a_forbidden_namespace_does_not_make_the_cursor_expire_for_the_others(
+    cluster, direct, proxy, team, space, selected, since_when
+):
+    readable = space()
+    first_cursor = cursor_of(selected(direct))
+    forbidden = space("known")
+    if since_when == "ever":
+        refusal = revoke(proxy, forbidden)
+    maps = selected()
+    registration = maps.add_handler(on_event=(events := Recorder()), since=first_cursor)
+    if since_when == "later":
+        registration.wait_for_sync()
+        assert events.next(1) == ["ADDED known"]
+        refusal = revoke(proxy, forbidden)
+        cut_watch(proxy, forbidden)
+    eventually(lambda: maps.status.last_error)
+    last = cluster.create("a", namespace=readable)
+    assert events.next(1) == ["ADDED a"]
+    cluster.patch("a", namespace=readable, n="1")
+    assert events.next(1) == ["MODIFIED a"]  # so the add has been dealt with
+    cursor = registration.cursor
+    maps.close()
+    refusal.remove()
+    compact(proxy, last)
+    space("newcomer")
+    resumed = selected().add_handler(on_event=events, since=cursor)
+    resumed.wait_for_sync()
+    cluster.create("z", namespace=forbidden)
+    expected = {"ADDED newcomer", "ADDED known"} if since_when == "ever" else {"ADDED newcomer"}
+    assert set(events.until("z")) - {"MODIFIED a"} == expected

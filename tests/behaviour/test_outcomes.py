@@ -5,11 +5,6 @@ import threading
 import pytest
 
 from informers import ApiError, ConditionFailedError, InformerFactory, WaitTimeoutError
-from informers._cache.changes import ReadResult
-from informers._runtime.clock import Deadline
-from informers._selectors.selection import Selection
-from informers._waits.matchers import NothingLeft
-from informers._waits.wait import Wait
 from informers.conditions import completed, exists, field, ready
 from tests.support.cluster import POD_SPEC, unique, write_kubeconfig
 from tests.support.observe import Reports, anything, eventually, in_background, names
@@ -253,15 +248,3 @@ def test_a_read_that_hangs_hides_no_other_object_of_the_set(cluster, factory, pr
     cluster.create_pod("dead", phase="Failed")
     with pytest.raises(ConditionFailedError, match="pod/dead"):
         factory.wait_until(ready, ["secret/s", "pod/dead"], namespace=cluster.namespace)
-
-
-def test_two_reads_for_one_object_that_come_at_once_still_give_a_verdict(maps):
-    """The watchdog repeats a read, and a slow condition takes both results together."""
-    (shared,) = maps._handle.members.informers
-    wait = Wait(shared.runtime, shared.token, lambda: None, NothingLeft(), fresh=True, keep_order_for=0)
-    subscription = wait.follow(shared, Selection(name="x"), names=["x"], read_now=False).subscription
-    wait.advance(Deadline(None), lambda: False)
-    subscription.inbox.reads.extend([(subscription, ReadResult(shared.store.position))] * 2)
-    wait.advance(Deadline(None), lambda: False)
-    wait.close()
-    assert wait.is_met

@@ -6,7 +6,7 @@ import pytest
 
 from informers import ConditionFailedError, ConfigError, StoppedError, WaitTimeoutError
 from informers.conditions import exists, field
-from tests.support.observe import Reports, in_background, names, subscriptions
+from tests.support.observe import Reports, eventually, in_background, names, subscriptions
 
 GOOD, HOUR, RUNNING = field("data.state", "good"), 3600, "must stay so for 3600 s"
 
@@ -176,3 +176,70 @@ def test_bad_periods(maps):
         maps.wait_until(exists, stable_for=60)
     with pytest.raises(ConfigError, match="duration must be more than zero"):
         maps.assert_stays(exists, duration=0)
+
+
+def haunt(cluster):
+    """An object that breaks the condition comes and goes."""
+    cluster.create("ghost", {"app": "web"}, state="bad"), cluster.delete("ghost")
+    cluster.create_pod("moves-the-version-on")
+
+
+@pytest.fixture
+def by_label(cluster, maps, reports):
+    def begin(method):
+        cluster.create("a", {"app": "web"}, state="good")
+        period = {"duration" if method == "assert_stays" else "stable_for": HOUR}
+        options = {"label_selector": "app=web", "timeout": None, "on_progress": reports}
+        call = in_background(getattr(maps, method), GOOD, **period, **options)
+        reports.until(RUNNING)
+        return call
+
+    return begin
+
+
+@pytest.mark.parametrize("method", ["assert_stays", "wait_until"])
+def test_what_came_and_went_behind_a_stalled_watch_interrupts_it(
+    cluster, proxy, by_label, clock, reports, timings, method
+):
+    call = by_label(method)
+    proxy.open_watch().muted = True
+    haunt(cluster)
+    clock.ahead += HOUR
+    proxy.wait(lambda: call.done() or len(proxy.seen("watch")) > 1, 10)
+    timings.lagging_watch = 0.1
+    if method == "assert_stays":
+        with pytest.raises(ConditionFailedError, match=r"ghost +data\.state is 'bad'"):
+            call.result()
+    else:
+        reports.until("restarted once, last because configmap/ghost did not pass")
+        clock.ahead += HOUR
+        call.result()
+
+
+def test_a_relist_may_have_hidden_an_object_that_came_and_went(cluster, maps, proxy, by_label, clock):
+    call = by_label("assert_stays")
+    with proxy.events_lost():
+        haunt(cluster)
+    eventually(lambda: maps.status.lists == 2)
+    clock.ahead += HOUR
+    with pytest.raises(ConditionFailedError, match="A relist hid whether other objects came and went"):
+        call.result()
+
+
+def test_a_watch_that_is_closed_early_confirms_nothing(cluster, proxy, by_label, clock, reports):
+    call = by_label("assert_stays")
+    cluster.create_pod("moves-the-version-on")
+    rule = proxy.always("watch", lambda exchange: exchange.stream())
+    clock.ahead += HOUR
+    proxy.wait(lambda: call.done() or len(proxy.seen("watch")) > 2)
+    assert not call.done()
+    rule.remove()
+    assert names(call.result()) == ["a"]
+
+
+@pytest.mark.parametrize("selection", [{"name": "a"}, {"at_least": 1}], ids=str)
+def test_where_no_other_object_could_matter_equal_versions_confirm_it(cluster, maps, proxy, selection):
+    maps.catch_up(cluster.create("a", state="good"))
+    cluster.create_pod("moves-the-version-on")
+    assert maps.assert_stays(GOOD, duration=0.01, **selection)
+    assert len(proxy.seen("watch")) == 1

@@ -257,11 +257,30 @@ def test_a_conditions_exception_says_which_object_it_was_about(cluster, maps):
     assert raised.value.__notes__ == [f"The wait was checking ConfigMap {cluster.namespace}/a."]
 
 
-def test_a_fresh_wait_with_no_time_says_how_to_check_the_cache(maps, proxy, gate):
-    maps.wait_for_sync()
-    proxy.on("fresh", lambda exchange: (gate(), exchange.forward()))
-    with pytest.raises(WaitTimeoutError, match="pass fresh=False"):
-        maps.wait_until(lambda each: False, timeout=0)
+def test_a_wait_with_no_time_makes_one_check_of_fresh_state(cluster, factory, maps, proxy):
+    cluster.create("a", state="old")
+    with proxy.events_held():
+        cluster.patch("a", state="new")
+        is_new = lambda item: item.data["state"] == "new"  # noqa: E731
+        call = in_background(maps.wait_until, is_new, name="a", timeout=0)
+        proxy.wait(lambda: call.done() or any(read.done for read in proxy.seen("fresh")))
+    assert is_new(call.result())
+    assert factory.wait_until(is_new, "cm/a", namespace=cluster.namespace, timeout=0)
+    maps.wait_until_gone(name="b", timeout=0)
+    with pytest.raises(WaitTimeoutError, match="after 0 s: 0 of 1 configmaps"):
+        maps.wait_until(lambda item: False, timeout=0)
+
+
+def test_that_check_ends_with_a_read_that_fails(maps, proxy):
+    proxy.always("fresh", lambda exchange: exchange.refuse(500, message="no quorum"))
+    with pytest.raises(WaitTimeoutError, match=r"(?s)after 0 s: the server has not confirmed.*no quorum"):
+        maps.wait_until(anything, timeout=0)
+
+
+def test_that_check_waits_for_the_server_no_longer_than_a_lookup_does(start, proxy):
+    proxy.always("fresh", lambda exchange: exchange.hang())
+    with pytest.raises(WaitTimeoutError, match=r"after 0\.2 s: the (server has not confirmed|first list)"):
+        start(sync_timeout=0.2).wait_until(anything, timeout=0)
 
 
 def test_an_official_model_of_a_selector_selects(cluster, maps):

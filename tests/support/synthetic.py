@@ -14,19 +14,26 @@ class Synthetic:
 
     def __init__(self, proxy, count):
         self.count, self.version, self.proxy = count, 1, proxy
+        self._listed_version, self._changed = 1, {}
         proxy.default = self.answer
 
     def change_all(self):
         """Every object changes, and the watch is told that its resourceVersion has expired."""
         watch = self._watch()
         self.version += 1
+        self._listed_version, self._changed = self.version, {}
         watch.muted = True
         watch.send({"type": "ERROR", "object": status_body(410, "Expired")})
+
+    def change(self, number):
+        self.version += 1
+        self._changed[number] = self.version
+        self._watch().send(f'{{"type":"MODIFIED","object":{self._item(number)}}}\n'.encode())
 
     def delete_all(self):
         watch, events = self._watch(), []
         for number in range(self.count):
-            self.version += 1
+            self.version = self._changed[number] = self.version + 1
             events.append(f'{{"type":"DELETED","object":{self._item(number)}}}\n')
         self.count = 0
         watch.send("".join(events).encode())
@@ -54,4 +61,4 @@ class Synthetic:
         return self.proxy.wait(find)[-1]
 
     def _item(self, number):
-        return _ITEM % (number, number, self.version, number)
+        return _ITEM % (number, number, self._changed.get(number, self._listed_version), number)

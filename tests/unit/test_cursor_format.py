@@ -40,8 +40,8 @@ def factory():
 def test_version_1_is_read_and_written_as_it_was(factory, scope, text, marks):
     with factory.informer("configmaps", **scope).events(since=text) as events:
         listener = events._listener
-        assert listener.since == marks
-        assert cursor.encode((listener._tracker._owner, marks, [], 0)) == text
+        assert listener._since == marks
+        assert cursor.encode((listener._marks._owner, marks, [], 0)) == text
 
 
 def test_the_checksum_of_an_object_stays():

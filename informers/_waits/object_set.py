@@ -1,24 +1,30 @@
-"""One wait for named objects of mixed kinds."""
+"""The factory's waits: one wait for named objects of mixed kinds.
+
+It finds the kind of each object, and adds a link for each name, or one for many names of a kind in a
+namespace. The informers behind those links run only for the call, unless somebody else shares them.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import functools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from informers._api.registry import InformerKey, Registry, whole_scope
-from informers._api.until import run_wait
 from informers._base.errors import (
     ApiError,
     ConfigError,
     UnknownResourceError,
     WaitTimeoutError,
     is_for_the_caller,
+    is_forbidden,
 )
 from informers._base.text import printable
-from informers._cache.shared_informer import wait_for_sync
+from informers._cache.link import Link, Signal
+from informers._cache.registry import Registry
+from informers._cache.shared_informer import Use
 from informers._client.kinds import Kind
 from informers._client.resolver import lacks_its_crd
 from informers._conditions.condition import Needs
@@ -28,14 +34,12 @@ from informers._objects.identity import key_of
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
 from informers._runtime.pausing import Pausing, Wake
-from informers._runtime.threads import CLOSING_TIME
 from informers._selectors.selection import Selection
-from informers._waits.blocking import ProgressCallback, check_on_progress
+from informers._waits.blocking import ProgressCallback, block, check_on_progress
 from informers._waits.criteria import Criteria
 from informers._waits.every_item import EveryItem
 from informers._waits.matchers import Matcher, NothingLeft
-from informers._waits.source import Source, key_prefix
-from informers._waits.wait import Wait
+from informers._waits.wait import Step, Wait, key_prefix
 
 __tracebackhide__ = is_for_the_caller
 
@@ -52,10 +56,8 @@ class _Target(NamedTuple):
     kind: Kind
     namespace: str | None
     name: str
-
-    @property
-    def key(self) -> str:
-        return key_prefix(whole_scope(self.kind)) + key_of(self.namespace, self.name)
+    key: str
+    """As the matcher knows it."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ class ObjectSetWait:
                 gone.add(reference.resource)
             else:
                 place = (reference.namespace or namespace) if kind.type.namespaced else None
-                targets.append(_Target(kind, place, reference.name))
+                key = key_prefix(self.registry.scope_of(kind)) + key_of(place, reference.name)
+                targets.append(_Target(kind, place, reference.name, key))
         return targets
 
     def _resolve(self, reference: Reference, *, awaits_crd: bool) -> Pausing[Kind]:
@@ -138,84 +141,43 @@ class ObjectSetWait:
         )
 
     def _block(self, wake: Wake, targets: list[_Target], matcher: Matcher) -> Pausing[None]:
-        runtime, unique = self.registry.runtime, {target.key: target for target in targets}
-        in_order = (
-            min(runtime.timings.slow_set_read, self.deadline.remaining / 2) if len(unique) > 1 else None
-        )
-        wait = Wait(runtime, runtime.token, wake, matcher, fresh=self.fresh, keep_order_for=in_order)
-        groups: dict[tuple[Kind, str | None], list[str]] = {}
-        for kind, namespace, name in unique.values():
-            groups.setdefault((kind, namespace), []).append(name)
-        with contextlib.closing(_Informers(self.registry, wait)) as informers:
-            for place, names in groups.items():
-                for part in [names] if len(names) > _WATCHED_BY_NAME else [[name] for name in names]:
-                    informers.follow(*place, part)
-            if not self.deadline.timeout:  # there would be nothing to check before the first lists
-                yield from informers.sync(wake)
-            yield from run_wait(
-                wake, self.registry, wait, self.deadline, self.on_progress, [informers.replace_forbidden]
-            )
+        registry, groups = self.registry, defaultdict[tuple[Kind, str | None], list[str]](list)
+        for target in {target.key: target for target in targets}.values():
+            groups[target.kind, target.namespace].append(target.name)
+        wait = Wait(registry, registry.runtime.token, wake, matcher, self.deadline, fresh=self.fresh)
+        with contextlib.closing(wait):
+            wait.observers.append(functools.partial(_replace_forbidden, wait))
+            for (kind, namespace), names in groups.items():
+                if len(names) > _WATCHED_BY_NAME:
+                    wait.add(
+                        registry.key_for(kind, namespace),
+                        Selection(names=frozenset(names)),
+                        names,
+                        Use.ATTEMPT,
+                    )
+                else:
+                    _add_by_name(wait, kind, namespace, names)
+            wait.subscription.started()
+            yield from block(wake, wait, self.on_progress)
 
 
-class _Informers:
-    """Starts and stops the informers that one wait follows."""
+def _add_by_name(wait: Wait, kind: Kind, namespace: str | None, names: Sequence[str]) -> list[Link]:
+    keys = {name: wait.registry.key_for(kind, namespace, None, {"metadata.name": name}) for name in names}
+    return [wait.add(key, Selection(names=frozenset([name])), [name]) for name, key in keys.items()]
 
-    def __init__(self, registry: Registry, wait: Wait) -> None:
-        self._registry = registry
-        self._wait = wait
-        self._keys: dict[Source, InformerKey] = {}
-        self._replacements: dict[Source, list[Source]] = {}
-        """For a shared watch that was forbidden, the watches by name that have been started so far."""
 
-    def follow(self, kind: Kind, namespace: str | None, names: Sequence[str]) -> Source:
-        is_shared = len(names) > 1
-        scope = self._registry.scope_of(kind).narrowed(
-            namespace, None, None if is_shared else {"metadata.name": names[0]}
-        )
-        selection = Selection(names=frozenset(names)) if is_shared else scope.select(name=names[0])
-        key = InformerKey(kind, scope, self._registry.config)
-        informer = self._registry.acquire_for_wait(key, may_be_forbidden=is_shared)
-        source = self._wait.follow(informer, selection, names=names, may_be_forbidden=is_shared)
-        self._keys[source] = key
-        return source
+def _replace_forbidden(wait: Wait, step: Step) -> None:
+    """A Role that lists resourceNames allows a watch on each of them, and none on them all.
 
-    def replace_forbidden(self) -> bool:
-        """A Role that lists resourceNames allows a watch on each of them, and none on them all.
-
-        The watches double in number as they sync, so having no rights at all costs one more. Returns whether
-        it started any.
-        """
-        for source in self._wait.take_forbidden():
-            self._registry.release_from_wait([self._keys.pop(source)], Deadline(0))
-            self._replacements[source] = []
-        due = [
-            (source, started)
-            for source, started in self._replacements.items()
-            if all(each.informer.store.position for each in started)
-        ]
-        for source, started in due:
-            place = source.informer.collection.kind, source.informer.scope.selection.namespace
-            names = source.names[len(started) : 2 * len(started) + 1]
-            started.extend(self.follow(*place, [name]) for name in names)
-            if len(started) == len(source.names):
-                self._wait.forget(source)
-                del self._replacements[source]
-        return bool(due)
-
-    def sync(self, wake: Wake) -> Pausing[None]:
-        wait = self._wait
-        deadline = wait.runtime.deadline(self._registry.config.sync_timeout)
-        while True:
-            informers = [source.informer for source in wait.sources.values()]
-            try:
-                yield from wait_for_sync(wake, informers, wait.token, deadline)
-            except ApiError:
-                if not self.replace_forbidden():
-                    raise
-            else:
-                if not self.replace_forbidden():
-                    return
-
-    def close(self) -> None:
-        self._wait.close()
-        self._registry.release_from_wait(list(self._keys.values()), Deadline(CLOSING_TIME))
+    One name is tried first and stands in for the rest, so that having no rights at all costs one more watch.
+    """
+    if (link := step.link) is None or len(names := wait.links.get(link, ())) < 2:
+        return
+    place = link.informer.key.kind, link.informer.scope.selection.namespace
+    if link.use is Use.ATTEMPT and is_forbidden(link.trouble):
+        (first,) = _add_by_name(wait, *place, names[:1])
+        wait.links[first] = names
+        wait.drop(link)
+    elif link.use is Use.WAIT and step.message is Signal.READY:
+        wait.links[link] = names[:1]
+        _add_by_name(wait, *place, names[1:])
