@@ -41,8 +41,8 @@ from informers._objects.resource import Resource
 from informers._queues.aio import AsyncWorkQueue
 from informers._queues.queue import WorkQueue
 from informers._selectors.shard import Shard
+from informers._waits.call import Progress
 from informers._waits.future import ConditionFuture
-from informers._waits.report import Progress
 
 __all__ = [
     "AmbiguousNameError",

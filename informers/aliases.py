@@ -10,7 +10,7 @@ from informers._objects.slimming import PathsLike, Transform
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.scope import NamespacesLike
-from informers._waits.blocking import ProgressCallback
+from informers._waits.call import ProgressCallback
 from informers._waits.matchers import Predicate
 
 __all__ = [

@@ -10,6 +10,7 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
+from informers._base.closing import Closing
 from informers._objects.mapping_methods import ReadOnlyMapping
 
 REFERENCE = Path(__file__).parents[1] / "docs/api.md"
@@ -170,6 +171,7 @@ def _class(name, cls):
     is_made = has_constructor and not (
         name in HANDED_OUT or name.startswith("Async") or issubclass(cls, enum.Enum)
     )
+    closing = [Closing] * (Closing in own)
     bases = [base for each in own for base in each.__bases__ if base not in own]
     return Entry(
         name,
@@ -177,7 +179,7 @@ def _class(name, cls):
         inspect.cleandoc(vars(cls).get("__doc__") or ""),
         tuple(member for key, member in members.items() if not key.startswith("_")),
         tuple(base.__name__ for base in bases if base.__name__ not in _PLAIN_BASES),
-        tuple(protocol for protocol in PROTOCOLS if protocol in vars(cls)),
+        tuple(protocol for protocol in PROTOCOLS if any(protocol in vars(each) for each in [cls, *closing])),
     )
 
 

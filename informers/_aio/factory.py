@@ -25,7 +25,7 @@ from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.scope import NamespacesLike
 from informers._selectors.shard import Shard
-from informers._waits.blocking import ProgressCallback
+from informers._waits.call import ProgressCallback
 from informers._waits.criteria import Criteria
 from informers._waits.object_set import ObjectSetWait
 
@@ -165,10 +165,14 @@ class AsyncInformerFactory:
         `namespace` is for objects without one, and defaults to the context's. The other options are those of
         `Informer.wait_until`.
         """
-        deadline = self._plain._registry.runtime.deadline(timeout)
-        criteria = Criteria.to_reach(condition, deadline, None, at_least, stable_for, fail_if, fail_if_pod)
-        wait = ObjectSetWait(self._plain._registry, objects, namespace, deadline, fresh, on_progress)
-        return await calls.run(self._plain._registry.runtime, lambda wake: wait.until(wake, criteria))
+        call = self._plain._call(timeout, fresh, on_progress)
+        criteria = Criteria.to_reach(
+            condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
+        )
+        return await calls.run(
+            self._plain._registry.runtime,
+            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria),
+        )
 
     async def assert_stays(
         self,
@@ -186,9 +190,11 @@ class AsyncInformerFactory:
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
-        deadline = self._plain._registry.runtime.deadline(criteria.after_period(timeout))
-        wait = ObjectSetWait(self._plain._registry, objects, namespace, deadline, True, on_progress)
-        return await calls.run(self._plain._registry.runtime, lambda wake: wait.until(wake, criteria))
+        call = self._plain._call(criteria.after_period(timeout), True, on_progress)
+        return await calls.run(
+            self._plain._registry.runtime,
+            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria),
+        )
 
     async def wait_until_gone(
         self,
@@ -200,9 +206,10 @@ class AsyncInformerFactory:
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists."""
-        deadline = self._plain._registry.runtime.deadline(timeout)
-        wait = ObjectSetWait(self._plain._registry, objects, namespace, deadline, fresh, on_progress)
-        await calls.run(self._plain._registry.runtime, wait.until_gone)
+        await calls.run(
+            self._plain._registry.runtime,
+            ObjectSetWait(self._plain._call(timeout, fresh, on_progress), objects, namespace).until_gone,
+        )
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until every informer has its first list. The timeout is for all of them together."""

@@ -17,7 +17,7 @@ from informers._cache.indexer import IndexFunction
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event, EventFilter
 from informers._handlers.handler import Callbacks, Handler, running_loop
-from informers._handlers.listener import DEFAULT_MAX_BACKLOG
+from informers._handlers.listener import DEFAULT_MAX_BACKLOG, Listener
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._objects.paths import as_text
@@ -25,7 +25,7 @@ from informers._objects.resource import R_co, Resource
 from informers._runtime import loops
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
-from informers._waits.blocking import ProgressCallback
+from informers._waits.call import ProgressCallback
 from informers._waits.catch_up import catch_up
 from informers._waits.criteria import Criteria
 from informers._waits.matchers import NothingLeft
@@ -131,8 +131,13 @@ class AsyncInformer(Generic[R_co]):
             require_plain_function(when, "when", "event")
         period = None if resync is None else seconds(resync, "resync")
         loop = running_loop()
-        is_abandoned = loop.is_closed
-        listener = self._plain._listen(label_selector, since, max_backlog, callbacks.name, is_abandoned)
+        wanted = (
+            self._plain._lookups,
+            self._plain._scope.select(label_selector=label_selector),
+            self._plain._declared,
+            since,
+        )
+        listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed)
         handler = Handler(listener, callbacks, when, period)
         runs_here = handler.start_task(loop)
         return Registration(listener, self._plain._lookups.key.config.sync_timeout, runs_here)
@@ -147,10 +152,13 @@ class AsyncInformer(Generic[R_co]):
     ) -> EventStream[R_co]:
         """Return an iterator over the events that a handler would get. `timeout` is for each event."""
         limit = None if timeout is None else seconds(timeout, "timeout", zero_ok=True)
-        listen = functools.partial(
-            self._plain._listen, label_selector, since, max_backlog, "events() iterator"
+        wanted = (
+            self._plain._lookups,
+            self._plain._scope.select(label_selector=label_selector),
+            self._plain._declared,
+            since,
         )
-        return EventStream(listen, limit)
+        return EventStream(functools.partial(Listener, *wanted, max_backlog, "events() iterator"), limit)
 
     @overload
     async def wait_until(
@@ -190,12 +198,14 @@ class AsyncInformer(Generic[R_co]):
         after `timeout`. Raises ConditionFailedError as soon as an object can never meet it, `fail_if` is true
         of an object, or `fail_if_pod` is true of one of its pods.
         """
-        deadline = self._plain._deadline(timeout)
+        call = self._plain._call(timeout, fresh, on_progress)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
-        criteria = Criteria.to_reach(condition, deadline, count, at_least, stable_for, fail_if, fail_if_pod)
+        criteria = Criteria.to_reach(
+            condition, call.deadline, count, at_least, stable_for, fail_if, fail_if_pod
+        )
         return await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._until(wake, criteria, selection, deadline, fresh, on_progress),
+            lambda wake: self._plain._until(wake, call, criteria, selection),
         )
 
     @overload
@@ -234,11 +244,11 @@ class AsyncInformer(Generic[R_co]):
         confirming that the cache is up to date, at the start and at the end.
         """
         criteria = Criteria.to_keep(condition, duration, count, at_least)
-        deadline = self._plain._deadline(criteria.after_period(timeout))
+        call = self._plain._call(criteria.after_period(timeout), True, on_progress)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         return await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._until(wake, criteria, selection, deadline, True, on_progress),
+            lambda wake: self._plain._until(wake, call, criteria, selection),
         )
 
     async def wait_until_gone(
@@ -258,11 +268,11 @@ class AsyncInformer(Generic[R_co]):
         An object that leaves the informer's own selector counts as gone. To wait for real deletion, use the
         factory's `wait_until_gone`.
         """
-        deadline = self._plain._deadline(timeout)
+        call = self._plain._call(timeout, fresh, on_progress)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._block(wake, NothingLeft(), selection, deadline, fresh, on_progress),
+            lambda wake: self._plain._block(wake, call, NothingLeft(), selection),
         )
 
     async def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
@@ -273,15 +283,19 @@ class AsyncInformer(Generic[R_co]):
         """
         await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: catch_up(wake, self._plain._lookups, written, self._plain._deadline(timeout)),
+            lambda wake: catch_up(
+                wake, self._plain._call(timeout, True, None), self._plain._lookups, written
+            ),
         )
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
-        deadline = self._plain._deadline(or_default(timeout, self._plain._lookups.key.config.sync_timeout))
+        limit = or_default(timeout, self._plain._lookups.key.config.sync_timeout)
         await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.synced(wake, None, deadline),
+            lambda wake: self._plain._lookups.synced(
+                wake, None, self._plain._call(limit, True, None).deadline
+            ),
             is_quick=True,
         )
 

@@ -1,1 +1,1 @@
-"""The factory and the informer as users call them, from threads and from asyncio."""
+"""The public classes. Each checks its caller's arguments, and hands the work to another folder."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from informers._aio.factory import AsyncInformerFactory
 from informers._api.election import LeaderElection
@@ -12,6 +12,7 @@ from informers._api.informer import Informer
 from informers._api.list_once import ResourceList, list_once
 from informers._api.options import InformerOptions, ListOptions
 from informers._base.callbacks import require_plain_function
+from informers._base.closing import Closing
 from informers._base.config import InformerConfig, VersionMatch, checked_config
 from informers._base.errors import ConfigError, is_for_the_caller
 from informers._base.names import check_name
@@ -37,7 +38,7 @@ from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike, parse_labels
 from informers._selectors.scope import NamespacesLike
 from informers._selectors.shard import Shard
-from informers._waits.blocking import ProgressCallback
+from informers._waits.call import Call, ProgressCallback
 from informers._waits.criteria import Criteria
 from informers._waits.object_set import ObjectSetWait
 
@@ -49,7 +50,7 @@ __tracebackhide__ = is_for_the_caller
 _DEFAULTS = InformerConfig()
 
 
-class InformerFactory:
+class InformerFactory(Closing):
     """Creates informers for one cluster, and shares their connections and caches.
 
     The cluster is that of `api_client`, or else the kubeconfig's, or else the one that the pod runs in.
@@ -144,7 +145,7 @@ class InformerFactory:
     ) -> ResourceList[Any]:
         """List objects without a cache or watch. By default it is a consistent read."""
         selectors = namespace, label_selector, field_selector
-        return list_once(self._registry, resource, *selectors, resource_version, version_match)
+        return list_once(self._registry, resource, selectors, (resource_version, version_match))
 
     def kinds(self) -> list[ResourceType]:
         """Return every kind that the server can list, in its preferred API version."""
@@ -185,10 +186,11 @@ class InformerFactory:
         `namespace` is for objects without one, and defaults to the context's. The other options are those of
         `Informer.wait_until`.
         """
-        deadline = self._registry.runtime.deadline(timeout)
-        criteria = Criteria.to_reach(condition, deadline, None, at_least, stable_for, fail_if, fail_if_pod)
-        wait = ObjectSetWait(self._registry, objects, namespace, deadline, fresh, on_progress)
-        return pausing.run(lambda wake: wait.until(wake, criteria))
+        call = self._call(timeout, fresh, on_progress)
+        criteria = Criteria.to_reach(
+            condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
+        )
+        return pausing.run(lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria))
 
     def assert_stays(
         self,
@@ -206,9 +208,8 @@ class InformerFactory:
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
-        deadline = self._registry.runtime.deadline(criteria.after_period(timeout))
-        wait = ObjectSetWait(self._registry, objects, namespace, deadline, True, on_progress)
-        return pausing.run(lambda wake: wait.until(wake, criteria))
+        call = self._call(criteria.after_period(timeout), True, on_progress)
+        return pausing.run(lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria))
 
     def wait_until_gone(
         self,
@@ -220,9 +221,7 @@ class InformerFactory:
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists."""
-        deadline = self._registry.runtime.deadline(timeout)
-        wait = ObjectSetWait(self._registry, objects, namespace, deadline, fresh, on_progress)
-        pausing.run(wait.until_gone)
+        pausing.run(ObjectSetWait(self._call(timeout, fresh, on_progress), objects, namespace).until_gone)
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until every informer has its first list. The timeout is for all of them together."""
@@ -244,17 +243,9 @@ class InformerFactory:
         """Stop all informers and elections. It returns within a second."""
         self._registry.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aio.close()
-
     def __repr__(self) -> str:
         return f"<InformerFactory for {self._registry.transport.server}>"
+
+    def _call(self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None) -> Call:
+        runtime = self._registry.runtime
+        return Call(self._registry, runtime.token, runtime.deadline(timeout), fresh, on_progress)

@@ -10,15 +10,15 @@ import builtins
 import contextlib
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, Self, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 from informers._aio.informer import AsyncInformer
 from informers._api.options import StayOptions, WaitOptions
 from informers._base.callbacks import require_plain_function
+from informers._base.closing import Closing
 from informers._base.errors import ConfigError, is_for_the_caller
-from informers._base.text import quoted
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default, seconds
-from informers._cache.indexer import IndexFunction
+from informers._cache.indexer import IndexFunction, index_function
 from informers._cache.lookups import Lookups
 from informers._cache.status import InformerStatus
 from informers._client.resource_type import ResourceType
@@ -28,15 +28,15 @@ from informers._handlers.handler import Callbacks, Handler, running_loop
 from informers._handlers.listener import DEFAULT_MAX_BACKLOG, Listener
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
-from informers._objects.paths import PathError, as_text
+from informers._objects.paths import as_text
 from informers._objects.resource import R_co, Resource
 from informers._runtime import pausing
-from informers._runtime.clock import Deadline
 from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.selection import Selection
-from informers._waits.blocking import ProgressCallback, block, check_on_progress
+from informers._waits.blocking import block
+from informers._waits.call import Call, ProgressCallback
 from informers._waits.catch_up import catch_up
 from informers._waits.criteria import Criteria
 from informers._waits.every_item import EveryItem, Pinned
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 __tracebackhide__ = is_for_the_caller
 
 
-class Informer(Generic[R_co]):
+class Informer(Closing, Generic[R_co]):
     """A cache of the objects of one kind, kept up to date by a watch. See `InformerFactory.informer`.
 
     It is thread-safe. Reads block until the first list has arrived.
@@ -82,18 +82,7 @@ class Informer(Generic[R_co]):
 
     def add_index(self, name: str, by: str | IndexFunction[R_co]) -> None:
         """Add an index by a dotted path, or by a fast function that returns one value, several, or None."""
-        if isinstance(by, str):
-            try:
-                self._lookups.add_index(name, by, self._scope.path(by).values)
-            except PathError as problem:
-                raise ConfigError(f"Cannot index by {quoted(by)}: {problem}") from None
-        else:
-            require_plain_function(by, "An index's by, if it is not a dotted path,", "obj")
-            function: Callable[[Any], object] = by
-            typed = self._declared._typed_view
-            self._lookups.add_index(
-                name, by, function if self._declared is Resource else lambda each: by(typed(each))
-            )
+        self._lookups.add_index(name, by, index_function(by, self._scope, self._declared))
 
     def by_index(self, name: str, value: str | int) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
@@ -132,8 +121,8 @@ class Informer(Generic[R_co]):
             require_plain_function(when, "when", "event")
         period = None if resync is None else seconds(resync, "resync")
         loop = running_loop() if callbacks.need_a_loop else None
-        is_abandoned = loop.is_closed if loop else lambda: False
-        listener = self._listen(label_selector, since, max_backlog, callbacks.name, is_abandoned)
+        wanted = self._lookups, self._scope.select(label_selector=label_selector), self._declared, since
+        listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed if loop else lambda: False)
         handler = Handler(listener, callbacks, when, period)
         runs_here = handler.start_task(loop) if loop else handler.start_thread()
         return Registration(listener, self._lookups.key.config.sync_timeout, runs_here)
@@ -148,8 +137,8 @@ class Informer(Generic[R_co]):
     ) -> EventStream[R_co]:
         """Return an iterator over the events that a handler would get. `timeout` is for each event."""
         limit = None if timeout is None else seconds(timeout, "timeout", zero_ok=True)
-        listen = functools.partial(self._listen, label_selector, since, max_backlog, "events() iterator")
-        return EventStream(listen, limit)
+        wanted = self._lookups, self._scope.select(label_selector=label_selector), self._declared, since
+        return EventStream(functools.partial(Listener, *wanted, max_backlog, "events() iterator"), limit)
 
     @overload
     def wait_until(
@@ -187,10 +176,12 @@ class Informer(Generic[R_co]):
         after `timeout`. Raises ConditionFailedError as soon as an object can never meet it, `fail_if` is true
         of an object, or `fail_if_pod` is true of one of its pods.
         """
-        deadline = self._deadline(timeout)
+        call = self._call(timeout, fresh, on_progress)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
-        criteria = Criteria.to_reach(condition, deadline, count, at_least, stable_for, fail_if, fail_if_pod)
-        return pausing.run(lambda wake: self._until(wake, criteria, selection, deadline, fresh, on_progress))
+        criteria = Criteria.to_reach(
+            condition, call.deadline, count, at_least, stable_for, fail_if, fail_if_pod
+        )
+        return pausing.run(lambda wake: self._until(wake, call, criteria, selection))
 
     @overload
     def assert_stays(
@@ -226,9 +217,9 @@ class Informer(Generic[R_co]):
         confirming that the cache is up to date, at the start and at the end.
         """
         criteria = Criteria.to_keep(condition, duration, count, at_least)
-        deadline = self._deadline(criteria.after_period(timeout))
+        call = self._call(criteria.after_period(timeout), True, on_progress)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
-        return pausing.run(lambda wake: self._until(wake, criteria, selection, deadline, True, on_progress))
+        return pausing.run(lambda wake: self._until(wake, call, criteria, selection))
 
     def wait_until_gone(
         self,
@@ -247,9 +238,9 @@ class Informer(Generic[R_co]):
         An object that leaves the informer's own selector counts as gone. To wait for real deletion, use the
         factory's `wait_until_gone`.
         """
-        deadline = self._deadline(timeout)
+        call = self._call(timeout, fresh, on_progress)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
-        pausing.run(lambda wake: self._block(wake, NothingLeft(), selection, deadline, fresh, on_progress))
+        pausing.run(lambda wake: self._block(wake, call, NothingLeft(), selection))
 
     def inform_on_condition(
         self,
@@ -264,10 +255,8 @@ class Informer(Generic[R_co]):
     ) -> ConditionFuture[R_co]:
         """Return a future of the first list of selected objects, even `[]`, that the predicate accepts."""
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
-        matcher, runtime = WholeList(predicate, self._declared), self._lookups.registry.runtime
-        return ConditionFuture(
-            runtime, lambda wake: self._wait(wake, matcher, selection, Deadline(None), fresh)
-        )
+        matcher, call = WholeList(predicate, self._declared), self._call(None, fresh, None)
+        return ConditionFuture(call.registry.runtime, lambda wake: self._wait(wake, call, matcher, selection))
 
     def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
         """Block until the cache has a write, or a later state. `written` is the server's response to it.
@@ -275,12 +264,12 @@ class Informer(Generic[R_co]):
         Without an argument, or if that has no usable resourceVersion, it blocks until the cache is as new as
         this call.
         """
-        pausing.run(lambda wake: catch_up(wake, self._lookups, written, self._deadline(timeout)))
+        pausing.run(lambda wake: catch_up(wake, self._call(timeout, True, None), self._lookups, written))
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
-        deadline = self._deadline(or_default(timeout, self._lookups.key.config.sync_timeout))
-        pausing.run(lambda wake: self._lookups.synced(wake, None, deadline))
+        limit = or_default(timeout, self._lookups.key.config.sync_timeout)
+        pausing.run(lambda wake: self._lookups.synced(wake, None, self._call(limit, True, None).deadline))
 
     @property
     def has_synced(self) -> bool:
@@ -303,76 +292,33 @@ class Informer(Generic[R_co]):
         """Stop this informer's handlers and waits. The watch stops when nobody else shares it."""
         self._lookups.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aio.close()
-
     def __repr__(self) -> str:
         return f"<Informer for {self._scope.describe()}>"
 
-    def _deadline(self, timeout: Duration | None) -> Deadline:
-        return self._lookups.registry.runtime.deadline(timeout)
+    def _call(self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None) -> Call:
+        registry = self._lookups.registry
+        return Call(registry, self._lookups.token, registry.runtime.deadline(timeout), fresh, on_progress)
 
     def _typed(self, found: builtins.list[Resource]) -> builtins.list[Any]:
         return found if self._declared is Resource else [*map(self._declared._typed_view, found)]
 
-    def _listen(
-        self,
-        labels: LabelSelectorLike,
-        since: str | None,
-        max_backlog: int,
-        name: str,
-        is_abandoned: Callable[[], bool],
-    ) -> Listener:
-        selection = self._scope.select(label_selector=labels)
-        return Listener(self._lookups, selection, self._declared, since, max_backlog, name, is_abandoned)
-
-    def _wait(
-        self, wake: Wake, matcher: Matcher, selection: Selection, deadline: Deadline, fresh: bool
-    ) -> Wait:
-        lookups = self._lookups
+    def _wait(self, wake: Wake, call: Call, matcher: Matcher, selection: Selection) -> Wait:
         self._scope.field_matcher(selection.fields)  # a bad path is refused before anything subscribes
-        wait = Wait(
-            lookups.registry, lookups.token, wake, matcher, deadline, fresh=fresh, selection=selection
-        )
-        return wait.follow(lookups.key)
+        return Wait(call, wake, matcher, selection).follow(self._lookups.key)
 
-    def _block(
-        self,
-        wake: Wake,
-        matcher: Matcher,
-        selection: Selection,
-        deadline: Deadline,
-        fresh: bool,
-        on_progress: ProgressCallback | None,
-    ) -> Pausing[None]:
-        check_on_progress(on_progress)
-        with contextlib.closing(self._wait(wake, matcher, selection, deadline, fresh)) as wait:
-            yield from block(wake, wait, on_progress)
+    def _block(self, wake: Wake, call: Call, matcher: Matcher, selection: Selection) -> Pausing[None]:
+        with contextlib.closing(self._wait(wake, call, matcher, selection)) as wait:
+            yield from block(wake, wait)
 
     def _until(
-        self,
-        wake: Wake,
-        criteria: Criteria,
-        selection: Selection,
-        deadline: Deadline,
-        fresh: bool,
-        on_progress: ProgressCallback | None,
+        self, wake: Wake, call: Call, criteria: Criteria, selection: Selection
     ) -> Pausing[R_co | builtins.list[R_co]]:
-        by_name, criteria = (
-            selection.name is not None,
+        criteria, by_name = (
             criteria.for_informer(self._scope, selection, self._declared),
+            bool(selection.name),
         )
-        pinned = Pinned(selection.uid, self._scope, fresh) if selection.uid else None
-        matcher = EveryItem(criteria, self._lookups.registry.schemas, wake, named=int(by_name), pinned=pinned)
-        yield from self._block(wake, matcher, selection, deadline, fresh, on_progress)
+        pinned = Pinned(selection.uid, self._scope, call.fresh) if selection.uid else None
+        matcher = EveryItem(criteria, call.registry.schemas, wake, int(by_name), pinned)
+        yield from self._block(wake, call, matcher, selection)
         passed: builtins.list[R_co] = self._typed(matcher.result())
         return passed[0] if by_name else passed

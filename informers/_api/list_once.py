@@ -19,6 +19,9 @@ from informers._objects.resource import R
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 
+_Selectors = tuple[str | None, LabelSelectorLike, FieldSelectorLike]
+_Version = tuple[str | None, VersionMatch | None]
+
 
 class ResourceList(list[R]):
     """The result of `list_once`: a list of objects, and its resourceVersion."""
@@ -51,19 +54,13 @@ def _checked_match(version: str | None, match: VersionMatch | None) -> VersionMa
 
 
 def list_once(
-    registry: Registry,
-    resource: ResourceTypeLike,
-    namespace: str | None,
-    label_selector: LabelSelectorLike,
-    field_selector: FieldSelectorLike,
-    resource_version: str | None,
-    version_match: VersionMatch | None,
+    registry: Registry, resource: ResourceTypeLike, selectors: _Selectors, at: _Version
 ) -> ResourceList[Any]:
-    match = _checked_match(resource_version, version_match)
+    checked_match = _checked_match(*at)
     runtime, config, declared = registry.runtime, registry.config, declared_class(resource)
 
     def fetch(kind: Kind) -> ResourceList[Any]:
-        scope = registry.scope_of(kind).narrowed(namespace, label_selector, field_selector)
+        scope = registry.scope_of(kind).narrowed(*selectors)
         if scope.namespaces:
             raise ConfigError(
                 "A list has one resourceVersion, and so covers one namespace or all. Call list_once for each."
@@ -73,16 +70,15 @@ def list_once(
             pager = Pager(
                 collection, token, config.page_size, config.idle_timeout, retry_time=config.sync_timeout
             )
-            listed = pager.objects(resource_version, match)
+            listed = pager.objects(at[0], checked_match)
         return ResourceList(map(declared._typed_view, listed.items), listed.resource_version)
 
-    kind = registry.resolve(resource, label_selector, field_selector)
+    kind = registry.resolve(resource, *selectors[1:])
     try:
         return fetch(kind)
     except ApiError as error:
-        if (
-            error.status == 404 and kind.in_any_version
-        ):  # discovery is remembered, and the kind may have moved
+        # Discovery is remembered, and the kind may have moved since.
+        if error.status == 404 and kind.in_any_version:
             registry.resolver.forget()
             with contextlib.suppress(UnknownResourceError):
                 if (moved := registry.resolve(resource, None, None)) != kind:

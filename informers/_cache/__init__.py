@@ -1,1 +1,1 @@
-"""One cache and all that keeps it in step with the server. Start with `shared_informer`."""
+"""Caches, and following them. Start with `shared_informer`, and then `subscription`."""

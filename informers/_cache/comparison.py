@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import contextlib
 import enum
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from informers._base.errors import FieldCutError
 from informers._cache.changes import Batch, Cause, Position
@@ -27,37 +28,33 @@ class Verdict(enum.Enum):
     """The cache has begun a new epoch, whose positions cannot be compared with the read's."""
 
 
+@dataclass(eq=False)
 class Comparison:
     """Is given a snapshot from before the read and then each batch, until its verdict is no longer BEHIND."""
 
-    def __init__(
-        self,
-        read_at: Position,
-        found: Iterable[Identity] | None = None,
-        selection: Selection = EVERYTHING,
-        matches_fields: Callable[[Resource], bool] | None = None,
-    ) -> None:
-        """`found` is None for a read of the position alone. `matches_fields` is for a read by fields."""
-        self.read_at = read_at
-        self.kind_is_gone = False
-        self.is_suspicious = True
-        """False once the cache has been listed anew for this very doubt, and so has to be believed."""
-        self.equal_from: str | None = ""
-        """The resourceVersion from which equal contents count. None while they prove nothing."""
-        self.state: Batch | None = None
-        """The position and number of the last batch."""
-        self._selection, self._matches_fields = selection, matches_fields
-        self._has_contents = found is not None
-        self._found = {each.key: each for each in found or () if selection.covers(each)}
-        self._differing = set(self._found)
-        self._is_contradicted = False
+    read_at: Position
+    _listed: Sequence[Identity] | None = None
+    """None for a read of the position alone."""
+    _selection: Selection = EVERYTHING
+    _matches_fields: Callable[[Resource], bool] = lambda _: True
+    """Says which cached objects a read by fields should have found."""
+    kind_is_gone: bool = False
+    is_suspicious: bool = True
+    """False once the cache has been listed anew for this very doubt, and so has to be believed."""
+    equal_from: str | None = ""
+    """The resourceVersion from which equal contents count. None while they prove nothing."""
+    state: Batch | None = None
+    """The position and number of the last batch."""
+
+    def __post_init__(self) -> None:
+        self._found = {each.key: each for each in self._listed or () if self._selection.covers(each)}
+        self._differing, self._is_contradicted = set(self._found), False
 
     def apply(self, batch: Batch) -> None:
-        changes = batch.select(self._selection) if self._has_contents else ()
+        changes = batch.select(self._selection) if self._listed is not None else ()
         for change in changes:
-            (self._differing.discard if self._agrees(change.key, change.new) else self._differing.add)(
-                change.key
-            )
+            agrees = self._agrees(change.key, change.new)
+            (self._differing.discard if agrees else self._differing.add)(change.key)
         self.state = Batch(batch.position, batch.cause, number=batch.number)
         if batch.position == self.read_at and batch.position.resource_version:
             self._is_contradicted = bool(self._differing)
@@ -74,11 +71,10 @@ class Comparison:
             return Verdict.OUTDATED
         if position.has_reached(self.read_at):
             return Verdict.CONTRADICTED if self._is_contradicted and self.is_suspicious else Verdict.FRESH
-        if not self._has_contents:
+        if self._listed is None:
             # A watch sends events in order, so the state before one from after the read is that of the read.
-            is_passed = (
-                upcoming and upcoming.cause is Cause.WATCH and self.read_at.is_before(upcoming.position)
-            )
+            event = upcoming if upcoming and upcoming.cause is Cause.WATCH else None
+            is_passed = event is not None and self.read_at.is_before(event.position)
             return Verdict.FRESH if is_passed else Verdict.BEHIND
         may_count = self.equal_from is not None and not is_older(position.resource_version, self.equal_from)
         return Verdict.FRESH if may_count and not self._differing else Verdict.BEHIND
@@ -86,8 +82,6 @@ class Comparison:
     def _agrees(self, key: str, cached: Resource | None) -> bool:
         if found := self._found.get(key):
             return cached is not None and cached._identity.same_version(found)
-        if cached is None or self._matches_fields is None:
-            return cached is None
         with contextlib.suppress(FieldCutError):  # the wait raises that itself, when it selects by the fields
-            return not self._matches_fields(cached)
+            return cached is None or not self._matches_fields(cached)
         return True

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from informers._base.errors import InformerError
 from informers._cache.changes import Batch, Cause, Change, Position
 from informers._cache.link import Link, Marker, Signal
-from informers._cache.read_queue import Fresh, Request
+from informers._cache.read import Fresh, Request
 from informers._selectors.fields import NO_FIELDS
 from informers._selectors.selection import EVERYTHING, Selection
 

@@ -8,16 +8,31 @@ import sys
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
-from informers._base.errors import FieldCutError
+from informers._base.callbacks import require_plain_function
+from informers._base.errors import ConfigError, FieldCutError
+from informers._base.text import quoted
 from informers._objects.identity import Identity
-from informers._objects.paths import as_text
+from informers._objects.paths import PathError, as_text
 from informers._objects.resource import R, Resource
 from informers._objects.slimming import TRANSFORM_FAILED
 from informers._runtime.cancel import CancelToken
 from informers._selectors.labels import Operator
+from informers._selectors.scope import Scope
 from informers._selectors.selection import Selection
 
 IndexFunction: TypeAlias = Callable[[R], str | int | Iterable[str | int] | None]
+Report: TypeAlias = Callable[[BaseException, object], None]
+
+
+def index_function(by: Any, scope: Scope, declared: type[Resource]) -> Callable[[Resource], object]:
+    """From what a caller gives: a dotted path, or a function of an object of the `declared` type."""
+    if not isinstance(by, str):
+        require_plain_function(by, "An index's by, if it is not a dotted path,", "obj")
+        return by if declared is Resource else lambda resource: by(declared._typed_view(resource))
+    try:
+        return scope.path(by).values
+    except PathError as problem:
+        raise ConfigError(f"Cannot index by {quoted(by)}: {problem}") from None
 
 
 class Index:
@@ -61,19 +76,11 @@ class Index:
 class BuiltInIndexes:
     """By name, by namespace and by each label."""
 
-    def __init__(self) -> None:
-        self._names = Index()
-        self._namespaces = Index()
-        self._labels = Index()
+    def __init__(self, *indexes: Index) -> None:
+        self._names, self._namespaces, self._labels = indexes or (Index(), Index(), Index())
 
     def copy(self) -> BuiltInIndexes:
-        twin = BuiltInIndexes()
-        twin._names, twin._namespaces, twin._labels = (
-            self._names.copy(),
-            self._namespaces.copy(),
-            self._labels.copy(),
-        )
-        return twin
+        return BuiltInIndexes(self._names.copy(), self._namespaces.copy(), self._labels.copy())
 
     def update(self, key: str, old: Identity | None, new: Identity | None) -> None:
         if old and new and old.labels == new.labels:
@@ -111,16 +118,8 @@ class BuiltInIndexes:
 class UserIndex:
     """An index by a user's function. It is kept up until its handle's token is cancelled."""
 
-    def __init__(
-        self,
-        function: Callable[[Resource], Any],
-        report: Callable[[BaseException, object], None],
-        token: CancelToken,
-    ) -> None:
-        self.token = token
-        self._index = Index()
-        self._function = function
-        self._report = report
+    def __init__(self, function: Callable[[Resource], Any], report: Report, token: CancelToken) -> None:
+        self.token, self._function, self._report, self._index = token, function, report, Index()
         # Kept, so that removal does not depend on the function giving the same answer twice.
         self._values: dict[str, tuple[str, ...]] = {}
         self._unanswerable: dict[str, str] = {}

@@ -17,7 +17,7 @@ from typing import TypeAlias
 
 from informers._base.errors import InformerError
 from informers._cache.changes import Batch, Cause
-from informers._cache.read_queue import Request
+from informers._cache.read import Request
 from informers._cache.shared_informer import SharedInformer, Use
 from informers._selectors.selection import NOTHING, Selection
 

@@ -75,9 +75,7 @@ class Lookups:
                 registry.inherited.pop(self, None)
                 # With fixed namespaces nothing leads back here, so dropping the informer frees its indexes.
                 sink = ignore if self.scope.namespace_selector is None else self._on_membership
-                subscription = Subscription(
-                    registry, registry.runtime.token, sink, Use.LOOKUP, wants_objects=False
-                )
+                subscription = Subscription(registry, registry.runtime.token, sink, Use.LOOKUP, False)
                 subscription.token.on_cancel(self._indexes.clear)
                 subscription.follow(self.key, EVERYTHING)
                 self._subscription = subscription

@@ -8,17 +8,9 @@ time, and the requests that queue up behind it share the next. The factory lock 
 from __future__ import annotations
 
 import math
-from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from informers._base.errors import InformerError
-from informers._cache.changes import Batch, Position
-from informers._cache.comparison import Comparison
-from informers._cache.store import Store
-from informers._client.collection import Collection
-from informers._runtime.cancel import CancelToken
+from informers._cache.read import Read, Request
+from informers._cache.reflector import Reflector
 from informers._selectors.selection import EVERYTHING, Selection
 
 # Costs are counted in objects transferred. A request's own cost is about that of this many.
@@ -36,126 +28,77 @@ _READS_AT_ONCE = 16
 _PAUSE, _LONGEST_BURST = 0.2, 1.5
 
 
-class Fresh(NamedTuple):
-    """The answer to a request."""
-
-    read_at: Position | None
-    """Batches before this position are history. None where the cache has reached it."""
-    state: Batch
-    """The position and number of the first state that is as new as the read."""
-    later: Sequence[Batch]
-    """All that the store has committed since that state."""
-
-
-@dataclass(eq=False)
-class Request:
-    """Asks to be told when the cache of a selection is as new as this moment."""
-
-    selection: Selection
-    on_fresh: Callable[[Fresh], object]
-    on_error: Callable[[InformerError | None], None]
-    """Is told why a read failed, and None once one has worked."""
-    watched_since: str | None = None
-    """Where it is set, the cache must also have had every event since this resourceVersion."""
-    is_lagging: bool = False
-    """Whether a read has found changes that the cache has yet to get."""
-    failures: int = 0
-    repeats: int = 0
-    relisted_in: float = math.inf
-    """The epoch in which it found the cache wrong, and had it listed again."""
-
-
-@dataclass(eq=False)
-class Read:
-    """One consistent read, from being queued until the cache has caught up with it."""
-
-    selection: Selection
-    cost: int
-    is_wide: bool
-    scans_many: bool
-    """Whether the server has to go through a large collection for it."""
-    requests: set[Request] = field(default_factory=set)
-    """All of them were made before the read began, which is what entitles them to its result."""
-    token: CancelToken = field(init=False)
-    began: float = 0.0
-    journal: deque[Batch] = field(default_factory=deque)
-    """The states since it began that its comparison has yet to see."""
-    comparison: Comparison | None = None
-    is_comparing: bool = False
-    lagging_since: float = math.inf
-    is_repeated: bool = False
-
-
 class ReadQueue:
     """The reads of one informer that are queued, and those whose requests to the server are running."""
 
-    def __init__(self, collection: Collection, store: Store) -> None:
-        self.running: set[Read] = set()
-        self._runtime, self._collection, self._store = collection.runtime, collection, store
-        self._queued: dict[Selection, Read] = {}
+    def __init__(self, reflector: Reflector) -> None:
+        self.queued: dict[Selection, Read] = {}
+        self.running: dict[Read, bool] = {}
+        """With each, whether it is wide."""
+        self._reflector, self._store, self._runtime = reflector, reflector.store, reflector.collection.runtime
         self._cost = 0
         """Of all reads since the queue was last empty, so that one which never empties is merged too."""
         self._grew_at = self._merged_at = -math.inf
 
-    def __bool__(self) -> bool:
-        return bool(self._queued)
-
     def add(self, request: Request) -> None:
-        if (read := self._queued.get(request.selection)) is None:
-            read, self._grew_at = self._estimate(request.selection), self._runtime.clock.now()
-            self._cost = read.cost + (self._cost if self._queued else 0)
-            self._queued[request.selection] = read
-        read.requests.add(request)
+        if (selection := request.selection) not in self.queued:
+            is_indexed = selection == EVERYTHING or self._is_lookup(selection)
+            cost = (
+                _REQUEST_COST + self._found(selection) + (0 if is_indexed else self._size // _SCAN_DISCOUNT)
+            )
+            self._cost, self._grew_at = cost + (self._cost if self.queued else 0), self._runtime.clock.now()
+            self.queued[selection] = Read(self._reflector, selection)
+        self.queued[selection].requests.add(request)
 
     def discard(self, request: Request) -> None:
-        if read := self._queued.get(request.selection):
+        if read := self.queued.get(request.selection):
             read.requests.discard(request)
             if not read.requests:
-                self._cost -= self._queued.pop(read.selection).cost
+                del self.queued[request.selection]
 
     def take(self) -> Read | None:
         """The read to start now, if any may. It counts as running from here on."""
-        if (read := self._choose()) is not None:
-            is_merged = self._queued.get(read.selection) is not read
-            for queued in list(self._queued.values()) if is_merged else [read]:
-                read.requests |= self._queued.pop(queued.selection).requests
-            read.began = self._runtime.clock.now()
-            self._merged_at = read.began if is_merged else self._merged_at
-            self.running.add(read)
+        # A read that has become slow no longer holds the others back.
+        now, running, read = self._runtime.clock.now(), self.running, None
+        quick = [each for each in running if now - each.began < self._runtime.timings.slow_read]
+        if not self.queued or any(running[each] for each in quick):
+            return None
+        # All of a small collection is soon read, so a read that is slow there has probably hung.
+        wide_is_running = self._size > _MANY and any(running.values())
+        if self._cost > self._size + _ALWAYS_SEPARATE * _REQUEST_COST:
+            # A burst that outlasts one list of everything is left to finish, so that the next serves the
+            # rest.
+            is_bursting = now - self._grew_at < _PAUSE and now - self._merged_at < _LONGEST_BURST
+            if not (wide_is_running or is_bursting or len(running) > _READS_AT_ONCE):
+                read, self._merged_at = Read(self._reflector, EVERYTHING), now
+                while self.queued:
+                    read.requests |= self.queued.popitem()[1].requests
+        elif len(quick) < _QUICK_READS_AT_ONCE and len(running) < _READS_AT_ONCE:
+            busy = {each.selection for each in quick}
+            free = (each for each in self.queued if each not in busy)
+            if selection := next(
+                (each for each in free if not (wide_is_running and self._is_wide(each))), None
+            ):
+                read = self.queued.pop(selection)
+        if read:
+            read.began, running[read] = now, self._is_wide(read.selection)
         return read
+
+    def scans_many(self, selection: Selection) -> bool:
+        """Whether the server would have to go through a large collection to list it."""
+        return len(self._store) > _MANY and not self._is_lookup(selection)
 
     @property
     def _size(self) -> int:
         return len(self._store) if self._store.position else _ASSUMED_SIZE
 
-    def _estimate(self, selection: Selection) -> Read:
-        is_whole, whole = selection == EVERYTHING, self._collection.selection
-        found = self._size if is_whole else self._store.count_candidates(selection)
-        in_one_place = selection.namespace or whole.namespace or not self._collection.kind.type.namespaced
-        is_lookup = selection.name and in_one_place
-        cost = _REQUEST_COST + found + (0 if is_whole or is_lookup else self._size // _SCAN_DISCOUNT)
-        return Read(selection, cost, is_whole or found > _MANY, not is_lookup and len(self._store) > _MANY)
+    def _found(self, selection: Selection) -> int:
+        return self._size if selection == EVERYTHING else self._store.count_candidates(selection)
 
-    def _choose(self) -> Read | None:
-        # A read that has become slow no longer holds the others back.
-        now, running = self._runtime.clock.now(), self.running
-        quick = [read for read in running if now - read.began < self._runtime.timings.slow_read]
-        if not self._queued or any(read.is_wide for read in quick):
-            return None
-        # All of a small collection is soon read, so a read that is slow there has probably hung.
-        wide_is_running = self._size > _MANY and any(read.is_wide for read in running)
-        if self._cost > self._size + _ALWAYS_SEPARATE * _REQUEST_COST:
-            # A burst that outlasts one list of everything is left to finish, so that the next serves the
-            # rest.
-            is_bursting = now - self._grew_at < _PAUSE and now - self._merged_at < _LONGEST_BURST
-            must_wait = wide_is_running or is_bursting or len(running) > _READS_AT_ONCE
-            return None if must_wait else self._estimate(EVERYTHING)
-        if len(quick) >= _QUICK_READS_AT_ONCE or len(running) >= _READS_AT_ONCE:
-            return None
-        busy = {read.selection for read in quick}
-        startable = (
-            read
-            for read in self._queued.values()
-            if read.selection not in busy and not (read.is_wide and wide_is_running)
-        )
-        return next(startable, None)
+    def _is_wide(self, selection: Selection) -> bool:
+        return selection == EVERYTHING or self._found(selection) > _MANY
+
+    def _is_lookup(self, selection: Selection) -> bool:
+        whole = self._reflector.collection
+        in_one_place = selection.namespace or whole.selection.namespace or not whole.kind.type.namespaced
+        return bool(selection.name and in_one_place)

@@ -13,8 +13,11 @@ from datetime import UTC, datetime
 
 from informers._base.errors import InformerError, TransportError, is_forbidden, tracebacks_to_notes
 from informers._base.log import Throttle, log
+from informers._cache.indexer import Report
 from informers._objects.identity import version_number
 from informers._runtime.runtime import Runtime
+
+_COUNTERS = ("lists", "watches", "events", "errors", "callback_errors", "merges")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +55,7 @@ class InformerStatus:
 
 def combined(parts: Sequence[InformerStatus], backlog: int, namespaces: Sequence[str]) -> InformerStatus:
     """`backlog` is given, as one handler's is part of each status that it follows."""
-    never = datetime.min.replace(tzinfo=UTC)
+    never, raised = datetime.min.replace(tzinfo=UTC), (part.last_callback_error for part in parts)
     return InformerStatus(
         synced=all(part.synced for part in parts),
         connected=all(part.connected for part in parts),
@@ -60,18 +63,10 @@ def combined(parts: Sequence[InformerStatus], backlog: int, namespaces: Sequence
         last_contact=min((part.last_contact for part in parts), key=lambda contact: contact or never),
         last_error=next((part.last_error for part in parts if part.last_error), None),
         failing_for=max(part.failing_for for part in parts),
-        last_callback_error=next(
-            (part.last_callback_error for part in parts if part.last_callback_error is not None), None
-        ),
-        objects=sum(part.objects for part in parts),
+        last_callback_error=next((error for error in raised if error is not None), None),
         backlog=backlog,
-        lists=sum(part.lists for part in parts),
-        watches=sum(part.watches for part in parts),
-        events=sum(part.events for part in parts),
-        errors=sum(part.errors for part in parts),
-        callback_errors=sum(part.callback_errors for part in parts),
-        merges=sum(part.merges for part in parts),
         namespaces=dict(zip(namespaces, parts, strict=False)),
+        **{name: sum(getattr(part, name) for part in parts) for name in ("objects", *_COUNTERS)},
     )
 
 
@@ -83,19 +78,17 @@ class MissedChanges(TransportError):
     """Watches delivered nothing while objects changed. A watch that stays open does not disprove this."""
 
 
+@dataclass(eq=False)
 class StatusRecorder:
     """Counts what happens to one shared informer, and reports its errors. The reflector's thread writes."""
 
-    def __init__(
-        self,
-        subject: str,
-        runtime: Runtime,
-        on_error: Callable[[BaseException], None],
-        role: str = "informer",
-    ) -> None:
-        self.subject = subject
-        self._role = role
-        self.events = 0
+    subject: str
+    _runtime: Runtime
+    _on_error: Callable[[BaseException], None]
+    _role: str = "informer"
+
+    def __post_init__(self) -> None:
+        self.lists = self.watches = self.events = self.errors = self.callback_errors = self.merges = 0
         self.event_times = deque[float](maxlen=4)
         """When the last few events came."""
         self.reports_forbidden = True
@@ -104,19 +97,12 @@ class StatusRecorder:
         """While an optional kind is missing, when that was last seen."""
         self.joined_at: float | None = None
         """For the informer of a namespace that joined later, when it did."""
-        self._runtime = runtime
-        self._merges = 0
-        self._on_error = on_error
-        self._failing_since = 0.0
-        self._lists = self._watches = self._errors = self._callback_errors = 0
+        self._failing_since, self._failures_in_outage, self._warned = 0.0, 0, False
         self._last_contact: float | None = None
         self._connected_at: float | None = None
         self._error: InformerError | None = None
-        self._failures_in_outage = 0
-        self._warned = False
-        self._throttle = Throttle()
         self._callback_error: BaseException | None = None
-        self._callback_lock = threading.Lock()
+        self._throttle, self._callback_lock = Throttle(), threading.Lock()
 
     @property
     def error(self) -> InformerError | None:
@@ -142,25 +128,20 @@ class StatusRecorder:
             failing_for=self._runtime.clock.now() - self._failing_since if error else 0.0,
             objects=objects,
             backlog=backlog,
-            merges=self._merges,
             last_callback_error=self._callback_error,
-            lists=self._lists,
-            watches=self._watches,
-            events=self.events,
-            errors=self._errors,
-            callback_errors=self._callback_errors,
+            **{name: getattr(self, name) for name in _COUNTERS},
         )
 
     def record_contact(self) -> None:
         self._last_contact = time.time()
 
     def listed(self) -> None:
-        self._lists += 1
-        if self._lists == 1:
+        self.lists += 1
+        if self.lists == 1:
             self.recovered(proven=True)
 
     def connected(self) -> None:
-        self._watches += 1
+        self.watches += 1
         self.record_contact()
         self._connected_at = self._runtime.clock.now()
 
@@ -174,14 +155,14 @@ class StatusRecorder:
 
     def merged(self, count: int) -> None:
         with self._callback_lock:
-            self._merges += count
+            self.merges += count
 
     def disconnected(self) -> None:
         self._connected_at = None
 
     def failed(self, error: InformerError, *, routine: bool) -> None:
         """A `routine` failure is the first of its run and is retried at once, so it deserves no warning."""
-        self._errors += 1
+        self.errors += 1
         self._failures_in_outage += 1
         if self._error is None:
             self._failing_since = self._runtime.clock.now()
@@ -202,15 +183,13 @@ class StatusRecorder:
                 log.info("%s: working again after %d failures", self.subject, self._failures_in_outage)
             self._error, self._failures_in_outage, self._warned = None, 0, False
 
-    def reporter(
-        self, callback: str, shared: Throttle | None = None
-    ) -> Callable[[BaseException, object], None]:
+    def reporter(self, callback: str, shared: Throttle | None = None) -> Report:
         """A function that reports what `callback` raised for an object."""
         throttle = shared or Throttle()
 
         def report(error: BaseException, resource: object) -> None:
             with self._callback_lock:
-                self._callback_errors += 1
+                self.callback_errors += 1
                 self._callback_error = error
                 allowed = throttle.allows()
             if allowed:
@@ -226,7 +205,7 @@ class StatusRecorder:
 
     def listener_stopped(self, name: str, error: InformerError) -> None:
         with self._callback_lock:
-            self._callback_errors += 1
+            self.callback_errors += 1
             self._callback_error = error
         log.error("%s: %s has stopped. %s", self.subject, name, error)
         self._pass_on(error, f"The {name} of the informer for {self.subject} has stopped.")

@@ -24,7 +24,7 @@ from informers._runtime.clock import Deadline
 from informers._selectors.fields import parse_fields
 from informers._selectors.labels import parse_labels
 from informers._selectors.selection import Selection
-from informers._waits.blocking import ProgressCallback
+from informers._waits.call import Call, ProgressCallback
 from informers._waits.criteria import Criteria
 from informers._waits.several_kinds import wait_for_kinds
 from informers.conditions import crash_looping, image_pull_failed
@@ -154,11 +154,8 @@ class _Command:
             criteria = Criteria.to_reach(
                 condition, deadline, count=options.count, fail_if=None, **self._criteria()
             )
-        return pausing.run(
-            lambda wake: wait_for_kinds(
-                wake, registry, kinds, selection, criteria, deadline, self._on_progress
-            )
-        )
+        call = Call(registry, registry.runtime.token, deadline, bool(deadline.timeout), self._on_progress)
+        return pausing.run(lambda wake: wait_for_kinds(wake, call, kinds, selection, criteria))
 
     def _common(self) -> dict[str, Any]:
         timeout, remaining = self._options.timeout, self._deadline.remaining

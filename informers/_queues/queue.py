@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, Self
+from typing import Any, Generic
 
 from informers._api.election import LeaderElection
 from informers._api.informer import Informer
 from informers._base.callbacks import is_async, name_of, require_function, require_plain_function
+from informers._base.closing import Closing
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.names import check_name
 from informers._base.text import quoted
@@ -27,7 +28,7 @@ from informers._runtime.threads import daemon
 from informers._selectors.labels import LabelSelectorLike
 
 
-class WorkQueue(Generic[Key]):
+class WorkQueue(Closing, Generic[Key]):
     """A thread-safe queue of keys to reconcile. A key is queued once, and has one worker at a time.
 
     A key's retry delay starts at `first_retry` and doubles up to `longest_retry`. After a burst of 100,
@@ -189,15 +190,3 @@ class WorkQueue(Generic[Key]):
     def retries(self) -> int:
         """The total number of retries."""
         return self._keys.retries.total
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aio.close()

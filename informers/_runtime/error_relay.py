@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import threading
 from collections import deque
 from collections.abc import Callable
 
 from informers._base.log import Throttle, log
-from informers._runtime.threads import GrowingPool
+from informers._runtime.threads import GrowingPool, Serial
 
 # For a callback that blocks. The oldest go first, and all were counted in the status.
 _MOST_PENDING = 100
@@ -18,32 +17,23 @@ class ErrorRelay:
 
     def __init__(self, on_error: Callable[[BaseException], object] | None, pool: GrowingPool) -> None:
         self._on_error = on_error
-        self._pool = pool
-        self._lock = threading.Lock()
         self._pending = deque[BaseException](maxlen=_MOST_PENDING)
-        self._is_draining = False
+        self._draining = Serial(pool, self._drain)
         self._throttle = Throttle()
 
     def __call__(self, error: BaseException) -> None:
         if self._on_error is not None:
-            with self._lock:
-                self._pending.append(error)
-                was_draining, self._is_draining = self._is_draining, True
-            if not was_draining:
-                self._pool.submit(self._drain)
+            self._pending.append(error)
+            self._draining.soon()
 
     def stop(self) -> None:
         self._on_error = None
+        self._draining.stop()
 
     def _drain(self) -> None:
-        while (error := self._next()) is not None and (on_error := self._on_error) is not None:
+        while self._pending and (on_error := self._on_error) is not None:
             try:
-                on_error(error)
+                on_error(self._pending.popleft())
             except BaseException:
                 if self._throttle.allows():
                     log.exception("on_error raised")
-
-    def _next(self) -> BaseException | None:
-        with self._lock:
-            self._is_draining = bool(self._pending)
-            return self._pending.popleft() if self._pending else None

@@ -218,3 +218,34 @@ class GrowingPool:
             self._busy += 1
             self._last_start = time.monotonic()
             return self._tasks.popleft()
+
+
+class Serial:
+    """Runs one function on a pool whenever it is asked to, and never twice at once."""
+
+    def __init__(self, pool: GrowingPool, function: Callable[[], object]) -> None:
+        self._pool, self._lock = pool, threading.Lock()
+        self._function: Callable[[], object] | None = function
+        self._is_scheduled = self._is_wanted = False
+
+    def soon(self) -> None:
+        """It runs after this call, also if it is running just now."""
+        with self._lock:
+            is_idle, self._is_scheduled, self._is_wanted = not self._is_scheduled, True, True
+        if is_idle:
+            self._pool.submit(self._run)
+
+    def stop(self) -> None:
+        """It also forgets the function, which ends a reference cycle with that one's owner."""
+        self._function = None
+
+    def _run(self) -> None:
+        self._is_wanted = False
+        try:
+            if function := self._function:
+                function()
+        finally:
+            with self._lock:
+                self._is_scheduled = again = self._is_wanted
+            if again:  # from the back of the queue, so that it cannot keep a worker to itself
+                self._pool.submit(self._run)

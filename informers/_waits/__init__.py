@@ -1,1 +1,1 @@
-"""Waiting on conditions over shared caches. Start with `wait`, and for freshness with `barrier`."""
+"""Waiting on conditions over shared caches. Start with `wait`."""

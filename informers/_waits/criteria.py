@@ -58,26 +58,18 @@ class Criteria:
                 f"Nothing can be stable for {period:g} s within a timeout of {deadline.timeout:g} s, which "
                 "includes that time. Give a longer timeout."
             )
-        return cls(
-            as_condition(condition),
-            count,
-            at_least,
-            None if fail_if is None else as_condition(fail_if, "fail_if"),
-            None if fail_if_pod is None else as_condition(fail_if_pod, "fail_if_pod"),
-            period,
+        given = {"fail_if": fail_if, "fail_if_pod": fail_if_pod}
+        fail_if, fail_if_pod = (
+            None if each is None else as_condition(each, name) for name, each in given.items()
         )
+        return cls(as_condition(condition), count, at_least, fail_if, fail_if_pod, period)
 
     @classmethod
     def to_keep(
-        cls,
-        condition: ConditionLike[Any],
-        duration: Duration,
-        count: int | None,
-        at_least: int | None,
+        cls, condition: ConditionLike[Any], duration: Duration, count: int | None, at_least: int | None
     ) -> Criteria:
-        return cls(
-            as_condition(condition), count, at_least, period=seconds(duration, "duration"), must_stay=True
-        )
+        period = seconds(duration, "duration")
+        return cls(as_condition(condition), count, at_least, period=period, must_stay=True)
 
     @property
     def needs(self) -> Needs:

@@ -6,6 +6,7 @@ It keeps the verdict of each object that does not pass, so an event costs one ch
 from __future__ import annotations
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -48,19 +49,17 @@ class EveryItem(Matcher):
         criteria: Criteria,
         schemas: StatusSchemas,
         wake: Wake,
-        *,
         named: int = 0,
         pinned: Pinned | None = None,
-        manifest_of: Callable[[str], Mapping[str, Any] | None] = lambda key: None,
     ) -> None:
         """`named` is the number of objects, where they are given by name."""
         super().__init__()
         self.criteria = criteria
+        self.manifest_of: Callable[[str], Mapping[str, Any] | None] = lambda key: None
         self.must_last = bool(criteria.period)
         self._named, self._pinned, self._pinned_exists = named, pinned, False
         self._count = None if criteria.at_least else criteria.count or named or None
         self._needs = criteria.needs
-        self._manifest_of = manifest_of
         self._schemas = _SchemaAnswers(schemas, wake)
         self._unmet: dict[str, Verdict] = {}
         self._replaced: dict[str, Verdict] = {}
@@ -74,12 +73,12 @@ class EveryItem(Matcher):
     def requirement(self) -> str:
         if at_least := self.criteria.at_least:
             return f", and at least {at_least:,} must be"
-        is_off = self.criteria.count not in (None, len(self.objects) - len(self._replaced))
+        is_off = self.criteria.count not in (None, self.counts()[1])
         return f", and there must be exactly {self.criteria.count:,}" if is_off else ""
 
     @property
     def is_undecided(self) -> bool:
-        return self._schemas.is_pending
+        return any(was_pending and keys for (_, was_pending), keys in tuple(self._schemas.told.items()))
 
     def see(self, key: str, resource: Resource | None, *, is_selected: bool) -> bool:
         self._pinned_exists = resource is not None
@@ -99,7 +98,8 @@ class EveryItem(Matcher):
         self._unmet.pop(key, None)
         self._replaced.pop(key, None)
         self._failed.discard(key)
-        self._schemas.forget(key)
+        for keys in self._schemas.told.values():
+            keys.discard(key)
         if resource is None:
             return
         try:
@@ -119,7 +119,7 @@ class EveryItem(Matcher):
         return keys
 
     def close(self) -> None:
-        self._schemas.close()
+        self._schemas.memberships.close()
 
     def is_unmet(self, key: str) -> bool:
         return key in self._unmet
@@ -129,12 +129,10 @@ class EveryItem(Matcher):
         self.fail()
 
     def is_met(self) -> bool:
-        total = len(self.objects) - len(self._replaced)
-        if self.has_failed:
-            return False
+        passing, total = self.counts()
         if at_least := self.criteria.at_least:
-            return total - len(self._unmet) >= at_least
-        return not self._unmet and (total == self._count if self._count else total > 0)
+            return passing >= at_least
+        return passing == total and (total == self._count if self._count else total > 0)
 
     def passes(self, key: str) -> bool:
         return key in self.objects and key not in self._unmet and key not in self._replaced
@@ -164,9 +162,9 @@ class EveryItem(Matcher):
 
     def _context(self, key: str, resource: Resource) -> context.Context:
         asks = Needs.SCHEMA in self._needs and custom.depends_on_schema(resource)
+        manifest = self.manifest_of(key) if Needs.MANIFEST in self._needs else None
         return context.Context(
-            manifest=self._manifest_of(key) if Needs.MANIFEST in self._needs else None,
-            awaits_schema=asks and not self._schemas.tell(key, resource),
+            manifest=manifest, awaits_schema=asks and not self._schemas.tell(key, resource)
         )
 
     def _keeps_its_verdict(self, key: str, resource: Resource | None) -> bool:
@@ -181,7 +179,7 @@ class EveryItem(Matcher):
         return readiness.has_finished(last)
 
     def _check(self, key: str, resource: Resource) -> None:
-        criteria = self.criteria
+        criteria, of_pods = self.criteria, self.criteria.fail_if_pod
         if criteria.fail_if is not None and criteria.fail_if(resource):
             self.fail_object(key, f"fail_if: it is {criteria.fail_if}")
             return
@@ -195,12 +193,8 @@ class EveryItem(Matcher):
             too_few_left = self._named and self._named - len(self._failed) < (criteria.at_least or 0)
             if too_few_left or not criteria.at_least:
                 self.fail()
-        elif (
-            criteria.fail_if_pod is not None
-            and _is_live_pod(resource, verdict)
-            and criteria.fail_if_pod(resource)
-        ):
-            self.fail_object(key, pod_failure("it", resource, str(criteria.fail_if_pod)))
+        elif of_pods is not None and _is_live_pod(resource, verdict) and of_pods(resource):
+            self.fail_object(key, pod_failure("it", resource, str(of_pods)))
 
     def _verdict(self, resource: Resource) -> Verdict:
         verdict = self.criteria.condition._judge(resource)
@@ -226,39 +220,26 @@ class _SchemaAnswers:
 
     def __init__(self, schemas: StatusSchemas, wake: Wake) -> None:
         self._schemas, self._wake = schemas, wake
-        self._memberships = contextlib.ExitStack()
+        self.memberships = contextlib.ExitStack()
         self._lookups: dict[tuple[str, str], SchemaLookup] = {}
-        self._told: dict[tuple[SchemaLookup, bool], set[str]] = {}
+        self.told = defaultdict[tuple[SchemaLookup, bool], set[str]](set)
         """The keys that got no answer, by their lookup and by whether that was still pending."""
-
-    @property
-    def is_pending(self) -> bool:
-        return any(was_pending and keys for (_, was_pending), keys in tuple(self._told.items()))
 
     def tell(self, key: str, resource: Resource) -> bool:
         """False while the answer is pending."""
         kind = resource.api_version, resource.kind
         if (lookup := self._lookups.get(kind)) is None:
             lookup = self._lookups[kind] = self._schemas.look_up(*kind)
-            self._memberships.enter_context(lookup.waiting.joined_by(self._wake))
-        is_pending = lookup.is_pending  # first: it turns false after the answer is set
+            self.memberships.enter_context(lookup.waiting.joined_by(self._wake))
+        is_pending = lookup.is_pending  # this is read first, as it turns false after the answer is set
         if (has_status := lookup.has_status) is None:
-            self._told.setdefault((lookup, is_pending), set()).add(key)
+            self.told[lookup, is_pending].add(key)
             return not is_pending
         resource._kind_info.never_has_status = not has_status
         return True
 
-    def forget(self, key: str) -> None:
-        for keys in self._told.values():
-            keys.discard(key)
-
     def take_outdated(self) -> list[str]:
         outdated = [
-            (lookup, was_pending)
-            for lookup, was_pending in self._told
-            if lookup.has_status is not None or lookup.is_pending != was_pending
+            (each, was) for each, was in self.told if each.has_status is not None or each.is_pending != was
         ]
-        return [key for each in outdated for key in sorted(self._told.pop(each))]
-
-    def close(self) -> None:
-        self._memberships.close()
+        return [key for each in outdated for key in sorted(self.told.pop(each))]

@@ -17,6 +17,7 @@ from informers._runtime import pausing
 from informers._runtime.clock import Deadline
 from informers._runtime.forks import this_process
 from informers._runtime.runtime import Runtime
+from informers._runtime.threads import Serial
 from informers._waits.report import report_on
 from informers._waits.summary import summary_of
 from informers._waits.wait import Wait
@@ -32,20 +33,16 @@ class ConditionFuture(Future[list[R_co]]):
 
     def __init__(self, runtime: Runtime, start: Callable[[pausing.Wake], Wait]) -> None:
         super().__init__()
-        self._runtime = runtime
-        self._process = this_process()
-        self._is_armed = False
-        self._awaiting_arming = pausing.Sleepers()
-        self._released = threading.Event()
-        self._lock = threading.Lock()
-        self._is_scheduled = self._was_woken = True  # until it has its wait
+        self._runtime, self._process = runtime, this_process()
+        self._is_armed, self._awaiting_arming = False, pausing.Sleepers()
+        self._released, self._advancing = threading.Event(), Serial(runtime.pool, self._advance)
         self._wait: Wait | None = None
-        self._wait = wait = start(self._wake)
-        awaiting_arming = self._awaiting_arming
-        wait.observers.append(lambda _: awaiting_arming.wake())
+        wait = start(self._wake)
+        wait.observers.append(lambda _: self._awaiting_arming.wake())
+        self._wait = wait
         self.add_done_callback(_release)
-        wait.token.on_cancel(self._wake, self._released.wait)
-        runtime.pool.submit(self._advance)
+        wait.call.token.on_cancel(self._wake, self._released.wait)
+        self._wake()
 
     @property
     def aio(self) -> AsyncConditionFuture:
@@ -62,9 +59,8 @@ class ConditionFuture(Future[list[R_co]]):
         """Block for the list. A timeout raises WaitTimeoutError with a report, and leaves it pending."""
         with contextlib.suppress(TimeoutError):
             self.exception(timeout)
-        if (wait := self._wait) and not (
-            self.done() or wait.matcher.is_over
-        ):  # if met, it is being settled just now
+        # A wait that is met is being settled just now.
+        if (wait := self._wait) and not (self.done() or wait.matcher.is_over):
             raise report_on(summary_of(wait)).timeout_error(Deadline(_in_seconds(timeout)))
         return super().result()
 
@@ -104,20 +100,14 @@ class ConditionFuture(Future[list[R_co]]):
         if (wait := self._wait) and (error := wait.error()):
             # Not by way of `_advance`, which may be behind a blocked predicate.
             self._runtime.pool.submit(lambda: self._settle(self.set_exception, error))
-            return
-        with self._lock:
-            submit, self._is_scheduled, self._was_woken = not self._is_scheduled, True, True
-        if submit:
-            self._runtime.pool.submit(self._advance)
+        elif wait:
+            self._advancing.soon()
 
     def _advance(self) -> None:
-        with self._lock:
-            self._was_woken = False
-        wait, time_slice = self._wait, self._runtime.deadline(_TIME_SLICE)
-        if wait is None:
+        if (wait := self._wait) is None:
             return
         try:
-            wait.advance(time_slice)
+            wait.advance(self._runtime.deadline(_TIME_SLICE))
         except StopIteration as error:
             failure = RuntimeError("The predicate raised StopIteration.")  # which asyncio cannot carry
             failure.__cause__ = error
@@ -127,12 +117,6 @@ class ConditionFuture(Future[list[R_co]]):
         else:
             if wait.matcher.is_over:
                 self._settle(self.set_result, wait.matcher.result())
-        if self.done():
-            return  # and stays marked as scheduled, so that nothing wakes it again
-        with self._lock:
-            self._is_scheduled = again = self._was_woken
-        if again:
-            self._runtime.pool.submit(self._advance)
 
     def _settle(self, setter: Callable[[Any], None], outcome: object) -> None:
         with contextlib.suppress(InvalidStateError):  # cancelled or stopped meanwhile
@@ -144,7 +128,8 @@ def _release(future: Future[Any]) -> None:
     assert isinstance(future, ConditionFuture)
     if wait := future._wait:
         future._is_armed, future._wait = wait.is_armed, None
-        wait.token.remove(future._wake)
+        future._advancing.stop()
+        wait.call.token.remove(future._wake)
         wait.close()
     if future.cancelled():
         future.set_running_or_notify_cancel()  # or concurrent.futures.wait() would never notice

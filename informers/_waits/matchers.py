@@ -9,7 +9,6 @@ from __future__ import annotations
 import abc
 import bisect
 import copy
-import enum
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -38,12 +37,6 @@ class Unmet(NamedTuple):
     advice: str = ""
 
 
-class Outcome(enum.Enum):
-    PENDING = enum.auto()
-    MET = enum.auto()
-    FAILED = enum.auto()
-
-
 class Matcher(abc.ABC):
     """Is told of each change to the selected objects, and decides how the wait ends."""
 
@@ -59,20 +52,13 @@ class Matcher(abc.ABC):
         self.objects: dict[str, Resource] = {}
         self.deleted: dict[str, Identity] = {}
         """By key, objects that the wait saw and that then left the selection. Their names may be back."""
-        self.outcome = Outcome.PENDING
+        self.is_over = self.has_failed = False
+        """Its outcome: pending until it is over, and then met unless it has failed."""
         self.why_failed: list[str] = []
         """Empty where the unmet objects say why."""
         self.has_seen_any = False
         self.has_verdict = False
         """Whether it has judged a complete state, and nothing has changed since."""
-
-    @property
-    def is_over(self) -> bool:
-        return self.outcome is not Outcome.PENDING
-
-    @property
-    def has_failed(self) -> bool:
-        return self.outcome is Outcome.FAILED
 
     @property
     def requirement(self) -> str:
@@ -99,10 +85,10 @@ class Matcher(abc.ABC):
         self.has_verdict = is_complete
 
     def succeed(self) -> None:
-        self.outcome = Outcome.FAILED if self.has_failed else Outcome.MET
+        self.is_over = True
 
     def fail(self, *why: str) -> None:
-        self.outcome, self.why_failed = Outcome.FAILED, [*self.why_failed, *why]
+        self.has_failed, self.is_over, self.why_failed = True, True, [*self.why_failed, *why]
 
     def frozen(self) -> Self:
         """A copy that no later change reaches, for a report that another thread may be making."""
@@ -225,11 +211,8 @@ class WholeList(Matcher):
         super().update(key, resource)
 
     def in_order(self) -> list[Resource]:
-        return (
-            self._items.copy()
-            if self._declared is Resource
-            else [*map(self._declared._typed_view, self._items)]
-        )
+        declared = self._declared
+        return self._items.copy() if declared is Resource else [*map(declared._typed_view, self._items)]
 
     def is_met(self) -> bool:
         verdict = verdict_of(self._predicate, self.in_order())

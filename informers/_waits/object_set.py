@@ -23,7 +23,6 @@ from informers._base.errors import (
 )
 from informers._base.text import printable
 from informers._cache.link import Link, Signal
-from informers._cache.registry import Registry
 from informers._cache.shared_informer import Use
 from informers._client.kinds import Kind
 from informers._client.resolver import lacks_its_crd
@@ -35,7 +34,8 @@ from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
 from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.selection import Selection
-from informers._waits.blocking import ProgressCallback, block, check_on_progress
+from informers._waits.blocking import block
+from informers._waits.call import Call
 from informers._waits.criteria import Criteria
 from informers._waits.every_item import EveryItem
 from informers._waits.matchers import Matcher, NothingLeft
@@ -64,15 +64,11 @@ class _Target(NamedTuple):
 class ObjectSetWait:
     """The factory's waits, which start informers just for the call."""
 
-    registry: Registry
+    call: Call
     objects: ObjectsLike
     namespace: str | None
-    deadline: Deadline
-    fresh: bool
-    on_progress: ProgressCallback | None
 
     def until(self, wake: Wake, criteria: Criteria) -> Pausing[list[Resource]]:
-        check_on_progress(self.on_progress)
         named = references(self.objects)
         if Needs.MANIFEST in criteria.needs and all(each.content is None for each in named):
             raise ConfigError(NO_MANIFEST)
@@ -82,13 +78,14 @@ class ObjectSetWait:
         contents = {
             key: each.content for key, each in zip(keys, named, strict=True) if each.content is not None
         }
-        manifest_of = functools.cache(lambda key: wire_form(contents[key]) if key in contents else None)
-        matcher = EveryItem(criteria, self.registry.schemas, wake, named=total, manifest_of=manifest_of)
+        matcher = EveryItem(criteria, self.call.registry.schemas, wake, total)
+        matcher.manifest_of = functools.cache(
+            lambda key: wire_form(contents[key]) if key in contents else None
+        )
         yield from self._block(wake, targets, matcher)
         return [matcher.objects[key] for key in keys if matcher.passes(key)]
 
     def until_gone(self, wake: Wake) -> Pausing[None]:
-        check_on_progress(self.on_progress)
         named = references(self.objects)
         for pause in (*_PAUSES_AFTER_404, None):
             try:
@@ -99,13 +96,13 @@ class ObjectSetWait:
             except ApiError as error:
                 if error.status != 404 or pause is None:
                     raise
-            resumes = Deadline(min(pause, self.deadline.remaining))
+            resumes = Deadline(min(pause, self.call.deadline.remaining))
             while not resumes.passed:
                 yield resumes.remaining
-            self.registry.resolver.forget()
+            self.call.registry.resolver.forget()
 
     def _targets(self, named: list[Reference], *, may_be_gone: bool) -> Pausing[list[_Target]]:
-        targets, gone, namespace = [], set(), self.namespace or self.registry.default_namespace
+        targets, gone, namespace = [], set(), self.namespace or self.call.registry.default_namespace
         for reference in (reference for reference in named if reference.resource not in gone):
             try:
                 kind = yield from self._resolve(reference, awaits_crd=reference.is_exact and not may_be_gone)
@@ -116,16 +113,16 @@ class ObjectSetWait:
                 gone.add(reference.resource)
             else:
                 place = (reference.namespace or namespace) if kind.type.namespaced else None
-                key = key_prefix(self.registry.scope_of(kind)) + key_of(place, reference.name)
+                key = key_prefix(self.call.registry.scope_of(kind)) + key_of(place, reference.name)
                 targets.append(_Target(kind, place, reference.name, key))
         return targets
 
     def _resolve(self, reference: Reference, *, awaits_crd: bool) -> Pausing[Kind]:
         """A manifest may still be on its way to the server, its CRDs included."""
         is_unknown = False
-        while not (is_unknown and self.deadline.passed):
+        while not (is_unknown and self.call.deadline.passed):
             try:
-                return self.registry.resolver.resolve(reference.resource, self.deadline)
+                return self.call.registry.resolver.resolve(reference.resource, self.call.deadline)
             except UnknownResourceError as error:
                 if not (awaits_crd and lacks_its_crd(error)):
                     raise
@@ -136,33 +133,30 @@ class ObjectSetWait:
                     raise
         kind = printable(getattr(reference.resource, "__name__", str(reference.resource)))
         raise WaitTimeoutError(
-            f"Timed out after {self.deadline.timeout:g} s: the server does not serve {kind}. "
+            f"Timed out after {self.call.deadline.timeout:g} s: the server does not serve {kind}. "
             "Is its CRD installed?"
         )
 
     def _block(self, wake: Wake, targets: list[_Target], matcher: Matcher) -> Pausing[None]:
-        registry, groups = self.registry, defaultdict[tuple[Kind, str | None], list[str]](list)
+        registry, groups = self.call.registry, defaultdict[tuple[Kind, str | None], list[str]](list)
         for target in {target.key: target for target in targets}.values():
             groups[target.kind, target.namespace].append(target.name)
-        wait = Wait(registry, registry.runtime.token, wake, matcher, self.deadline, fresh=self.fresh)
-        with contextlib.closing(wait):
+        with contextlib.closing(Wait(self.call, wake, matcher, None)) as wait:
             wait.observers.append(functools.partial(_replace_forbidden, wait))
             for (kind, namespace), names in groups.items():
                 if len(names) > _WATCHED_BY_NAME:
-                    wait.add(
-                        registry.key_for(kind, namespace),
-                        Selection(names=frozenset(names)),
-                        names,
-                        Use.ATTEMPT,
-                    )
+                    shared = Selection(names=frozenset(names))
+                    wait.add(registry.key_for(kind, namespace), shared, names, Use.ATTEMPT)
                 else:
                     _add_by_name(wait, kind, namespace, names)
             wait.subscription.started()
-            yield from block(wake, wait, self.on_progress)
+            yield from block(wake, wait)
 
 
 def _add_by_name(wait: Wait, kind: Kind, namespace: str | None, names: Sequence[str]) -> list[Link]:
-    keys = {name: wait.registry.key_for(kind, namespace, None, {"metadata.name": name}) for name in names}
+    keys = {
+        name: wait.call.registry.key_for(kind, namespace, None, {"metadata.name": name}) for name in names
+    }
     return [wait.add(key, Selection(names=frozenset([name])), [name]) for name, key in keys.items()]
 
 

@@ -97,5 +97,5 @@ class PodCheck:
         for kind in [_PODS, _REPLICA_SETS] if status.kind_of(workload) in THROUGH_REPLICA_SETS else [_PODS]:
             if labels not in self._followed[kind, namespace]:
                 self._followed[kind, namespace].add(labels)
-                key = self._wait.registry.key_for(kind, namespace, str(labels) or None)
+                key = self._wait.call.registry.key_for(kind, namespace, str(labels) or None)
                 self._kinds[self._wait.subscription.add(key, EVERYTHING)] = kind

@@ -47,26 +47,14 @@ class Summary(NamedTuple):
 
 
 def summary_of(wait: Wait) -> Summary:
-    links, unready = wait.links.copy(), wait.unready.copy()
-    delays = {link: _delay_of(link) for link in unready}
-    if wait.matcher.has_failed:  # it fails on a snapshot, before it has taken the READY after that
-        delays = {link: delay for link, delay in delays.items() if link is not wait.last_link}
-    parts = [
-        Part(link.informer, names, delays.get(link))
-        for link, names in links.items()
-        if link is not wait.subscription.namespaces
-    ]
-    return Summary(
-        wait.subject,
-        wait.scope,
-        wait.selection,
-        wait.matcher.frozen(),
-        parts,
-        min(delays.values(), default=len(DELAYS) - 1),
-        frozenset(wait.unchecked.copy()),
-        wait.backlog if wait.is_armed else 0,
-        next(filter(None, (link.trouble for link in links)), None),
-    )
+    links, matcher, namespaces = wait.links.copy(), wait.matcher.frozen(), wait.subscription.namespaces
+    # A matcher fails on a snapshot, before the wait has taken the READY that follows it.
+    delays = {link: _delay_of(link) for link in wait.unready - {matcher.has_failed and wait.last_link}}
+    parts = [Part(link.informer, links[link], delays.get(link)) for link in links if link is not namespaces]
+    about = wait.subject, wait.key.scope if wait.key else None, wait.selection
+    delay, backlog = min(delays.values(), default=len(DELAYS) - 1), wait.backlog if wait.is_armed else 0
+    error = next(filter(None, (link.trouble for link in links)), None)
+    return Summary(*about, matcher, parts, delay, frozenset(wait.unchecked.copy()), backlog, error)
 
 
 def _delay_of(link: Link) -> int:

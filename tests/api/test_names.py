@@ -6,12 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from prometheus_client import CollectorRegistry
 
 import informers
 import pytest_informers
-from informers._api.options import InformerOptions, ListOptions
 from informers._cli import arguments
 from informers.metrics import InformerCollector, WorkQueueCollector
 from informers.testing import FakeCluster
@@ -50,20 +48,9 @@ def test_the_public_names_and_signatures_are_the_pinned_ones(monkeypatch):
     assert found == Path(__file__).with_name("signatures.txt").read_text().splitlines()
 
 
-def test_the_overloads_take_the_same_options_as_the_methods():
-    for face in (informers.InformerFactory, informers.AsyncInformerFactory):
-        for method, options in ((face.informer, InformerOptions), (face.list_once, ListOptions)):
-            declared = {name: hint.__forward_arg__ for name, hint in options.__annotations__.items()}
-            assert {"resource", "return"} == {
-                name for name, _ in method.__annotations__.items() ^ declared.items()
-            }
-
-
-@pytest.mark.parametrize("twin", aio_classes.TWINS, ids=lambda twin: twin.name)
-def test_the_aio_classes_are_up_to_date(twin):
-    assert aio_classes.path_for(twin).read_text() == aio_classes.module_for(twin), (
-        "Run: python -m tools.aio_classes"
-    )
+def test_the_generated_parts_of_the_api_are_up_to_date():
+    for path, text in aio_classes.generated().items():
+        assert path.read_text() == text, "Run: python -m tools.aio_classes"
 
 
 def test_every_public_module_is_covered():

@@ -6,7 +6,6 @@ import pickle
 import pytest
 
 from informers import ConfigError, CursorExpiredError, InformerFactory, NotSyncedError, Shard
-from informers._cache import history
 from informers.kinds import ConfigMap
 from tests.support.cluster import Cluster
 from tests.support.observe import Recorder, eventually, in_background, lines, on_a_loop, record, subscriptions
@@ -176,13 +175,10 @@ def test_a_shared_cache_that_is_behind_the_cursor_and_relists_hides_no_delete(cl
     assert events.until("z") == ["DELETED known"]
 
 
-def test_a_history_watch_that_never_answers_is_not_taken_for_an_empty_one(
-    cluster, maps, proxy, timings, monkeypatch
-):
+def test_a_history_watch_that_never_answers_is_not_taken_for_an_empty_one(cluster, maps, proxy, timings):
     cursor, seen = synced_cursor(maps), []
     cluster.create("job"), cluster.delete("job")
     eventually(lambda: maps.status.events == 2)
-    monkeypatch.setattr(history, "_SHORT_WATCH", 1)
     timings.silent_watch = 0.01
     proxy.on("watch", lambda exchange: (exchange.start(), exchange.hang()))
     proxy.on("watch", lambda exchange: (seen.append("asked again"), exchange.forward(hold_headers=True)))
@@ -296,9 +292,9 @@ async def test_on_an_event_loop(cluster, maps):
 
 
 def test_a_handler_that_has_caught_up_without_bookmarks_outlives_its_history(
-    cluster, maps, proxy, monkeypatch, quick_retries
+    cluster, maps, proxy, quick_retries
 ):
-    monkeypatch.setattr(history, "_SHORT_WATCH", 1)  # too short for a bookmark, of which Events have none
+    proxy.always("watch", lambda it: it.forward(it.target.replace("allowWatchBookmarks", "asForEvents")))
     cursor = synced_cursor(maps)
     cluster.create_pod("moves-the-version-on")
     with proxy.events_lost():

@@ -39,7 +39,7 @@ def parse(text):
     return position, {f"shop/{each[0]}": versioned(each[0], each[1:]) for each in objects.split()}
 
 
-def read_of(text, matches_fields=None):
+def read_of(text, matches_fields=lambda _: True):
     position, objects = parse(text)
     return Comparison(position, [each._identity for each in objects.values()], EVERYTHING, matches_fields)
 
