@@ -19,6 +19,8 @@ CLOSING_TIME = 0.5
 _BLOCKED_AFTER = 0.01
 # A thread with nothing to do for this long ends.
 _LINGER = 5.0
+# This is shorter than the 5 ms after which Python itself would take the GIL away.
+_TURN = 0.003
 
 
 def daemon(target: Callable[[], object], name: str) -> threading.Thread:
@@ -249,3 +251,25 @@ class Serial:
                 self._is_scheduled = again = self._is_wanted
             if again:  # from the back of the queue, so that it cannot keep a worker to itself
                 self._pool.submit(self._run)
+
+
+class Turn:
+    """Lets threads that all have much to compute run one after another, each sleeping until its time.
+
+    Python gives the GIL to a waiting thread at random, so among 20 busy ones another could wait for a second.
+    Only time on the CPU is booked, so a thread that blocks holds nobody up.
+    """
+
+    _booked_until, _booked_by = 0.0, 0
+
+    def __init__(self) -> None:
+        self._ends, self._cpu_time = 0.0, time.thread_time()
+
+    def give_way(self) -> None:
+        if (now := time.monotonic()) >= self._ends:
+            used, self._cpu_time = time.thread_time() - self._cpu_time, time.thread_time()
+            start = now if Turn._booked_by == id(self) else max(now, Turn._booked_until)
+            # Some slack is booked too, or small delays would add up until all are awake at once again.
+            Turn._booked_until, Turn._booked_by = start + 1.25 * min(used, 4 * _TURN), id(self)
+            time.sleep(start - now)
+            self._ends = time.monotonic() + _TURN

@@ -294,14 +294,17 @@ async def test_on_an_event_loop(cluster, maps):
 def test_a_handler_that_has_caught_up_without_bookmarks_outlives_its_history(
     cluster, maps, proxy, quick_retries
 ):
-    proxy.always("watch", lambda it: it.forward(it.target.replace("allowWatchBookmarks", "asForEvents")))
     cursor = synced_cursor(maps)
     cluster.create_pod("moves-the-version-on")
     with proxy.events_lost():
         pass
     eventually(lambda: maps.status.lists == 2)
+    plain = proxy.always(
+        "watch", lambda it: it.forward(it.target.replace("allowWatchBookmarks", "noBookmarks"))
+    )
     registration = maps.add_handler(on_event=(events := Recorder()), since=cursor)
     registration.wait_for_sync()
+    plain.remove()
     expired = {"type": "ERROR", "object": status_body(410, "Expired")}
     rule = proxy.always("watch", lambda exchange: exchange.stream(expired))
     for watch in proxy.seen("watch"):

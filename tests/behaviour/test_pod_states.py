@@ -26,8 +26,8 @@ def job(cluster):
     return cluster.call("POST", cluster.path("jobs", api="/apis/batch/v1"), JOB)
 
 
-def create_pod(cluster, name, owner):
-    reference = {"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": owner, "controller": True}
+def create_pod(cluster, name, owner, job="job"):
+    reference = {"apiVersion": "batch/v1", "kind": "Job", "name": job, "uid": owner, "controller": True}
     metadata = {"name": name, "labels": {"app": "job"}, "ownerReferences": [reference]}
     cluster.call(
         "POST", cluster.path("pods"), {"metadata": metadata, "spec": JOB["spec"]["template"]["spec"]}
@@ -79,9 +79,10 @@ def test_an_event_costs_the_same_at_ten_times_the_pods(cluster, factory, job):
         return marks[2] - marks[1]
 
     create_pod(cluster, "own", job["metadata"]["uid"])
-    costs = []
+    other = JOB | {"metadata": {"name": "other"}}
+    costs, other = [], cluster.call("POST", cluster.path("jobs", api="/apis/batch/v1"), other)
     for numbers in (range(20), range(20, 200)):
         for number in numbers:
-            create_pod(cluster, f"another-{number}", "another-job")
+            create_pod(cluster, f"another-{number}", other["metadata"]["uid"], "other")
         costs.append(calls_between_two_events())
     assert costs[1] < 1.5 * costs[0]
