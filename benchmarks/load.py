@@ -5,6 +5,8 @@ the rest from a real server with 20,000 ConfigMaps.
 """
 
 import contextlib
+import functools
+import gc
 import json
 import resource
 import subprocess
@@ -33,6 +35,18 @@ def in_threads(functions, gap=lambda number: 0):
     with ThreadPoolExecutor(len(functions)) as pool:
         futures = [(time.sleep(gap(number)), pool.submit(each))[1] for number, each in enumerate(functions)]
     return [future.result() for future in futures]
+
+
+def together(functions):
+    """As `in_threads`, but none begins before all have their threads."""
+    barrier = threading.Barrier(len(functions))
+    return in_threads([lambda each=each: (barrier.wait(), each()) for each in functions])
+
+
+def seconds_of(work):
+    began = time.monotonic()
+    work()
+    return time.monotonic() - began
 
 
 def timed_wait(maps, name, timeout):
@@ -85,6 +99,37 @@ def timeouts(factory):
     return {"longest s": max(in_threads([timed_wait(maps, f"large/absent-{n}", 2) for n in range(200)]))}
 
 
+def catching_up(factory):
+    maps = synced(factory, namespace="big")
+    one = min(cpu_of(maps.catch_up) for _ in range(3))
+    many = cpu_of(lambda: together([maps.catch_up] * 200))
+    return {"one call CPU s": one, "200 calls CPU s": many, "ratio": many / one}
+
+
+def selectors(factory):
+    maps, began = synced(factory, namespace="big"), time.monotonic()
+    together([functools.partial(maps.wait_until, exists, label_selector=f"n={n}") for n in range(1000)])
+    return {"1,000 waits s": time.monotonic() - began}
+
+
+def busy_kind(factory):
+    maps, stop = synced(factory), threading.Event()
+    quiet = min(seconds_of(maps.catch_up) for _ in range(3))
+
+    def write():
+        direct = Direct(sys.argv[3])
+        while not stop.wait(0.05):
+            body = {"metadata": {"generateName": "busy-"}}
+            direct.send("POST", "/api/v1/namespaces/default/configmaps", body)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(write)
+        time.sleep(1)
+        times = sorted(seconds_of(maps.catch_up) for _ in range(21))
+        stop.set()
+    return {"catch_up on a quiet kind s": quiet, "with 20 writes a second, median s": times[10]}
+
+
 def namespaces(factory):
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
     process, began = psutil.Process(), time.monotonic()
@@ -131,21 +176,27 @@ def close_in_relist(factory):
     return {"close s": elapsed, "callbacks after it": len(late)}
 
 
+def full_collections():
+    return gc.get_stats()[2]["collections"]
+
+
 def stall_with(handlers):
     def measure(factory):
-        finished, in_call, in_all = [], 0, 0
+        finished, in_call, in_all, without_gc = [], 0, 0, 0
         maps = relist_with(
             factory, handlers, lambda old, new: new.metadata.name == "m49999" and finished.append(1)
         )
         while maps.status.watches < 2 or len(finished) < handlers:
             for _ in range(20):
-                began = time.monotonic()
+                collections, began = full_collections(), time.monotonic()
                 time.sleep(0.001)
                 called = time.monotonic()
                 maps.get("m00000")
                 ended = time.monotonic()
                 in_call, in_all = max(in_call, ended - called), max(in_all, ended - began)
-        return {"longest get ms": 1000 * in_call, "with the wait for the GIL ms": 1000 * in_all}
+                without_gc = max(without_gc, (ended - began) * (collections == full_collections()))
+        times = {"longest get": in_call, "with the wait for the GIL": in_all, "but for full GCs": without_gc}
+        return {f"{name} ms": 1000 * longest for name, longest in times.items()}
 
     return measure
 
@@ -164,6 +215,9 @@ MEASURES = {
     "burst_of_futures": (burst_of_futures, None),
     "set_wait": (set_wait, None),
     "timeouts": (timeouts, None),
+    "catching_up": (catching_up, 10_000),
+    "selectors": (selectors, 10_000),
+    "busy_kind": (busy_kind, None),
     "namespaces": (namespaces, None),
     "idle_handlers": (idle_handlers, None),
     "close_in_relist": (close_in_relist, 20_000),
@@ -190,6 +244,9 @@ def run(name, kubeconfig, synthetic=None):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         for message in map(json.loads, process.stdout):
             figures = getattr(synthetic, message)() if isinstance(message, str) else message
+    if name == "selectors":
+        reads = [each.query for each in synthetic.proxy.seen("fresh")]
+        figures["lists of everything"] = sum(not {"labelSelector", "continue"} & {*query} for query in reads)
     print(
         f"{name}:",
         ", ".join(f"{label} {value:.3g}" for label, value in (figures or {}).items()) or "failed",
