@@ -1,1 +1,1 @@
-"""The `.aio` classes, which `python -m tools.aio_classes` writes from the plain ones."""
+"""The `.aio` classes, which `python -m tools.aio_classes` writes, and the `calls` that they make."""

@@ -1,1 +1,1 @@
-"""The public classes. Each checks its caller's arguments, and hands the work to another folder."""
+"""The classes that users start from. Each checks arguments, and hands the work to another folder."""

@@ -6,7 +6,7 @@ import contextlib
 import re
 import traceback
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from informers._base.text import on_cluster, printable
 
@@ -196,3 +196,8 @@ def tracebacks_to_notes(error: BaseException) -> None:
                     "".join(["It was raised at:\n", *traceback.format_tb(each.__traceback__)]).rstrip()
                 )
             each.with_traceback(None)
+
+
+def throw(error: BaseException) -> NoReturn:
+    """`raise`, for where a function is wanted."""
+    raise error

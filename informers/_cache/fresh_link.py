@@ -19,7 +19,7 @@ class FreshLink(Link):
     """The position of its read, until it has sent a batch from after that."""
 
     def _start(self) -> None:
-        self._history: list[Batch] = []
+        self._held_back: list[Batch] = []
         self._request(None, self._on_fresh)
 
     def confirm(self, marker: Marker, *, by_watch: bool) -> None:
@@ -29,12 +29,12 @@ class FreshLink(Link):
     def deliver(self, batch: Batch) -> None:
         if self.has_snapshot:
             self._pass_on(batch)
-            self._announce(is_ready=not self._history)
+            self._announce(is_ready=not self._held_back)
 
     def leave(self) -> None:
-        if self._history:  # the sink has not seen it, so the deletes alone would not fit what it has
-            self._history.append(self._state(Cause.LEFT))
-            self._send_history()
+        if self._held_back:  # the sink has not seen it, so the deletes alone would not fit what it has
+            self._held_back.append(self._state(Cause.LEFT))
+            self._send_held_back()
             self.has_snapshot = False
         super().leave()
 
@@ -59,10 +59,11 @@ class FreshLink(Link):
 
     def _on_fresh(self, fresh: Fresh) -> None:
         self._read_at, state = fresh.read_at, fresh.state
-        later = [batch for batch in fresh.later if batch.concerns(self.selection)]
+        # A list concerns every selection, as it may hide changes that have left no trace.
+        later = [each for each in fresh.later if each.cause is not Cause.WATCH or each.select(self.selection)]
         if self.has_snapshot:
-            self._history = [batch for batch in self._history if batch.number <= state.number]
-            self._send_history()
+            self._held_back = [batch for batch in self._held_back if batch.number <= state.number]
+            self._send_held_back()
         else:
             objects = self.informer.store.candidates(self.selection)
             if undone := {change.key: change.old for change in _net_changes(later, self.selection)}:
@@ -73,31 +74,29 @@ class FreshLink(Link):
         for batch in later:
             self._pass_on(batch)
         # READY comes after those, as other links may already have sent states that are newer.
-        self._announce(is_ready=not self._history)
+        self._announce(is_ready=not self._held_back)
 
     def _pass_on(self, batch: Batch) -> None:
         if (read_at := self._read_at) is None:
             self.sink(self, batch)
             return
-        self._history.append(batch)
+        self._held_back.append(batch)
         if batch.position.epoch == read_at.epoch and not batch.position.is_before(read_at):
             self._read_at = None
-            self._send_history()
-        elif len(self._history) == 1:
+            self._send_held_back()
+        elif len(self._held_back) == 1:
             # The position may never come, as after a restore. Another read will settle it either way.
             self._request(None, self._on_fresh)
 
-    def _send_history(self) -> None:
+    def _send_held_back(self) -> None:
         """Send what was held back as one batch, so that the sink sees none of the states in between."""
-        history, self._history = self._history, []
+        held, self._held_back = self._held_back, []
         self.informer.freshness.withdraw(self.requests[None])
-        if history:
-            cause = Cause.WATCH if all(batch.cause is Cause.WATCH for batch in history) else Cause.RELIST
-            # One alone may be a large relist, which is not to be gone through under the lock.
-            several = history[1:] and Batch(
-                history[-1].position, cause, _net_changes(history, self.selection)
-            )
-            self.sink(self, several or history[0])
+        if len(held) == 1:  # it may be a large relist, which is not to be gone through under the lock
+            self.sink(self, held[0])
+        elif held:
+            cause = Cause.WATCH if all(batch.cause is Cause.WATCH for batch in held) else Cause.RELIST
+            self.sink(self, Batch(held[-1].position, cause, _net_changes(held, self.selection)))
 
 
 def _net_changes(batches: Sequence[Batch], selection: Selection) -> list[Change]:

@@ -116,7 +116,7 @@ class BuiltInIndexes:
 
 
 class UserIndex:
-    """An index by a user's function. It is kept up until its handle's token is cancelled."""
+    """An index by a user's function. It is kept up until its informer's token is cancelled."""
 
     def __init__(self, function: Callable[[Resource], Any], report: Report, token: CancelToken) -> None:
         self.token, self._function, self._report, self._index = token, function, report, Index()

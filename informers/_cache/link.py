@@ -4,8 +4,8 @@ A link calls its sink with these messages, always under the factory lock:
 
     JOINED   a snapshot   READY   batch, batch, ...   a batch of deletes   LEFT
 
-FAILED may come at any point, and says that an error is set. A `FreshLink` may also send STALE, when it has to
-hold batches back, and then READY again.
+FAILED may come at any point, and says that an error is set. STALE takes READY back until it is sent again,
+while batches are held back or namespaces are changing. A `Marker` comes where `confirm` was asked for one.
 """
 
 from __future__ import annotations
@@ -76,10 +76,15 @@ class Link:
         """The latest error of any kind that keeps it from being up to date."""
         return self.informer.status.error or self.read_error
 
+    @property
+    def is_lagging(self) -> bool:
+        """Whether the server is known to have changes that the watch has not delivered."""
+        return any(request.is_lagging for request in tuple(self.requests.values()))
+
     def open(self) -> None:
         self.informer.router.add(self)
         self.informer.retry_first_list()
-        self.informer.freshness.count_waits(self.use in _AWAITING)
+        self.informer.freshness.count_waits(1 if self.use in _AWAITING else 0)
         self.sink(self, Signal.JOINED)
         self._start()
 
@@ -87,7 +92,7 @@ class Link:
         """It forgets its sink, so that no reference cycle keeps the cache alive."""
         self.sink = ignore
         self.informer.router.discard(self)
-        self.informer.freshness.count_waits(-(self.use in _AWAITING))
+        self.informer.freshness.count_waits(-1 if self.use in _AWAITING else 0)
         while self.requests:
             self.informer.freshness.withdraw(self.requests.popitem()[1])
 

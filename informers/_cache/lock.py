@@ -15,7 +15,7 @@ A thread takes locks in this order, and never one from further up while it holds
 Every other lock belongs to one object, such as a listener, the reflector or a cancel token. Its holder does
 not take the factory lock, with one exception: `Lookups` holds its own while it subscribes or adds an index.
 
-No user code runs under the factory lock, and nothing slow does. A sink appends and wakes. Whatever starts a
+No user code runs under the factory lock, and nothing slow does. A sink never blocks. Whatever starts a
 thread, closes a socket or decodes objects is put off with `after`, and done by the same thread once it has
 let go. Closing marks a cancel token before it takes any lock, so nothing new starts while it waits for one.
 """
@@ -38,7 +38,7 @@ class FactoryLock:
 
     def __init__(self) -> None:
         self.mutex = threading.RLock()
-        """For the path of an event, where `held` costs too much. Call `catch_up` after releasing it."""
+        """For the path of an event, where `held` costs too much. Call `run_put_off` after releasing it."""
         self._put_off = _PutOff()
 
     @contextlib.contextmanager
@@ -47,13 +47,13 @@ class FactoryLock:
             with self.mutex:
                 yield
         finally:
-            self.catch_up()
+            self.run_put_off()
 
     def after(self, task: Callable[[], object]) -> None:
         """Called under the lock. The task must not raise, as its thread may be doing somebody else's work."""
         self._put_off.tasks.append(task)
 
-    def catch_up(self) -> None:
+    def run_put_off(self) -> None:
         """Do what this thread has put off, unless it still holds the lock further up its stack."""
         tasks = self._put_off.tasks
         if tasks and not self.mutex._is_owned():  # type: ignore[attr-defined]

@@ -75,7 +75,8 @@ class Lookups:
                 registry.inherited.pop(self, None)
                 # With fixed namespaces nothing leads back here, so dropping the informer frees its indexes.
                 sink = ignore if self.scope.namespace_selector is None else self._on_membership
-                subscription = Subscription(registry, registry.runtime.token, sink, Use.LOOKUP, False)
+                root = registry.runtime.token
+                subscription = Subscription(registry, root, sink, Use.LOOKUP, wants_objects=False)
                 subscription.token.on_cancel(self._indexes.clear)
                 subscription.follow(self.key, EVERYTHING)
                 self._subscription = subscription
@@ -105,9 +106,8 @@ class Lookups:
             # Before the list of Namespaces has come, their link is the only one.
             return self.informers_in(namespace) if namespace and subscription.members else awaited
 
-        if not subscription.is_synced or (
-            namespace and not all(each.store.position for each in self.informers_in(namespace))
-        ):
+        member = subscription.members.get(namespace or "")
+        if not subscription.is_synced or (member and not member.has_snapshot):
             deadline = deadline or subscription.registry.runtime.deadline(self.key.config.sync_timeout)
             yield from health.wait_for_sync(wake, subscription.registry, needed, subscription.token, deadline)
             self._open()
@@ -121,7 +121,12 @@ class Lookups:
 
     def get(self, wake: Wake, name: str, namespace: str | None) -> Pausing[Resource | None]:
         name, namespace = self.scope.locate(name, namespace)
-        holders = yield from self.select(wake, Selection(name, namespace))
+        yield from self.synced(wake, namespace)
+        stores = [informer.store for informer in self.informers_in(namespace)]
+        if namespace or not self.scope.namespaced:
+            found = stores[0].get(key_of(namespace, name)) if stores else None
+            return self._gather([[found]])[0]
+        holders = self._gather([store.select(Selection(name)) for store in stores])
         if len(holders) > 1:
             raise ambiguous_name(name, holders)
         return holders[0] if holders else None
@@ -174,7 +179,7 @@ class Lookups:
             return indexes
         if name not in self._index_functions:
             known = map(str, self._index_functions)
-            advice = did_you_mean(str(name), known) or " Call add_index on the same handle first."
+            advice = did_you_mean(str(name), known) or " Call add_index on the same informer first."
             raise ConfigError(f"This informer has no index named {quoted(name)}.{advice}")
         with self._lock:
             built, informers = dict(self._indexes.get(name, {})), subscription.informers
@@ -187,8 +192,8 @@ class Lookups:
             return indexes
 
     def _on_membership(self, link: Link, message: Message) -> None:
-        """Update the indexes on the pool, so that no lookup on an event loop has to."""
-        if link.selection is EVERYTHING and self._index_functions:  # that is the link to the Namespaces
+        """After news of the Namespaces, update the indexes on the pool, and so on no event loop."""
+        if not link.is_member and self._index_functions:
             self.registry.runtime.pool.submit(self._update_indexes)
 
     def _update_indexes(self) -> None:

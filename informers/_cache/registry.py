@@ -147,14 +147,12 @@ class Registry:
             informer.status.joined_at = self.runtime.clock.now() if is_late else None
             self._informers[key] = informer
             self.lock.after(informer.start)
-        informer.users[use] += 1
-        informer.status.reports_forbidden = informer.users.total() > informer.users[Use.ATTEMPT]
+        informer.count_user(use, +1)
         return informer
 
     def release(self, informer: SharedInformer, use: Use) -> SharedInformer | None:
         """Called under the lock. After its last user it is returned, for the caller to cancel its token."""
-        informer.users[use] -= 1
-        if informer.users.total():
+        if informer.count_user(use, -1):
             return None
         self._informers.pop(informer.key, None)
         informer.token.mark()

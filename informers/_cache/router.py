@@ -38,8 +38,7 @@ class Router:
             self._by_name.pop(link.selection.name, None)
 
     def all(self) -> list[Receiver]:
-        with self._lock.held():
-            return [link for group in self._by_name.values() for link in group]
+        return [link for group in self._by_name.values() for link in group]
 
     def publish(self, batch: Batch) -> None:
         """The work grows with the number of links, but not with the size of the batch."""

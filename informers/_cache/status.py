@@ -80,7 +80,7 @@ class MissedChanges(TransportError):
 
 @dataclass(eq=False)
 class StatusRecorder:
-    """Counts what happens to one shared informer, and reports its errors. The reflector's thread writes."""
+    """Counts what happens to one shared informer or election, and reports its errors and its callbacks'."""
 
     subject: str
     _runtime: Runtime

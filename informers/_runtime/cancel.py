@@ -20,11 +20,7 @@ class Cancelled(BaseException):
 
 
 class CancelToken:
-    """Says whether some work should stop, like a Go context. Cancelling a token cancels its children.
-
-    A factory has the root. Below it are those of shared informers, with one for each request, and those of
-    handles, with one for each handler.
-    """
+    """Says whether some work should stop, like a Go context. Cancelling a token cancels its children."""
 
     def __init__(self, parent: CancelToken | None = None) -> None:
         self._parent = parent

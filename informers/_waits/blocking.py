@@ -1,4 +1,7 @@
-"""Running a wait for a caller who blocks on it or awaits it, with reports on progress and at the end."""
+"""Running a wait for a caller who blocks on it or awaits it, with reports on progress and at the end.
+
+This is also where a wait gets the observers that its criteria ask for: a `Period` and a `PodCheck`.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import functools
 import math
 from collections.abc import Iterator
 
-from informers._base.errors import ConditionFailedError, is_for_the_caller
+from informers._base.errors import ConditionFailedError, is_for_the_caller, throw
 from informers._cache.link import Link
 from informers._cache.shared_informer import Use
 from informers._runtime.pausing import Pausing, Wake
@@ -49,9 +52,10 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
     with wait.call.token.calling(wake):
         while True:
             try:
-                wait.advance(runtime.deadline(None if is_one_check else min(_TIME_SLICE, limit.remaining)))
+                time_slice = None if is_one_check else min(_TIME_SLICE, limit.remaining)
+                wait.advance(runtime.deadline(time_slice))
             except StopIteration as error:  # a condition's own, which a generator cannot pass on
-                yield functools.partial(_raise, error)
+                yield functools.partial(throw, error)
             is_decided = matcher.has_verdict and not matcher.is_undecided
             is_checked = is_one_check and (is_decided or any(map(_cannot_be_read, tuple(wait.unready))))
             if matcher.is_over or is_checked or limit.passed:
@@ -66,7 +70,7 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
     report = report_on(summary)
     if period:
         period.amend(report, is_final=True)
-    wait.close()
+    wait.close()  # or its queue would grow while the requests below are made
     report.explain_rows(_ROWS_EXPLAINED if is_one_check else ROWS_SHOWN)
     time_left = runtime.deadline(runtime.timings.diagnostics)
     # One check should be quick, and so makes no requests for its report.
@@ -83,10 +87,6 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
 
 def _cannot_be_read(link: Link) -> bool:
     return bool(link.use is Use.WAIT and link.read_error and link.informer.store.position)
-
-
-def _raise(error: BaseException) -> None:
-    raise error
 
 
 def _progress_reports(wait: Wait, period: Period | None, started: float) -> Iterator[Progress | None]:

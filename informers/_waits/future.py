@@ -18,8 +18,7 @@ from informers._runtime.clock import Deadline
 from informers._runtime.forks import this_process
 from informers._runtime.runtime import Runtime
 from informers._runtime.threads import Serial
-from informers._waits.report import report_on
-from informers._waits.summary import summary_of
+from informers._waits.report import timeout_error
 from informers._waits.wait import Wait
 
 __tracebackhide__ = is_for_the_caller
@@ -61,7 +60,7 @@ class ConditionFuture(Future[list[R_co]]):
             self.exception(timeout)
         # A wait that is met is being settled just now.
         if (wait := self._wait) and not (self.done() or wait.matcher.is_over):
-            raise report_on(summary_of(wait)).timeout_error(Deadline(_in_seconds(timeout)))
+            raise timeout_error(wait, Deadline(_in_seconds(timeout)))
         return super().result()
 
     def exception(self, timeout: Duration | None = None) -> BaseException | None:
@@ -92,7 +91,7 @@ class ConditionFuture(Future[list[R_co]]):
                     self.result()
                     return
                 if deadline.passed:
-                    raise report_on(summary_of(wait)).timeout_error(deadline)
+                    raise timeout_error(wait, deadline)
                 yield deadline.remaining
 
     def _wake(self) -> None:

@@ -137,8 +137,8 @@ class Matcher(abc.ABC):
     def goal(self) -> str:
         """What the objects should be, as in "they are ready"."""
 
-    @abc.abstractmethod
-    def summary(self, subject: str) -> str: ...
+    def summary(self, subject: str) -> str:
+        return f"the {len(self.objects):,} {subject} are not {self.goal}."
 
 
 def naming(resource: Resource) -> str:
@@ -154,9 +154,6 @@ class Anything(Matcher):
 
     def is_met(self) -> bool:
         return True
-
-    def summary(self, subject: str) -> str:
-        return f"the {subject} are {self.goal}."
 
 
 class NothingLeft(Matcher):
@@ -218,6 +215,3 @@ class WholeList(Matcher):
         verdict = verdict_of(self._predicate, self.in_order())
         self.advice = verdict.advice
         return verdict is MET
-
-    def summary(self, subject: str) -> str:
-        return f"the {len(self.objects):,} {subject} are not {self.goal}."

@@ -81,12 +81,8 @@ class PodCheck:
         own, matcher = controller_uid(pod), self._matcher
         for uid in [own, controller_uid(self._replica_sets[own])] if own in self._replica_sets else [own]:
             key = self._keys_by_uid.get(uid, "")
-            workload = matcher.objects[key] if matcher.is_unmet(key) else None
-            if (
-                workload
-                and workload._identity.uid == uid
-                and is_waiting_for(workload, pod, self._replica_sets)
-            ):
+            is_unmet = matcher.is_unmet(key) and matcher.objects[key]._identity.uid == uid
+            if is_unmet and is_waiting_for(matcher.objects[key], pod, self._replica_sets):
                 matcher.fail_object(key, pod_failure(f"pod {pod._identity.name}", pod, str(self._condition)))
 
     def _follow_pods_of(self, workload: Resource) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,13 +14,14 @@ from informers._selectors.selection import Selection
 from informers._waits.matchers import Matcher
 from informers._waits.wait import Wait
 
-# Why objects have not been checked, from the first step that can be missing to the last.
-DELAYS = (
-    "the first list of {} has not arrived",
-    "the server has not confirmed that the cache of {} is up to date",
-    "the watch has not delivered changes to {} that the server already has",
-    "the condition was still being checked on {}",
-)
+
+class Delay(enum.Enum):
+    """Why objects have not been checked, from the first step that can be missing to the last."""
+
+    LIST = "the first list of {} has not arrived"
+    READ = "the server has not confirmed that the cache of {} is up to date"
+    WATCH = "the watch has not delivered changes to {} that the server already has"
+    CONDITION = "the condition was still being checked on {}"
 
 
 class Part(NamedTuple):
@@ -27,20 +29,22 @@ class Part(NamedTuple):
 
     informer: SharedInformer
     names: Sequence[str]
-    delay: int | None
-    """The number of the first step that it still lacks, or None once the matcher has its objects."""
+    delay: Delay | None
+    """None once the matcher has its objects."""
 
 
 class Summary(NamedTuple):
-    """See the attributes of `Wait`."""
+    """What a report needs to know of a `Wait`, whose attributes explain the fields of the same names."""
 
     subject: str
     scope: Scope | None
+    """That of its `Informer`, if it is on one."""
     selection: Selection | None
     matcher: Matcher
     parts: list[Part]
     """Those that bring objects, which leaves the Namespaces of a `namespace_selector` out."""
-    delay: int
+    delay: Delay
+    """The earliest of any link, which is why there is no verdict if the matcher has none."""
     unchecked: frozenset[str]
     backlog: int
     error: InformerError | None
@@ -49,15 +53,18 @@ class Summary(NamedTuple):
 def summary_of(wait: Wait) -> Summary:
     links, matcher, namespaces = wait.links.copy(), wait.matcher.frozen(), wait.subscription.namespaces
     # A matcher fails on a snapshot, before the wait has taken the READY that follows it.
-    delays = {link: _delay_of(link) for link in wait.unready - {matcher.has_failed and wait.last_link}}
+    checked = wait.last_link if matcher.has_failed else None
+    delays = {link: _delay_of(link) for link in wait.unready.copy() if link is not checked}
     parts = [Part(link.informer, links[link], delays.get(link)) for link in links if link is not namespaces]
     about = wait.subject, wait.key.scope if wait.key else None, wait.selection
-    delay, backlog = min(delays.values(), default=len(DELAYS) - 1), wait.backlog if wait.is_armed else 0
+    delay = next(each for each in Delay if each is Delay.CONDITION or each in delays.values())
     error = next(filter(None, (link.trouble for link in links)), None)
-    return Summary(*about, matcher, parts, delay, frozenset(wait.unchecked.copy()), backlog, error)
+    return Summary(
+        *about, matcher, parts, delay, frozenset(wait.unchecked.copy()), wait.backlog * wait.is_armed, error
+    )
 
 
-def _delay_of(link: Link) -> int:
-    is_answered = link.is_ready or ((request := link.requests.get(None)) and request.is_lagging)
-    steps = [link.informer.store.position, is_answered, link.is_ready, False]
-    return [bool(step) for step in steps].index(False)
+def _delay_of(link: Link) -> Delay:
+    if link.informer.store.position is None:
+        return Delay.LIST
+    return Delay.CONDITION if link.is_ready else Delay.WATCH if link.is_lagging else Delay.READ
