@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from informers._base.errors import InformerError
-from informers._cache.changes import Batch, Cause, Change, Position
-from informers._cache.link import Link, Marker, Signal
-from informers._cache.read import Fresh, Request
-from informers._selectors.fields import NO_FIELDS
-from informers._selectors.selection import EVERYTHING, Selection
+from informers._cache.changes import Batch, Cause, Change
+from informers._cache.link import Link
+from informers._cache.read import Fresh
+from informers._selectors.selection import Selection
 
 
 class FreshLink(Link):
     """Takes its snapshot when `Freshness` answers, and holds back what the watch then brings from before."""
 
-    _read_at: Position | None = None
-    """The position of its read, until it has sent a batch from after that."""
-
     def _start(self) -> None:
         self._held_back: list[Batch] = []
         self._request(None, self._on_fresh)
-
-    def confirm(self, marker: Marker, *, by_watch: bool) -> None:
-        since = self._read_at.resource_version if self._read_at else ""
-        self._request(marker, lambda _: self.sink(self, marker), since if by_watch else None)
 
     def deliver(self, batch: Batch) -> None:
         if self.has_snapshot:
@@ -38,29 +29,11 @@ class FreshLink(Link):
             self.has_snapshot = False
         super().leave()
 
-    def _request(
-        self, key: Marker | None, on_fresh: Callable[[Fresh], object], since: str | None = None
-    ) -> None:
-        # The server cannot select by UID or by several names, and reads some field selectors otherwise.
-        asked = self.asked_for
-        is_alike = self.informer.scope.field_matcher(asked.fields).agrees_with_server
-        to_read = Selection(
-            asked.name, asked.namespace, None, asked.labels, asked.fields if is_alike else NO_FIELDS
-        )
-        self.requests[key] = Request(
-            EVERYTHING if to_read == EVERYTHING else to_read, on_fresh, self._on_read, since
-        )
-        self.informer.freshness.request(self.requests[key])
-
-    def _on_read(self, error: InformerError | None) -> None:
-        self.read_error = error
-        if error:
-            self.sink(self, Signal.FAILED)
-
     def _on_fresh(self, fresh: Fresh) -> None:
-        self._read_at, state = fresh.read_at, fresh.state
-        # A list concerns every selection, as it may hide changes that have left no trace.
-        later = [each for each in fresh.later if each.cause is not Cause.WATCH or each.select(self.selection)]
+        first, second, state, later = self._read_at, fresh.read_at, fresh.state, fresh.later(self.selection)
+        # What came between two reads is no history, so the first one's position stays while it is valid.
+        is_valid = first and second and first.epoch == second.epoch and first.is_before(second)
+        self._read_at = first if is_valid else second
         if self.has_snapshot:
             self._held_back = [batch for batch in self._held_back if batch.number <= state.number]
             self._send_held_back()

@@ -16,10 +16,11 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from informers._base.errors import InformerError
-from informers._cache.changes import Batch, Cause
-from informers._cache.read import Request
+from informers._cache.changes import Batch, Cause, Position
+from informers._cache.read import Fresh, Request
 from informers._cache.shared_informer import SharedInformer, Use
-from informers._selectors.selection import NOTHING, Selection
+from informers._selectors.fields import NO_FIELDS
+from informers._selectors.selection import EVERYTHING, NOTHING, Selection
 
 _AWAITING = (Use.WAIT, Use.ATTEMPT)
 
@@ -58,6 +59,8 @@ class Link:
     error: InformerError | None = None
     """A permanent error of the informer's, for as long as it lasts."""
     read_error: InformerError | None = None
+    _read_at: Position | None = None
+    """For a `FreshLink`, the position of its read, until it has sent a batch from after that."""
 
     def __init__(self, informer: SharedInformer, selection: Selection, sink: Sink, use: Use) -> None:
         self.informer, self.sink, self.use = informer, sink, use
@@ -108,11 +111,12 @@ class Link:
             self.sink(self, self._state(cause))
 
     def confirm(self, marker: Marker, *, by_watch: bool) -> None:
-        """Send the marker after every change from before this call, as far as the link promises to know.
+        """Send the marker after every change that the server had before this call.
 
         With `by_watch` that includes objects which came and went, and of which no read would find a trace.
         """
-        self.sink(self, marker)
+        since = self._read_at.resource_version if self._read_at else ""
+        self._request(marker, lambda _: self.sink(self, marker), since if by_watch else None)
 
     def deliver(self, batch: Batch) -> None:
         """Is given each batch of the store that may concern its selection."""
@@ -135,6 +139,25 @@ class Link:
     def _start(self) -> None:
         if self.informer.store.position:
             self.deliver(self._state(Cause.SNAPSHOT))
+
+    def _request(
+        self, key: Marker | None, on_fresh: Callable[[Fresh], object], since: str | None = None
+    ) -> None:
+        # The server cannot select by UID or by several names, and reads some field selectors otherwise.
+        asked = self.asked_for
+        is_alike = self.informer.scope.field_matcher(asked.fields).agrees_with_server
+        to_read = Selection(
+            asked.name, asked.namespace, None, asked.labels, asked.fields if is_alike else NO_FIELDS
+        )
+        self.requests[key] = Request(
+            EVERYTHING if to_read == EVERYTHING else to_read, on_fresh, self._on_read, since
+        )
+        self.informer.freshness.request(self.requests[key])
+
+    def _on_read(self, error: InformerError | None) -> None:
+        self.read_error = error
+        if error:
+            self.sink(self, Signal.FAILED)
 
     def _state(self, cause: Cause) -> Batch:
         store = self.informer.store

@@ -59,5 +59,7 @@ class FactoryLock:
         if tasks and not self.mutex._is_owned():  # type: ignore[attr-defined]
             # A task may take the lock itself, and must not find the others waiting when it lets go.
             self._put_off.tasks = deque()
-            for task in tasks:
-                task()
+            # Even after Ctrl-C in one the others run, or an informer might never get its thread.
+            with contextlib.ExitStack() as stack:
+                for task in reversed(tasks):
+                    stack.callback(task)

@@ -6,10 +6,9 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from informers._base.errors import ApiError, InformerError, without_frames
-from informers._cache.changes import Batch, Position
+from informers._cache.changes import Batch, Cause, Position, SharedWork
 from informers._cache.comparison import Comparison
 from informers._cache.list_watch import WENT_BACK
 from informers._cache.reflector import Reflector
@@ -22,15 +21,27 @@ from informers._selectors.fields import field_matcher
 from informers._selectors.selection import Selection
 
 
-class Fresh(NamedTuple):
-    """The answer to a request."""
+@dataclass(eq=False)
+class Fresh:
+    """The answer to all requests that share a read."""
 
     read_at: Position | None
     """Batches before this position are history. None where the cache has reached it."""
     state: Batch
     """The position and number of the first state that is as new as the read."""
-    later: Sequence[Batch]
-    """All that the store has committed since that state."""
+    _later: Sequence[Batch]
+
+    def __post_init__(self) -> None:
+        self._lists = [each for each in self._later if each.cause is not Cause.WATCH]
+        events = [each for each in self._later if each.cause is Cause.WATCH]
+        self._batch_of = {id(change): each for each in events for change in each.changes}
+        self._changes, self._shared = [change for each in events for change in each.changes], SharedWork()
+
+    def later(self, selection: Selection) -> list[Batch]:
+        """The selection's batches since that state. Every list is one, as it may hide any change."""
+        events = {self._batch_of[id(change)] for change in self._shared.candidates(self._changes, selection)}
+        batches = [*self._lists, *(each for each in events if each.select(selection))]
+        return sorted(batches, key=lambda each: each.number)
 
 
 @dataclass(eq=False)
@@ -61,6 +72,8 @@ class Read:
 
     def __init__(self, reflector: Reflector, selection: Selection) -> None:
         self.selection, self.token = selection, CancelToken(reflector.token)
+        self._asked = selection
+        """The part of the selection that the server can apply."""
         self.requests: set[Request] = set()
         """All of them were made before the read began, which is what entitles them to its result."""
         self.journal = deque[Batch]()
@@ -89,13 +102,13 @@ class Read:
     def contents(self, before: Position | None) -> Comparison:
         """Make a metadata-only list. `before` is where the cache was when the read began."""
         selection, epoch, reflector = self.selection, before.epoch if before else 0, self._reflector
-        narrowed = self._collection.narrowed(selection)
+        narrowed = self._collection.narrowed(self._asked)
         try:
             listed = self._pager(narrowed).identities()
         except ApiError as error:
-            if error.status == 400 and (selection.fields or selection.name):
+            if error.status == 400 and (self._asked.fields or self._asked.name):
                 # The server selects by few fields, and some APIs not even by name.
-                self.selection = Selection(namespace=selection.namespace, labels=selection.labels)
+                self._asked = Selection(namespace=selection.namespace, labels=selection.labels)
                 return self.contents(before)
             if before and narrowed.suggests_absence(error):
                 if narrowed.served_versions(self.token) == []:
@@ -110,7 +123,7 @@ class Read:
             reflector.relist(epoch, WENT_BACK)
             raise InformerError(f"The resourceVersion fell from {before.resource_version} to {version}.")
         reflector.retry_soon()  # a list works, so the reflector need not sit out its backoff
-        by_fields = field_matcher(selection.fields, narrowed.kind.type.api_version, narrowed.kind.name)
+        by_fields = field_matcher(self._asked.fields, narrowed.kind.type.api_version, narrowed.kind.name)
         return Comparison(Position(epoch, version), listed.items, selection, by_fields)
 
     def watched_since(self, before: Position | None) -> str:
@@ -121,9 +134,7 @@ class Read:
 
     def last_change(self, since: str, until: str) -> str:
         """The resourceVersion of the selection's last event between these two, or "" if it had none."""
-        events = past_events(
-            self._collection.narrowed(self.selection), self.token, since, until, self._timeout
-        )
+        events = past_events(self._collection.narrowed(self._asked), self.token, since, until, self._timeout)
         return ["", *(version for version, event in events if event)][-1]
 
     @property

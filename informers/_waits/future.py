@@ -38,9 +38,9 @@ class ConditionFuture(Future[list[R_co]]):
         self._wait: Wait | None = None
         wait = start(self._wake)
         wait.observers.append(lambda _: self._awaiting_arming.wake())
+        wait.call.token.on_cancel(self._wake, self._released.wait)
         self._wait = wait
         self.add_done_callback(_release)
-        wait.call.token.on_cancel(self._wake, self._released.wait)
         self._wake()
 
     @property

@@ -5,9 +5,11 @@ import threading
 
 import pytest
 
+from informers import InformerConfig
 from informers._cache.comparison import Comparison
+from informers._selectors.selection import Selection
 from tests.support.cluster import write_kubeconfig
-from tests.support.observe import anything, eventually, in_background, names, subscriptions
+from tests.support.observe import Gate, anything, eventually, in_background, names, subscriptions
 from tests.support.proxy import PATIENCE, Proxy
 from tests.support.synthetic import Synthetic
 
@@ -103,3 +105,32 @@ def test_a_thousand_selectors_cost_a_few_lists_of_everything(maps, proxy):
     calls = [in_background(wait_for, number) for number in range(1000)]
     assert [names(call.result()) for call in calls] == [[f"m{number:05}"] for number in range(1000)]
     assert len([read for read in lists(proxy) if "labelSelector" not in read.query]) <= 4
+
+
+def test_waits_that_share_a_read_do_not_each_go_through_the_events_behind_it(
+    factory, synthetic, proxy, gate, monkeypatch, timings
+):
+    timings.slow_read = PATIENCE
+    maps = factory.informer("configmaps", namespace="big", config=InformerConfig(page_size=5000))
+    maps.wait_for_sync()
+
+    def late(exchange):
+        respond = exchange.respond
+        exchange.respond = lambda *reply: (gate(), respond(*reply))
+        synthetic.answer(exchange)
+
+    proxy.on("fresh", lambda exchange: (first(), synthetic.answer(exchange)))
+    proxy.on("fresh", late)
+    first, looks, covers = Gate(), [], Selection.covers
+    in_background(maps.catch_up)
+    first.wait_until_reached()
+    futures = [maps.inform_on_condition(anything, label_selector=f"n={number}") for number in range(200)]
+    first.open()
+    gate.wait_until_reached()
+    for number in range(200):
+        synthetic.change(1000 + number)
+    eventually(lambda: maps.status.events == 200)
+    monkeypatch.setattr(Selection, "covers", lambda *both: looks.append(1) or covers(*both))
+    gate.open()
+    assert all(future.result(PATIENCE) for future in futures)
+    assert len(looks) < 10_000  # of over 80,000

@@ -1,11 +1,13 @@
 """Guarantee 4: a wait never settles on a state older than the call."""
 
+import queue
+
 import pytest
 
 from informers import ConditionFailedError, ListSemantic, WaitTimeoutError
 from tests.support.cluster import CRDS, unique
-from tests.support.observe import anything, eventually, in_background, names
-from tests.support.proxy import status_body
+from tests.support.observe import anything, eventually, in_background, names, running
+from tests.support.proxy import PATIENCE, status_body
 
 
 def state_is(state):
@@ -29,9 +31,9 @@ def call_while_held(proxy):
 
     def call(method, *args, **kwargs):
         reads = len(proxy.seen("fresh"))
-        running = in_background(method, *args, **kwargs)
+        started = in_background(method, *args, **kwargs)
         proxy.wait_for("fresh", reads + 1, done=True)
-        return running
+        return started
 
     return call
 
@@ -287,3 +289,28 @@ def test_what_went_with_its_crd_before_the_call_is_history(cluster, start, proxy
     cluster.create_crd(group)
     cluster.create_custom(group, "real")
     assert names(future.result(60)) == ["real"]
+
+
+def test_a_second_read_hides_nothing_that_came_after_the_first(cluster, factory, start, proxy):
+    lines = queue.SimpleQueue()
+    proxy.on("watch", lambda exchange: exchange.forward(each_line=lines.put))
+    maps, watch = start(), proxy.open_watch()
+    cluster.create("before"), cluster.delete("before"), cluster.create_pod("moves-the-version-on")
+    future = maps.inform_on_condition(len)
+    future.wait_armed()
+    cluster.create("after"), cluster.delete("after"), cluster.create_pod("moves-it-again")
+    watch.send(lines.get(timeout=PATIENCE))  # an event from before the first read leads to a second
+    proxy.wait_for("fresh", 2, done=True)
+    watch.send(lines.get(timeout=PATIENCE))
+    (link,) = running(factory)[0].router.all()
+    eventually(lambda: maps.status.events == 2 and link.is_ready)
+    for _ in range(2):
+        watch.send(lines.get(timeout=PATIENCE))
+    assert names(future.result(10)) == ["after"]
+
+
+def test_a_name_that_the_server_refuses_is_not_taken_for_a_wrong_cache(cluster, maps, proxy):
+    cluster.create("a"), maps.catch_up(cluster.create("b"))
+    proxy.always("fresh", lambda it: it.refuse(400) if "fieldSelector" in it.query else it.forward())
+    assert maps.wait_until(anything, name="a")
+    assert maps.status.lists == 1

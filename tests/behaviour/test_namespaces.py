@@ -1,5 +1,7 @@
 """Several namespaces as one informer."""
 
+import threading
+
 import pytest
 
 from informers import (
@@ -165,3 +167,18 @@ def test_bad_namespaces_are_refused(factory, resource, namespace, message):
     with pytest.raises(ConfigError, match=message):
         factory.informer(resource, namespace=namespace)
     assert not running(factory)
+
+
+def test_an_interrupt_while_they_start_leaves_no_informer_without_a_thread(factory, places, monkeypatch):
+    start, interrupts = threading.Thread.start, [KeyboardInterrupt]
+
+    def interrupted(thread):
+        start(thread)
+        if "watch-" in thread.name and interrupts:
+            raise interrupts.pop()
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        factory.informer("configmaps", namespace=places)
+    assert running(factory) == []
+    factory.informer("configmaps", namespace=places).wait_for_sync(timeout=10)

@@ -6,7 +6,9 @@ import pytest
 
 from informers import ConditionFailedError, ConfigError, StoppedError, WaitTimeoutError
 from informers.conditions import exists, field
+from tests.support.cluster import unique
 from tests.support.observe import Reports, eventually, in_background, names, subscriptions
+from tests.support.proxy import status_body
 
 GOOD, HOUR, RUNNING = field("data.state", "good"), 3600, "must stay so for 3600 s"
 
@@ -243,3 +245,52 @@ def test_where_no_other_object_could_matter_equal_versions_confirm_it(cluster, m
     cluster.create_pod("moves-the-version-on")
     assert maps.assert_stays(GOOD, duration=0.01, **selection)
     assert len(proxy.seen("watch")) == 1
+
+
+def test_the_end_is_confirmed_even_where_the_start_need_not_be_fresh(cluster, maps, proxy, clock, reports):
+    maps.catch_up(cluster.create("a", state="good"))
+    options = {"stable_for": HOUR, "timeout": None, "on_progress": reports}
+    call = in_background(maps.wait_until, GOOD, name="a", fresh=False, **options)
+    reports.until(RUNNING)
+    with proxy.events_held():
+        cluster.patch("a", state="bad"), cluster.patch("a", state="good")
+        clock.ahead += HOUR
+        proxy.wait(lambda: call.done() or any(read.done for read in proxy.seen("fresh")), 10)
+        assert not call.done()
+    reports.until("restarted once")
+
+
+@pytest.mark.parametrize("gap", ["a relist", "a namespace that was never listed"])
+def test_a_gap_in_what_is_known_of_the_namespaces_fails_it(cluster, factory, proxy, clock, reports, gap):
+    selected, other = cluster.new_namespace(team=(team := unique("team"))), cluster.new_namespace()
+    cluster.create("a", namespace=selected, state="good")
+    maps = factory.informer("configmaps", namespace_selector={"team": team})
+    call = in_background(maps.assert_stays, GOOD, duration=HOUR, timeout=None, on_progress=reports)
+    reports.until(RUNNING)
+    if gap == "a relist":
+        (watch,) = proxy.wait(
+            lambda: [each for each in proxy.seen("watch") if team in each.target and each.started]
+        )
+        watch.muted = True
+        cluster.label_namespace(selected, team=None), cluster.label_namespace(selected, team=team)
+        watch.send({"type": "ERROR", "object": status_body(410, "Expired")})
+    else:
+        proxy.always("list", lambda exchange: exchange.hang())
+        cluster.label_namespace(other, team=team), cluster.label_namespace(other, team=None)
+    with pytest.raises(ConditionFailedError, match="could not be checked"):
+        call.result(20)
+
+
+def test_so_does_falling_back_to_watches_by_name(cluster, factory, proxy, reports):
+    objects = [cluster.create(f"m{number}", state="good") for number in range(6)]
+    call = in_background(
+        factory.assert_stays, GOOD, objects, duration=HOUR, timeout=None, on_progress=reports
+    )
+    reports.until(RUNNING)
+    watch = proxy.open_watch()
+    watch.send({"type": "ERROR", "object": status_body(403, "Forbidden")})
+    proxy.always(
+        "watch list fresh probe", lambda it: it.forward() if "fieldSelector" in it.query else it.refuse(403)
+    )
+    with pytest.raises(ConditionFailedError, match="could not be checked"):
+        call.result(20)
