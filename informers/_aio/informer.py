@@ -56,11 +56,8 @@ class AsyncInformer(Generic[R_co]):
                 lambda wake: self._plain._lookups.get(wake, name, namespace),
                 is_quick=True,
             )
-        typed: R_co | None = (
-            found
-            if found is None or self._plain._declared is Resource
-            else self._plain._declared._typed_view(found)
-        )
+        is_typed = found is None or self._plain._declared is Resource
+        typed: R_co | None = found if is_typed else self._plain._declared._typed_view(found)
         return typed
 
     async def list(

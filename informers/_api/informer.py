@@ -64,9 +64,8 @@ class Informer(Closing, Generic[R_co]):
         found: Any = self._lookups.cached(name) if namespace is None and type(name) is str else None
         if found is None:
             found = pausing.run(lambda wake: self._lookups.get(wake, name, namespace))
-        typed: R_co | None = (
-            found if found is None or self._declared is Resource else self._declared._typed_view(found)
-        )
+        is_typed = found is None or self._declared is Resource
+        typed: R_co | None = found if is_typed else self._declared._typed_view(found)
         return typed
 
     def list(
@@ -313,12 +312,9 @@ class Informer(Closing, Generic[R_co]):
     def _until(
         self, wake: Wake, call: Call, criteria: Criteria, selection: Selection
     ) -> Pausing[R_co | builtins.list[R_co]]:
-        criteria, by_name = (
-            criteria.for_informer(self._scope, selection, self._declared),
-            bool(selection.name),
-        )
+        criteria = criteria.for_informer(self._scope, selection, self._declared)
         pinned = Pinned(selection.uid, self._scope, call.fresh) if selection.uid else None
-        matcher = EveryItem(criteria, call.registry.schemas, wake, int(by_name), pinned)
+        matcher = EveryItem(criteria, call.registry.schemas, wake, int(bool(selection.name)), pinned)
         yield from self._block(wake, call, matcher, selection)
         passed: builtins.list[R_co] = self._typed(matcher.result())
-        return passed[0] if by_name else passed
+        return passed[0] if selection.name else passed

@@ -41,12 +41,8 @@ def is_healthy(registry: Registry, grace: float) -> bool:
     registry.subscribe_inherited()
     with registry.lock.held():  # a list of Namespaces starts their informers in the same step
         are_healthy = all(_is_healthy(informer, grace) for informer in registry.running())
-    electors = tuple(registry.electors)
-    return (
-        are_healthy
-        and all(each.is_healthy(grace) for each in electors)
-        and not registry.runtime.token.is_cancelled
-    )
+    are_healthy = are_healthy and all(each.is_healthy(grace) for each in tuple(registry.electors))
+    return are_healthy and not registry.runtime.token.is_cancelled
 
 
 def wait_for_sync(

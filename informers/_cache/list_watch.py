@@ -30,11 +30,11 @@ that lists and then refuses every watch must not be asked in a tight loop.
 
 from __future__ import annotations
 
-import dataclasses
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TypeAlias
+
+import msgspec
 
 from informers._base.config import InformerConfig, ListSemantic
 from informers._base.errors import ApiError, InformerError
@@ -52,8 +52,7 @@ MISSED_EVENT = "the watch missed a change that a consistent read found"
 WENT_BACK = "the server went back to a lower resourceVersion"
 
 
-@dataclass(frozen=True, slots=True)
-class List:
+class List(msgspec.Struct, frozen=True):
     """List, and replace the cache."""
 
     not_older_than: str | None = None
@@ -62,23 +61,20 @@ class List:
     streamed: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Watch:
+class Watch(msgspec.Struct, frozen=True):
     """Watch from a resourceVersion, and apply the events."""
 
     resource_version: str
     first: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class CheckVersion:
+class CheckVersion(msgspec.Struct, frozen=True):
     """Read the server's current resourceVersion, with one small request."""
 
     failures: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class VerifyCache:
+class VerifyCache(msgspec.Struct, frozen=True):
     """List the metadata, and compare it with the cache."""
 
     resource_version: str | None
@@ -88,8 +84,7 @@ class VerifyCache:
 Action: TypeAlias = List | Watch | CheckVersion | VerifyCache
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(msgspec.Struct, frozen=True):
     """The next action, and the backoff before it."""
 
     action: Action
@@ -117,22 +112,19 @@ class Ending(enum.Enum):
 _QUIET = (Ending.SILENT, Ending.IDLE, Ending.NO_DATA)
 
 
-@dataclass(frozen=True, slots=True)
-class Succeeded:
+class Succeeded(msgspec.Struct, frozen=True):
     """An action other than a watch succeeded."""
 
     resource_version: str
 
 
-@dataclass(frozen=True, slots=True)
-class Failed:
+class Failed(msgspec.Struct, frozen=True):
     """An action other than a watch failed."""
 
     error: InformerError
 
 
-@dataclass(frozen=True, slots=True)
-class Watched:
+class Watched(msgspec.Struct, frozen=True):
     """A watch has ended. It `worked` if it delivered something or stayed open."""
 
     resource_version: str
@@ -141,15 +133,13 @@ class Watched:
     error: InformerError | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Diverged:
+class Diverged(msgspec.Struct, frozen=True):
     """VerifyCache or a wait's read found that the server's history is no longer ours."""
 
     why: str = "the server's history is no longer the one that the cache followed"
 
 
-@dataclass(frozen=True, slots=True)
-class NotInstalled:
+class NotInstalled(msgspec.Struct, frozen=True):
     """A list found that the server does not have this optional kind."""
 
 
@@ -206,7 +196,7 @@ class ListWatchState:
         action = self.plan.action
         if isinstance(action, List) and action.streamed:
             self._streams = not _cannot_stream(error)
-            return Plan(dataclasses.replace(action, streamed=False), requested_delay(error))
+            return Plan(msgspec.structs.replace(action, streamed=False), requested_delay(error))
         if isinstance(action, List):
             if action.not_older_than and (is_expired(error) or is_too_new(error)):
                 return Plan(List())

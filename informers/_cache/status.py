@@ -111,11 +111,8 @@ class StatusRecorder:
 
     @property
     def is_stable(self) -> bool:
-        connected_at = self._connected_at
-        return (
-            connected_at is not None
-            and self._runtime.clock.now() - connected_at >= self._runtime.timings.stable_watch
-        )
+        since, runtime = self._connected_at, self._runtime
+        return since is not None and runtime.clock.now() - since >= runtime.timings.stable_watch
 
     def snapshot(self, resource_version: str | None, objects: int, backlog: int) -> InformerStatus:
         contact, error = self._last_contact, self.error
@@ -188,11 +185,7 @@ class StatusRecorder:
         throttle = shared or Throttle()
 
         def report(error: BaseException, resource: object) -> None:
-            with self._callback_lock:
-                self.callback_errors += 1
-                self._callback_error = error
-                allowed = throttle.allows()
-            if allowed:
+            if self._count_callback_error(error, throttle):
                 log.error("%s: %s raised for %r", self.subject, callback, resource, exc_info=error)
             self._pass_on(error, f"From the {callback} of the informer for {self.subject}.")
 
@@ -204,15 +197,19 @@ class StatusRecorder:
         self._pass_on(copy.copy(error), f"From catching up with {self.subject}, which was skipped.")
 
     def listener_stopped(self, name: str, error: InformerError) -> None:
-        with self._callback_lock:
-            self.callback_errors += 1
-            self._callback_error = error
+        self._count_callback_error(error, Throttle())
         log.error("%s: %s has stopped. %s", self.subject, name, error)
         self._pass_on(error, f"The {name} of the informer for {self.subject} has stopped.")
 
     def close(self) -> None:
         if self._callback_error is not None:
             tracebacks_to_notes(self._callback_error)
+
+    def _count_callback_error(self, error: BaseException, throttle: Throttle) -> bool:
+        """Returns whether it may be logged."""
+        with self._callback_lock:
+            self.callback_errors, self._callback_error = self.callback_errors + 1, error
+            return throttle.allows()
 
     def _pass_on(self, error: BaseException, note: str) -> None:
         with contextlib.suppress(AttributeError, TypeError):  # a user's own exception may be frozen

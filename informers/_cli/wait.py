@@ -26,7 +26,7 @@ from informers._selectors.labels import parse_labels
 from informers._selectors.selection import Selection
 from informers._waits.call import Call, ProgressCallback
 from informers._waits.criteria import Criteria
-from informers._waits.several_kinds import wait_for_kinds
+from informers._waits.object_set import wait_for_kinds
 from informers.conditions import crash_looping, image_pull_failed
 
 _ABOUT_CONDITIONS = ("count", "at_least", "stable_for", "fail_fast", "ignore_generation")

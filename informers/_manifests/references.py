@@ -109,11 +109,8 @@ def _walk(objects: ObjectsLike) -> Iterator[Reference | Document]:
     elif isinstance(objects, str):
         yield from _in_string(objects)
     elif is_model(objects):
-        yield from (
-            [Document(objects, type(objects).__name__)]
-            if is_one_object(objects)
-            else _walk(objects.items or ())
-        )
+        is_one = is_one_object(objects)
+        yield from [Document(objects, type(objects).__name__)] if is_one else _walk(objects.items or ())
     elif _is_dynamic(objects):
         yield from _in_document(objects.to_dict(), "an object")
     elif isinstance(objects, Iterable):
@@ -231,17 +228,11 @@ def _in_document(document: Any, where: str) -> Iterator[Document]:
 
 def reference_to(document: Document, *, may_generate_name: bool = False) -> Reference:
     content, where = document
-    if isinstance(content, Mapping):
-        resource: str | type[Any] = _kind_of(content, where)
-        metadata = content.get("metadata")
-        given = metadata if isinstance(metadata, Mapping) else {}
-        name, prefix, namespace = (given.get(field) for field in ("name", "generateName", "namespace"))
-    else:
-        # The items of a list, and models built by hand, have no kind of their own.
-        resource, metadata = type(content), getattr(content, "metadata", None)
-        name, prefix, namespace = (
-            getattr(metadata, field, None) for field in ("name", "generate_name", "namespace")
-        )
+    # The items of a list, and models built by hand, have no kind of their own.
+    resource = _kind_of(content, where) if isinstance(content, Mapping) else type(content)
+    metadata = part_of(content, "metadata")
+    name, namespace = part_of(metadata, "name"), part_of(metadata, "namespace")
+    prefix = part_of(metadata, "generateName", "generate_name")
     if may_generate_name and prefix and not name:
         name = ""
     elif not (isinstance(name, str) and name):
@@ -252,6 +243,13 @@ def reference_to(document: Document, *, may_generate_name: bool = False) -> Refe
     if any(part in (".", "..") or "/" in part for part in (name, namespace or "")):
         raise ConfigError(f"Cannot use {where}: a name or namespace cannot be a path.")
     return Reference(resource, name, namespace or None, is_exact=True, content=content)
+
+
+def part_of(whole: Any, *spellings: str) -> Any:
+    """A field of a dict, a model or any client's object, or None."""
+    is_dict = isinstance(whole, Mapping)
+    parts = (whole[name] if is_dict and name in whole else getattr(whole, name, None) for name in spellings)
+    return next((part for part in parts if part is not None), None)
 
 
 def _kind_of(content: Mapping[str, Any], where: str) -> str:

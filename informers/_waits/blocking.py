@@ -42,11 +42,8 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
             PodCheck(wait, matcher, matcher.criteria.fail_if_pod)
         period = Period(wait, matcher) if matcher.must_last else None
     started, is_one_check = runtime.clock.now(), not wait.call.deadline.timeout
-    limit = (
-        runtime.deadline((wait.key or wait.call.registry).config.sync_timeout)
-        if is_one_check
-        else wait.call.deadline
-    )
+    config = (wait.key or wait.call.registry).config
+    limit = runtime.deadline(config.sync_timeout) if is_one_check else wait.call.deadline
     on_progress, longest_pause = wait.call.on_progress, runtime.timings.shortest_progress_interval
     reports = _progress_reports(wait, period, started)
     with wait.call.token.calling(wake):

@@ -1,7 +1,7 @@
-"""The factory's waits: one wait for named objects of mixed kinds.
+"""Waits that start their own informers: for named objects of mixed kinds, or a selection across kinds.
 
-It finds the kind of each object, and adds a link for each name, or one for many names of a kind in a
-namespace. The informers behind those links run only for the call, unless somebody else shares them.
+For named objects it finds each one's kind, and adds a link for each name, or one for many names of a kind in
+a namespace. The informers behind those links run only for the call, unless somebody else shares them.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from informers._base.errors import (
     is_for_the_caller,
     is_forbidden,
 )
-from informers._base.text import printable
+from informers._base.text import printable, some
 from informers._cache.link import Link, Signal
 from informers._cache.shared_informer import Use
 from informers._client.kinds import Kind
@@ -151,6 +151,24 @@ class ObjectSetWait:
                     _add_by_name(wait, kind, namespace, names)
             wait.subscription.started()
             yield from block(wake, wait)
+
+
+def wait_for_kinds(
+    wake: Wake, call: Call, kinds: Sequence[Kind], selection: Selection, criteria: Criteria | None
+) -> Pausing[list[Resource]]:
+    """For the command's `deploy,sts` and `all`, which count as one selection. No criteria means gone."""
+    registry, local = call.registry, Selection(fields=selection.fields)
+    matcher = NothingLeft() if criteria is None else EveryItem(criteria, registry.schemas, wake)
+    with contextlib.closing(Wait(call, wake, matcher, local)) as wait:
+        wait.subject = selection.describe(some([kind.type.plural for kind in kinds], 4))
+        for kind in kinds:
+            namespace = selection.namespace if kind.type.namespaced else None
+            key = registry.key_for(kind, namespace, str(selection.labels) or None)
+            key.scope.field_matcher(local.fields)  # a bad path is refused before anything is listed
+            wait.add(key, local, ())
+        wait.subscription.started()
+        yield from block(wake, wait)
+    return matcher.result()
 
 
 def _add_by_name(wait: Wait, kind: Kind, namespace: str | None, names: Sequence[str]) -> list[Link]:
