@@ -232,7 +232,7 @@ class InformerFactory(Closing):
         registry.require_open()
 
     def healthy(self, *, grace: Duration = 60) -> bool:
-        """Whether all informers have synced, and no informer or election has failed for `grace` seconds."""
+        """Whether all informers have synced, no handler has stopped, and nothing has failed for `grace`."""
         return health.is_healthy(self._registry, seconds(grace, "grace", zero_ok=True))
 
     @property

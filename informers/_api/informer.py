@@ -25,7 +25,7 @@ from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event, EventFilter
 from informers._handlers.handler import Callbacks, Handler, running_loop
-from informers._handlers.listener import DEFAULT_MAX_BACKLOG, Listener
+from informers._handlers.listener import Listener
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._objects.paths import as_text
@@ -104,15 +104,15 @@ class Informer(Closing, Generic[R_co]):
         when: EventFilter[R_co] | None = None,
         since: str | None = None,
         resync: Duration | None = None,
-        max_backlog: int = DEFAULT_MAX_BACKLOG,
+        max_backlog: int | None = None,
     ) -> Registration:
         """Register callbacks. They get an add for each existing object, and then every change in order.
 
         They run on a thread of their own, or on the current event loop if one is `async def`. An object that
         starts to match `label_selector` is an add, and one that stops is a delete. `when` filters events.
         `since` takes an event's cursor, and delivers the changes after it instead of the first adds. `resync`
-        repeats each cached object as an update at that interval. Beyond `max_backlog` pending events, those
-        of one object are merged.
+        repeats each cached object as an update at that interval. A handler that falls a million events behind
+        stops with BacklogError. With `max_backlog`, the events of one object are merged beyond that many.
         """
         callbacks = Callbacks(on_add, on_update, on_delete, on_event)
         callbacks.check()
@@ -131,7 +131,7 @@ class Informer(Closing, Generic[R_co]):
         *,
         label_selector: LabelSelectorLike = None,
         since: str | None = None,
-        max_backlog: int = DEFAULT_MAX_BACKLOG,
+        max_backlog: int | None = None,
         timeout: Duration | None = None,
     ) -> EventStream[R_co]:
         """Return an iterator over the events that a handler would get. `timeout` is for each event."""

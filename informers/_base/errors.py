@@ -70,7 +70,18 @@ class NotSyncedError(InformerError, TimeoutError):
 
 
 class BacklogError(InformerError):
-    """A wait's condition fell so far behind the changes that they could not all be kept."""
+    """A handler, iterator or condition fell so far behind the changes that they could not all be kept."""
+
+
+class PartialResultError(InformerError):
+    """Only part of an answer is known. `partial` is that part, and `errors` say why more may be missing."""
+
+    partial: Any
+    errors: list[BaseException]
+
+    def __init__(self, message: str, *, partial: Any = None, errors: Sequence[BaseException] = ()) -> None:
+        super().__init__(message)
+        self.partial, self.errors = partial, list(errors)
 
 
 class CursorExpiredError(InformerError):

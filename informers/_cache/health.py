@@ -42,6 +42,8 @@ def is_healthy(registry: Registry, grace: float) -> bool:
     with registry.lock.held():  # a list of Namespaces starts their informers in the same step
         are_healthy = all(_is_healthy(informer, grace) for informer in registry.running())
     are_healthy = are_healthy and all(each.is_healthy(grace) for each in tuple(registry.electors))
+    with registry.listeners_lock:
+        are_healthy = are_healthy and not any(each.is_broken for each in registry.listeners)
     return are_healthy and not registry.runtime.token.is_cancelled
 
 

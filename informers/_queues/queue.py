@@ -27,6 +27,9 @@ from informers._runtime.clock import SYSTEM_CLOCK, Deadline
 from informers._runtime.threads import daemon
 from informers._selectors.labels import LabelSelectorLike
 
+# A queue wants only the keys, so a slow `key` function need not see every state.
+_MERGE_ABOVE = 10_000
+
 
 class WorkQueue(Closing, Generic[Key]):
     """A thread-safe queue of keys to reconcile. A key is queued once, and has one worker at a time.
@@ -95,7 +98,11 @@ class WorkQueue(Closing, Generic[Key]):
         return self._keys.follow(
             informer._lookups,
             lambda: informer.add_handler(
-                on_event=add_keys, label_selector=label_selector, when=when, resync=resync
+                on_event=add_keys,
+                label_selector=label_selector,
+                when=when,
+                resync=resync,
+                max_backlog=_MERGE_ABOVE,
             ),
         )
 

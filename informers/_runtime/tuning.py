@@ -36,6 +36,12 @@ class Timings:
     """Between looks for an optional kind that is not installed."""
     crd_change: float = 5.0
     """While a CRD is installed or removed, lists and discovery may disagree about its kind for this long."""
+    schema_lag: float = 1.0
+    """The server publishes a CRD's schema up to this long after it has begun to use it."""
+    old_schema: float = 3.0
+    """After a CRD has changed, the watches that were open go on for a second or so with its old schema."""
+    trial_watch: float = 2.0
+    """A new watch has this long to deliver changes that the server is known to have."""
     error_body: float = 2.0
     whole_list: float = 600.0
     """The server gives a request one minute. What trickles on for ten is not coming from it."""
@@ -80,3 +86,9 @@ class Limits:
     """What the objects of one list take once they are stored."""
     wait_backlog: int = 100_000
     """A wait's batches never merge, as that would hide states. This bounds what a blocked condition holds."""
+    handler_events: int = 1_000_000
+    """A relist of the largest supported cluster, with 150,000 pods, brings up to 300,000."""
+    handler_bytes: int = 1024**3
+    """What the objects of a handler's pending events take once they are stored."""
+    small_cache: int = 500
+    """Not an error: up to this many objects, a list of their metadata is one small request."""

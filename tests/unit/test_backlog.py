@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from informers._cache.changes import Cause, Change
 from informers._handlers.backlog import Backlog, Run
 from informers._handlers.cursor import Marks
+from informers._runtime.tuning import Limits
 from tests.support.objects import versioned
 from tests.support.observe import replay
 
@@ -15,7 +16,7 @@ MOVES = st.lists(
 
 
 def empty(limit):
-    return Backlog(limit, Marks(("pods", "scope"), {}))
+    return Backlog(limit, Limits(), Marks(("pods", "scope"), {}))
 
 
 def event(name, old, new):
