@@ -69,7 +69,8 @@ class Keys(Generic[Key]):
         with self._lock:
             if not self.is_closed:
                 self._lost_its_followers = False
-                self._schedule.add(_hashable(key), self._clock.now() + delay)
+                due = self._schedule.add(_hashable(key), self._clock.now() + delay)
+                self.retries.cut_short(key, due)
                 self._stats.adds += 1
                 self._sleepers.wake_one()
 
@@ -184,7 +185,8 @@ class Keys(Generic[Key]):
                 pause = self._schedule.next_due() - self._clock.now()
                 if pause <= 0:
                     self._stats.waits.add(-pause)
-                    return self._schedule.take(self._clock.now())
+                    self.retries.started(key := self._schedule.take(self._clock.now()))
+                    return key
             if deadline.passed:
                 raise WaitTimeoutError(f"No key was due within {deadline.timeout:g} s.")
             yield min(pause, deadline.remaining)

@@ -31,15 +31,16 @@ class Schedule(Generic[Key]):
         self._heap: list[tuple[float, int, Key]] = []
         self._order = itertools.count()
 
-    def add(self, key: Key, due: float) -> None:
-        """Of two times for one key, the earlier counts."""
+    def add(self, key: Key, due: float) -> float:
+        """Of two times for one key, the earlier counts. That is returned."""
         if key in self._entries and self._entries[key][0] <= due:
-            return
+            return self._entries[key][0]
         entry = self._entries[key] = due, next(self._order), key
         if key not in self.working:
             heapq.heappush(self._heap, entry)
         if len(self._heap) > 2 * len(self._entries) + _SLACK:
             self._heap = sorted(entry for key, entry in self._entries.items() if key not in self.working)
+        return due
 
     def next_due(self) -> float:
         while self._heap and self._entries.get(self._heap[0][2]) is not self._heap[0]:

@@ -243,6 +243,22 @@ def test_retries_of_many_keys_are_spread_out(frozen):
     assert queue.retries == 200
 
 
+@pytest.mark.parametrize("event_comes", ["before", "after"])
+@pytest.mark.parametrize("keys", [1, 1000])
+def test_a_retry_that_an_event_cuts_short_uses_none_of_the_rate(frozen, keys, event_comes):
+    queue = WorkQueue()
+    for _ in range(1000 // keys):
+        for key in range(keys):
+            queue.add(key)
+        for key in due(queue):
+            if event_comes == "before":
+                queue.add(key)
+            queue.retry(key)
+    for key in [*range(keys), "other"]:
+        queue.add(key)
+    assert queue.retry(due(queue)[-1]) == 0.01
+
+
 def test_an_outage_that_fails_every_key_is_logged_a_few_times(queue, caplog):
     def reconcile(key):
         if key == 49:
