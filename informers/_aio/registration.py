@@ -24,7 +24,7 @@ class AsyncRegistration:
 
         With `since`, until it has processed the missed changes. That may raise CursorExpiredError.
         """
-        self._plain._listener.require_open()
+        self._plain._listener.require_listable()
         await calls.run(
             self._plain._registry.runtime,
             lambda wake: self._plain._wait_for_sync(wake, timeout),

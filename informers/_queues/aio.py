@@ -59,9 +59,12 @@ class AsyncWorkQueue(Generic[Key]):
                     await asyncio.sleep(0)  # neither step need have paused, and others want the loop too
 
         count = checked_workers(workers)
-        async with asyncio.TaskGroup() as tasks:
-            for _ in range(count):
-                tasks.create_task(work())
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                for _ in range(count):
+                    tasks.create_task(work())
+        except ExceptionGroup as group:  # each worker raises the same
+            raise group.exceptions[0] from None
         if leadership:
             await loops.off_loop(leadership.elector.runtime.pool, leadership.await_release)
 

@@ -17,6 +17,7 @@ from informers._base.log import Throttle, log
 from informers._base.text import printable, quoted
 from informers._base.time import seconds
 from informers._cache.lookups import Lookups
+from informers._handlers.listener import Listener
 from informers._handlers.registration import Registration
 from informers._objects.resource import Resource
 from informers._queues.retries import Retries
@@ -48,8 +49,11 @@ class Keys(Generic[Key]):
         self._lock = threading.RLock()
         self._schedule = Schedule[Key]()
         self._sleepers = Sleepers()
-        self.closing = Sleepers()
+        self.news = Sleepers()
+        """They are woken when `require_work` may have another answer."""
         self._followers: dict[Registration, Lookups] = {}
+        self._starting: dict[Listener, contextlib.ExitStack] = {}
+        """The followers that have yet to read any namespace. Until then, their news wakes the workers."""
         self._lost_its_followers = False
         self._throttle = Throttle()
         forks.renew_in_children(self)
@@ -79,8 +83,24 @@ class Keys(Generic[Key]):
             self.require_open()
             self._followers = {each: its for each, its in self._followers.items() if each._is_active}
             self._followers[registration := register()] = lookups
-            self._lost_its_followers = False
+            self._lost_its_followers, listener = False, registration._listener
+            self._starting[listener] = contextlib.ExitStack()
+            self._starting[listener].enter_context(listener.sleepers.joined_by(self._wake_all))
+            self._wake_all()
             return registration
+
+    def require_work(self) -> None:
+        """Raise if the queue is closed, or follows an informer from which no key could ever come."""
+        self.require_open()
+        for listener in tuple(self._starting):
+            subscription = listener.subscription
+            links = [link for link in tuple(subscription.links) if link.is_member] or [*subscription.links]
+            errors = [link.sync_error for link in links]
+            has_read = any(link.is_member and link.has_snapshot for link in links)
+            if has_read or subscription.is_synced or listener.token.is_cancelled:
+                self._starting.pop(listener, contextlib.ExitStack()).close()
+            elif errors and errors[0] and all(errors):
+                raise copy.copy(errors[0])
 
     def followed(self) -> list[Lookups]:
         with self._lock:
@@ -153,10 +173,14 @@ class Keys(Generic[Key]):
         with self._lock:
             followers, self._followers = self._followers, {}
             self._schedule.clear()
-            self._sleepers.wake()
-        self.closing.wake()
+            self._starting = {}
+            self._wake_all()
         for follower in followers:
             follower.remove()
+
+    def _wake_all(self) -> None:
+        self._sleepers.wake()
+        self.news.wake()
 
     def _label(self, reconcile: object) -> str:
         return name_of(reconcile) + (f" of the queue {self.name}" if self.name else "")
@@ -176,7 +200,7 @@ class Keys(Generic[Key]):
             if token and token.is_cancelled:
                 raise StoppedError("The election was closed.")
             with self._lock:
-                self.require_open()
+                self.require_work()
                 if self._lost_its_followers:
                     raise ConfigError(
                         "What this queue followed stayed with the parent process, so no key would come. "
@@ -211,7 +235,7 @@ class Keys(Generic[Key]):
         forks.set_aside(dict(vars(self)))
         self._lost_its_followers |= bool(self._followers)
         self._lock, self._sleepers, self._followers = threading.RLock(), Sleepers(), {}
-        self.closing = Sleepers()
+        self.news, self._starting = Sleepers(), {}
         self._schedule, self.retries.failures = Schedule[Key](), {}
 
 

@@ -45,9 +45,10 @@ class Leadership:
     def wait(self, wake: Wake) -> Pausing[None]:
         """Until it is ready. Raises StoppedError once the queue or the election is closed."""
         elector = self.elector
-        with elector.changed.joined_by(wake), self._keys.closing.joined_by(wake):
+        with elector.changed.joined_by(wake), self._keys.news.joined_by(wake):
             while not self.is_ready:
                 self._require_open()
+                self._keys.require_work()
                 if (term := elector.term) is None or not self._catching_up.acquire(blocking=False):
                     yield _LOOK_AGAIN
                     continue

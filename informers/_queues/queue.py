@@ -118,6 +118,8 @@ class WorkQueue(Closing, Generic[Key]):
         An exception is logged and the key is retried, unless it is a TerminalError. If `reconcile` returns a
         delay, the key is queued again after that, and no sooner than `first_retry`.
 
+        It raises the error of a followed informer that can list none of its namespaces.
+
         With `leader`, calls start only while this replica leads, and after the followed informers have caught
         up. Closing the election ends `run` too.
         """

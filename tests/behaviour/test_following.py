@@ -1,9 +1,11 @@
 """A work queue that follows an informer."""
 
+import asyncio
+
 import pytest
 
-from informers import ConfigError, StoppedError, WorkQueue, generation_changed
-from tests.support.observe import eventually, record, subscriptions
+from informers import ApiError, ConfigError, StoppedError, WorkQueue, generation_changed
+from tests.support.observe import eventually, in_background, record, subscriptions
 from tests.support.proxy import PATIENCE
 
 
@@ -76,3 +78,34 @@ def test_kinds_without_a_generation_pass_and_with_removes_the_handler(cluster, m
         cluster.create("a"), cluster.patch("a", n="1")
         eventually(lambda: len(seen) == 2)
     assert subscriptions(maps) == 0
+
+
+@pytest.mark.parametrize("how", ["threads", "tasks", "get", "leader", "standby"])
+def test_an_informer_that_is_forbidden_from_the_start_is_raised(cluster, factory, start, proxy, how):
+    proxy.always("list", lambda it: it.refuse(403) if "configmaps" in it.target else it.forward())
+    elections = [
+        factory.leader_election("lock", namespace=cluster.namespace) for _ in range(how == "standby")
+    ]
+    for election in elections:
+        election.wait_for_leadership()
+    leader = (
+        factory.leader_election("lock", namespace=cluster.namespace) if how in ("leader", "standby") else None
+    )
+    with WorkQueue() as queue:
+        call = {"get": queue.get, "tasks": lambda: asyncio.run(queue.aio.run(print, workers=2))}
+        running = in_background(call.get(how, lambda: queue.run(print, workers=2, leader=leader)))
+        queue.follow(start())
+        with pytest.raises(ApiError, match="list configmaps"):
+            running.result()
+
+
+def test_with_one_namespace_that_can_be_read_it_goes_on(cluster, factory, proxy, gate, caplog):
+    forbidden = cluster.new_namespace()
+    proxy.always("list", lambda it: it.refuse(403) if forbidden in it.target else (gate(), it.forward()))
+    cluster.create("a")
+    with WorkQueue() as queue:
+        queue.follow(factory.informer("configmaps", namespace=[forbidden, cluster.namespace]))
+        running = in_background(queue.run, lambda key: queue.close())
+        eventually(lambda: forbidden in caplog.text)
+        gate.open()
+        assert running.result() is None
