@@ -121,7 +121,10 @@ class AsyncInformerFactory:
         )
 
     async def kinds(self) -> list[ResourceType]:
-        """Return every kind that the server can list, in its preferred API version."""
+        """Return every kind that the server can list, in its preferred API version.
+
+        While an API does not answer, it raises PartialResultError with the others.
+        """
         return await calls.off_loop(self._plain._registry.runtime, lambda: self._plain.kinds())
 
     async def leader_election(

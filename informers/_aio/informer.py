@@ -12,7 +12,7 @@ from informers._aio import calls
 from informers._api.options import StayOptions, WaitOptions
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError, is_for_the_caller
-from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default, seconds
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
 from informers._cache.indexer import IndexFunction
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event, EventFilter
@@ -47,17 +47,20 @@ class AsyncInformer(Generic[R_co]):
     def __init__(self, plain: Informer[R_co]) -> None:
         self._plain = plain
 
-    async def get(self, name: str, *, namespace: str | None = None) -> R_co | None:
+    async def get(
+        self, name: str, *, namespace: str | None = None, timeout: SyncTimeout = SYNC_TIMEOUT
+    ) -> R_co | None:
         """Return the cached object, or None. `name` is "namespace/name", or a name that is unique."""
         found: Any = self._plain._lookups.cached(name) if namespace is None and type(name) is str else None
         if found is None:
             found = await calls.run(
                 self._plain._lookups.registry.runtime,
-                lambda wake: self._plain._lookups.get(wake, name, namespace),
+                lambda wake: self._plain._lookups.get(wake, name, namespace, timeout),
                 is_quick=True,
             )
-        is_typed = found is None or self._plain._declared is Resource
-        typed: R_co | None = found if is_typed else self._plain._declared._typed_view(found)
+        elif self._plain._declared is not Resource:
+            found = self._plain._declared._typed_view(found)
+        typed: R_co | None = found
         return typed
 
     async def list(
@@ -66,38 +69,37 @@ class AsyncInformer(Generic[R_co]):
         namespace: str | None = None,
         label_selector: LabelSelectorLike = None,
         field_selector: FieldSelectorLike = None,
+        timeout: SyncTimeout = SYNC_TIMEOUT,
     ) -> builtins.list[R_co]:
         """Return the matching cached objects in the server's order. Field selectors take any path."""
         selection = self._plain._scope.select(None, namespace, None, label_selector, field_selector)
-        return self._plain._typed(
-            await calls.run(
-                self._plain._lookups.registry.runtime,
-                lambda wake: self._plain._lookups.select(wake, selection),
-                is_quick=not selection.fields,
-            )
+        return await calls.run(
+            self._plain._lookups.registry.runtime,
+            lambda wake: self._plain._lookups.select(wake, selection, timeout),
+            is_quick=not selection.fields,
         )
 
     async def add_index(self, name: str, by: str | IndexFunction[R_co]) -> None:
         """Add an index by a dotted path, or by a fast function that returns one value, several, or None."""
         await calls.off_loop(self._plain._lookups.registry.runtime, lambda: self._plain.add_index(name, by))
 
-    async def by_index(self, name: str, value: str | int) -> builtins.list[R_co]:
+    async def by_index(
+        self, name: str, value: str | int, *, timeout: SyncTimeout = SYNC_TIMEOUT
+    ) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
         if not isinstance(value, str | int | float):
             raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
-        return self._plain._typed(
-            await calls.run(
-                self._plain._lookups.registry.runtime,
-                lambda wake: self._plain._lookups.by_index(wake, name, *as_text([value])),
-                is_quick=True,
-            )
+        return await calls.run(
+            self._plain._lookups.registry.runtime,
+            lambda wake: self._plain._lookups.by_index(wake, name, as_text([value])[0], timeout),
+            is_quick=True,
         )
 
-    async def index_values(self, name: str) -> builtins.list[str]:
+    async def index_values(self, name: str, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[str]:
         """Return the distinct values in the index, sorted."""
         return await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.index_values(wake, name),
+            lambda wake: self._plain._lookups.index_values(wake, name, timeout),
             is_quick=True,
         )
 
@@ -128,12 +130,7 @@ class AsyncInformer(Generic[R_co]):
             require_plain_function(when, "when", "event")
         period = None if resync is None else seconds(resync, "resync")
         loop = running_loop()
-        wanted = (
-            self._plain._lookups,
-            self._plain._scope.select(label_selector=label_selector),
-            self._plain._declared,
-            since,
-        )
+        wanted = self._plain._lookups, self._plain._scope.select(label_selector=label_selector), since
         listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed)
         handler = Handler(listener, callbacks, when, period)
         runs_here = handler.start_task(loop)
@@ -149,12 +146,7 @@ class AsyncInformer(Generic[R_co]):
     ) -> EventStream[R_co]:
         """Return an iterator over the events that a handler would get. `timeout` is for each event."""
         limit = None if timeout is None else seconds(timeout, "timeout", zero_ok=True)
-        wanted = (
-            self._plain._lookups,
-            self._plain._scope.select(label_selector=label_selector),
-            self._plain._declared,
-            since,
-        )
+        wanted = self._plain._lookups, self._plain._scope.select(label_selector=label_selector), since
         return EventStream(functools.partial(Listener, *wanted, max_backlog, "events() iterator"), limit)
 
     @overload
@@ -287,12 +279,9 @@ class AsyncInformer(Generic[R_co]):
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
-        limit = or_default(timeout, self._plain._lookups.key.config.sync_timeout)
         await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.synced(
-                wake, None, self._plain._call(limit, True, None).deadline
-            ),
+            lambda wake: self._plain._lookups.synced(wake, None, timeout),
             is_quick=True,
         )
 

@@ -127,7 +127,7 @@ class InformerFactory(Closing):
         scope = registry.scope_of(kind, slimming).narrowed(namespace, label_selector, field_selector, shard)
         if namespace_selector is not None:
             scope = scope.in_namespaces_matching(namespace_selector)
-        return Informer(Lookups(registry, InformerKey(kind, scope, config)), declared)
+        return Informer(Lookups(registry, InformerKey(kind, scope, config), declared))
 
     @overload
     def list_once(self, resource: type[R], **options: Unpack[ListOptions]) -> ResourceList[R]: ...
@@ -148,7 +148,10 @@ class InformerFactory(Closing):
         return list_once(self._registry, resource, selectors, (resource_version, version_match))
 
     def kinds(self) -> list[ResourceType]:
-        """Return every kind that the server can list, in its preferred API version."""
+        """Return every kind that the server can list, in its preferred API version.
+
+        While an API does not answer, it raises PartialResultError with the others.
+        """
         return self._registry.resolver.preferred_types()
 
     def leader_election(

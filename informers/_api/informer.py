@@ -17,7 +17,7 @@ from informers._api.options import StayOptions, WaitOptions
 from informers._base.callbacks import require_plain_function
 from informers._base.closing import Closing
 from informers._base.errors import ConfigError, is_for_the_caller
-from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default, seconds
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
 from informers._cache.indexer import IndexFunction, index_function
 from informers._cache.lookups import Lookups
 from informers._cache.status import InformerStatus
@@ -53,19 +53,23 @@ __tracebackhide__ = is_for_the_caller
 class Informer(Closing, Generic[R_co]):
     """A cache of the objects of one kind, kept up to date by a watch. See `InformerFactory.informer`.
 
-    It is thread-safe. Reads block until the first list has arrived.
+    It is thread-safe. Lookups block until the first list has arrived, for up to their `timeout`. One whose
+    answer may be incomplete raises PartialResultError.
     """
 
-    def __init__(self, lookups: Lookups, declared: type[Any]) -> None:
-        self._lookups, self._scope, self._declared = lookups, lookups.scope, declared
+    def __init__(self, lookups: Lookups) -> None:
+        self._lookups, self._scope, self._declared = lookups, lookups.scope, lookups.declared
 
-    def get(self, name: str, *, namespace: str | None = None) -> R_co | None:
+    def get(
+        self, name: str, *, namespace: str | None = None, timeout: SyncTimeout = SYNC_TIMEOUT
+    ) -> R_co | None:
         """Return the cached object, or None. `name` is "namespace/name", or a name that is unique."""
         found: Any = self._lookups.cached(name) if namespace is None and type(name) is str else None
         if found is None:
-            found = pausing.run(lambda wake: self._lookups.get(wake, name, namespace))
-        is_typed = found is None or self._declared is Resource
-        typed: R_co | None = found if is_typed else self._declared._typed_view(found)
+            found = pausing.run(lambda wake: self._lookups.get(wake, name, namespace, timeout))
+        elif self._declared is not Resource:
+            found = self._declared._typed_view(found)
+        typed: R_co | None = found
         return typed
 
     def list(
@@ -74,24 +78,27 @@ class Informer(Closing, Generic[R_co]):
         namespace: str | None = None,
         label_selector: LabelSelectorLike = None,
         field_selector: FieldSelectorLike = None,
+        timeout: SyncTimeout = SYNC_TIMEOUT,
     ) -> builtins.list[R_co]:
         """Return the matching cached objects in the server's order. Field selectors take any path."""
         selection = self._scope.select(None, namespace, None, label_selector, field_selector)
-        return self._typed(pausing.run(lambda wake: self._lookups.select(wake, selection)))
+        return pausing.run(lambda wake: self._lookups.select(wake, selection, timeout))
 
     def add_index(self, name: str, by: str | IndexFunction[R_co]) -> None:
         """Add an index by a dotted path, or by a fast function that returns one value, several, or None."""
         self._lookups.add_index(name, by, index_function(by, self._scope, self._declared))
 
-    def by_index(self, name: str, value: str | int) -> builtins.list[R_co]:
+    def by_index(
+        self, name: str, value: str | int, *, timeout: SyncTimeout = SYNC_TIMEOUT
+    ) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
         if not isinstance(value, str | int | float):
             raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
-        return self._typed(pausing.run(lambda wake: self._lookups.by_index(wake, name, *as_text([value]))))
+        return pausing.run(lambda wake: self._lookups.by_index(wake, name, as_text([value])[0], timeout))
 
-    def index_values(self, name: str) -> builtins.list[str]:
+    def index_values(self, name: str, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[str]:
         """Return the distinct values in the index, sorted."""
-        return pausing.run(lambda wake: self._lookups.index_values(wake, name))
+        return pausing.run(lambda wake: self._lookups.index_values(wake, name, timeout))
 
     def add_handler(
         self,
@@ -120,7 +127,7 @@ class Informer(Closing, Generic[R_co]):
             require_plain_function(when, "when", "event")
         period = None if resync is None else seconds(resync, "resync")
         loop = running_loop() if callbacks.need_a_loop else None
-        wanted = self._lookups, self._scope.select(label_selector=label_selector), self._declared, since
+        wanted = self._lookups, self._scope.select(label_selector=label_selector), since
         listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed if loop else lambda: False)
         handler = Handler(listener, callbacks, when, period)
         runs_here = handler.start_task(loop) if loop else handler.start_thread()
@@ -136,7 +143,7 @@ class Informer(Closing, Generic[R_co]):
     ) -> EventStream[R_co]:
         """Return an iterator over the events that a handler would get. `timeout` is for each event."""
         limit = None if timeout is None else seconds(timeout, "timeout", zero_ok=True)
-        wanted = self._lookups, self._scope.select(label_selector=label_selector), self._declared, since
+        wanted = self._lookups, self._scope.select(label_selector=label_selector), since
         return EventStream(functools.partial(Listener, *wanted, max_backlog, "events() iterator"), limit)
 
     @overload
@@ -267,8 +274,7 @@ class Informer(Closing, Generic[R_co]):
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
-        limit = or_default(timeout, self._lookups.key.config.sync_timeout)
-        pausing.run(lambda wake: self._lookups.synced(wake, None, self._call(limit, True, None).deadline))
+        pausing.run(lambda wake: self._lookups.synced(wake, None, timeout))
 
     @property
     def has_synced(self) -> bool:
@@ -298,9 +304,6 @@ class Informer(Closing, Generic[R_co]):
         registry = self._lookups.registry
         return Call(registry, self._lookups.token, registry.runtime.deadline(timeout), fresh, on_progress)
 
-    def _typed(self, found: builtins.list[Resource]) -> builtins.list[Any]:
-        return found if self._declared is Resource else [*map(self._declared._typed_view, found)]
-
     def _wait(self, wake: Wake, call: Call, matcher: Matcher, selection: Selection) -> Wait:
         self._scope.field_matcher(selection.fields)  # a bad path is refused before anything subscribes
         return Wait(call, wake, matcher, selection).follow(self._lookups.key)
@@ -316,5 +319,5 @@ class Informer(Closing, Generic[R_co]):
         pinned = Pinned(selection.uid, self._scope, call.fresh) if selection.uid else None
         matcher = EveryItem(criteria, call.registry.schemas, wake, int(bool(selection.name)), pinned)
         yield from self._block(wake, call, matcher, selection)
-        passed: builtins.list[R_co] = self._typed(matcher.result())
+        passed: builtins.list[R_co] = self._lookups.typed(matcher.result())
         return passed[0] if selection.name else passed

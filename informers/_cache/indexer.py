@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import itertools
-import sys
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
@@ -21,7 +20,11 @@ from informers._selectors.scope import Scope
 from informers._selectors.selection import Selection
 
 IndexFunction: TypeAlias = Callable[[R], str | int | Iterable[str | int] | None]
+Failures: TypeAlias = dict[str, BaseException]
+"""By key, why it is not known whether an object belongs in an answer."""
 Report: TypeAlias = Callable[[BaseException, object], None]
+
+_FAILURES_KEPT = 100
 
 
 def index_function(by: Any, scope: Scope, declared: type[Resource]) -> Callable[[Resource], object]:
@@ -122,34 +125,26 @@ class UserIndex:
         self.token, self._function, self._report, self._index = token, function, report, Index()
         # Kept, so that removal does not depend on the function giving the same answer twice.
         self._values: dict[str, tuple[str, ...]] = {}
-        self._unanswerable: dict[str, str] = {}
+        self.failures: Failures = {}
 
     def __getitem__(self, value: str) -> Collection[str]:
-        self._require_complete()
         return self._index[value]
 
     def values(self) -> list[str]:
-        self._require_complete()
         return self._index.values()
-
-    def _require_complete(self) -> None:
-        for message in self._unanswerable.values():
-            raise FieldCutError(message)
 
     def copy(self) -> UserIndex:
         twin = copy.copy(self)
-        twin._index, twin._values = self._index.copy(), self._values.copy()
-        twin._unanswerable = self._unanswerable.copy()
+        twin._index, twin._values, twin.failures = self._index.copy(), dict(self._values), dict(self.failures)
         return twin
 
     def swap(self, other: UserIndex) -> None:
         """Exchange contents with a copy."""
         self._index, other._index = other._index, self._index
         self._values, other._values = other._values, self._values
-        self._unanswerable, other._unanswerable = other._unanswerable, self._unanswerable
+        self.failures, other.failures = other.failures, self.failures
 
-    def values_of(self, resource: Resource | None) -> tuple[str, ...] | str:
-        """A string says which cut part the function needs: such an index would just never match."""
+    def values_of(self, resource: Resource | None) -> tuple[str, ...] | BaseException:
         if resource is None or self.token.is_cancelled:
             return ()
         try:
@@ -161,17 +156,18 @@ class UserIndex:
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt):
                 raise
-            is_cut = isinstance(error, FieldCutError)
-            if is_cut and resource._kind_info.cut == TRANSFORM_FAILED:
-                return ()  # that was reported, and is about this object alone
-            self._report(error, resource)
-            return sys.intern(str(error)) if is_cut else ()
+            # A transform that raised has been reported already.
+            if not (isinstance(error, FieldCutError) and resource._kind_info.cut == TRANSFORM_FAILED):
+                self._report(error, resource)
+            return error
 
-    def put(self, key: str, values: tuple[str, ...] | str) -> None:
-        self._unanswerable.pop(key, None)
+    def put(self, key: str, values: tuple[str, ...] | BaseException) -> None:
+        self.failures.pop(key, None)
         self._index.remove(self._values.pop(key, ()), key)
-        if isinstance(values, str):
-            self._unanswerable[key] = values
+        if isinstance(values, BaseException):
+            # A traceback for each of a large cache's objects would take more memory than they do.
+            is_crowded = len(self.failures) >= _FAILURES_KEPT
+            self.failures[key] = next(reversed(self.failures.values())) if is_crowded else values
         elif values:
             self._values[key] = values
             self._index.add(values, key)

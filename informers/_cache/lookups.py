@@ -1,20 +1,25 @@
 """Reading the caches behind one `Informer`: one for each of its namespaces, as if they were one.
 
 A subscription to no object keeps those informers running. The lookups themselves go straight to the stores.
+
+An answer is whole, or it is raised. It may lack a namespace that could not be listed, or an object for which
+an index function or the transform raised.
 """
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import threading
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, TypeVar
 
-from informers._base.errors import ConfigError, FieldCutError, StoppedError
-from informers._base.text import did_you_mean, quoted
+from informers._base.errors import ConfigError, FieldCutError, InformerError, PartialResultError, StoppedError
+from informers._base.text import did_you_mean, printable, quoted, some
+from informers._base.time import SyncTimeout, or_default
 from informers._cache import health
-from informers._cache.indexer import UserIndex
+from informers._cache.indexer import Failures, UserIndex
 from informers._cache.link import Link, Message, ignore
 from informers._cache.registry import Registry
 from informers._cache.shared_informer import InformerKey, SharedInformer, Use, stopped_error
@@ -26,7 +31,6 @@ from informers._objects.resource import Resource
 from informers._objects.slimming import TRANSFORM_FAILED
 from informers._runtime import forks
 from informers._runtime.cancel import CancelToken
-from informers._runtime.clock import Deadline
 from informers._runtime.pausing import Pausing, Wake
 from informers._runtime.threads import join_all, run_closing
 from informers._selectors.fields import FieldMatcher
@@ -39,8 +43,8 @@ Found = TypeVar("Found")
 class Lookups:
     """Owns an informer's subscription and its indexes. A forked child makes both anew on first use."""
 
-    def __init__(self, registry: Registry, key: InformerKey) -> None:
-        self.key, self.scope = key, key.scope
+    def __init__(self, registry: Registry, key: InformerKey, declared: type[Resource]) -> None:
+        self.key, self.scope, self.declared = key, key.scope, declared
         self._registry = registry
         self._key_prefix = key_of(self.scope.selection.namespace, "")
         self._index_functions: dict[str, tuple[object, Callable[[Resource], object]]] = {}
@@ -97,9 +101,10 @@ class Lookups:
         status = health.status_of(subscription.registry, subscription.informers, namespaces)
         return dataclasses.replace(status, synced=subscription.is_synced)
 
-    def synced(self, wake: Wake, namespace: str | None, deadline: Deadline | None = None) -> Pausing[None]:
+    def synced(self, wake: Wake, namespace: str | None, timeout: SyncTimeout) -> Pausing[None]:
         """Until a lookup there can be answered. A later namespace delays only those that name it."""
-        subscription = self._open()
+        subscription, limit = self._open(), or_default(timeout, self.key.config.sync_timeout)
+        deadline = subscription.registry.runtime.deadline(limit)
 
         def needed() -> list[SharedInformer]:
             awaited = [link.informer for link in subscription.links if link in subscription.unready]
@@ -108,7 +113,6 @@ class Lookups:
 
         member = subscription.members.get(namespace or "")
         if not subscription.is_synced or (member and not member.has_snapshot):
-            deadline = deadline or subscription.registry.runtime.deadline(self.key.config.sync_timeout)
             yield from health.wait_for_sync(wake, subscription.registry, needed, subscription.token, deadline)
             self._open()
 
@@ -119,25 +123,29 @@ class Lookups:
             return informers[0].store.get(self._key_prefix + name)
         return None
 
-    def get(self, wake: Wake, name: str, namespace: str | None) -> Pausing[Resource | None]:
+    def typed(self, found: list[Resource]) -> list[Any]:
+        return found if self.declared is Resource else [*map(self.declared._typed_view, found)]
+
+    def get(self, wake: Wake, name: str, namespace: str | None, timeout: SyncTimeout) -> Pausing[Any]:
         name, namespace = self.scope.locate(name, namespace)
-        yield from self.synced(wake, namespace)
-        stores = [informer.store for informer in self.informers_in(namespace)]
+        yield from self.synced(wake, namespace, timeout)
+        informers = self.informers_in(namespace)
         if namespace or not self.scope.namespaced:
-            found = stores[0].get(key_of(namespace, name)) if stores else None
-            return self._gather([[found]])[0]
-        holders = self._gather([store.select(Selection(name)) for store in stores])
+            holders = [found for each in informers if (found := each.store.get(key_of(namespace, name)))]
+        else:
+            holders = [found for each in informers for found in each.store.select(Selection(name))]
         if len(holders) > 1:
             raise ambiguous_name(name, holders)
-        return holders[0] if holders else None
+        return self._whole(self.typed(holders)[0] if holders else None, informers, {})
 
-    def select(self, wake: Wake, selection: Selection) -> Pausing[list[Resource]]:
+    def select(self, wake: Wake, selection: Selection, timeout: SyncTimeout) -> Pausing[list[Any]]:
         matches_fields = self.scope.field_matcher(selection.fields) if selection.fields else None
-        yield from self.synced(wake, selection.namespace)
-        found = self._gather(
-            [each.store.select(selection) for each in self.informers_in(selection.namespace)]
-        )
-        return [each for each in found if _matches(matches_fields, each)] if matches_fields else found
+        yield from self.synced(wake, selection.namespace, timeout)
+        informers = self.informers_in(selection.namespace or selection.fields.pinned("metadata.namespace"))
+        found, failures = _joined([(each.store.select(selection), {}) for each in informers])
+        if matches_fields:
+            found = [each for each in found if _matches(matches_fields, each, failures)]
+        return self._whole(self.typed(found), informers, failures)
 
     def informers_in(self, namespace: str | None) -> list[SharedInformer]:
         subscription = self.subscribe()
@@ -152,25 +160,43 @@ class Lookups:
             )
         self._index(name)
 
-    def by_index(self, wake: Wake, name: str, value: str) -> Pausing[list[Resource]]:
+    def by_index(self, wake: Wake, name: str, value: str, timeout: SyncTimeout) -> Pausing[list[Any]]:
         self._index(name)
-        yield from self.synced(wake, None)
-        return self._gather([each.store.by_index(index, value) for each, index in self._index(name).items()])
+        yield from self.synced(wake, None, timeout)
+        indexes = self._index(name)
+        found, failures = _joined([each.store.by_index(index, value) for each, index in indexes.items()])
+        return self._whole(self.typed(found), indexes, failures)
 
-    def index_values(self, wake: Wake, name: str) -> Pausing[list[str]]:
+    def index_values(self, wake: Wake, name: str, timeout: SyncTimeout) -> Pausing[list[str]]:
         self._index(name)
-        yield from self.synced(wake, None)
-        found = self._gather([each.store.index_values(index) for each, index in self._index(name).items()])
-        return sorted(set(found))
+        yield from self.synced(wake, None, timeout)
+        indexes = self._index(name)
+        found, failures = _joined([each.store.index_values(index) for each, index in indexes.items()])
+        return self._whole(sorted(set(found)), indexes, failures)
 
     def _open(self) -> Subscription:
         if (subscription := self.subscribe()).token.is_cancelled:
             raise stopped_error(self.scope.describe())
         return subscription
 
-    def _gather(self, parts: Sequence[list[Found]]) -> list[Found]:
+    def _whole(self, answer: Found, informers: Collection[SharedInformer], failures: Failures) -> Found:
         self._open()  # closing empties the stores, and that must not pass for an answer
-        return parts[0] if len(parts) == 1 else [each for part in parts for each in part]
+        unlisted = [copy.copy(error) for each in informers if (error := each.why_unlisted)]
+        if not (unlisted or failures):
+            return answer
+        errors = [*unlisted, *{id(each): each for each in failures.values()}.values()]
+        is_cut = isinstance(errors[-1], FieldCutError) and TRANSFORM_FAILED.why not in str(errors[-1])
+        if is_cut or len(unlisted) == len(informers):
+            raise copy.copy(errors[-1])
+        # A user's exception may quote a Secret, so its text stays out of the message.
+        why = (
+            errors[0]
+            if isinstance(errors[0], InformerError)
+            else f"The index function raised {type(errors[0]).__name__}."
+        )
+        which = "A namespace is missing" if unlisted else f"It may lack {printable(some(sorted(failures)))}"
+        message = f"The answer for {self.scope.describe()} is incomplete. {which}. {why}"
+        raise PartialResultError(message, partial=answer, errors=errors) from errors[0]
 
     def _index(self, name: str) -> dict[SharedInformer, UserIndex]:
         """The index in each store, after building it in those that have joined since the last call."""
@@ -208,10 +234,15 @@ class Lookups:
             self._registry.inherited[self] = Lookups.subscribe
 
 
-def _matches(matcher: FieldMatcher, resource: Resource) -> bool:
+def _joined(parts: Sequence[tuple[list[Found], Failures]]) -> tuple[list[Found], Failures]:
+    if len(parts) == 1:
+        return parts[0]
+    return [each for found, _ in parts for each in found], {k: v for _, its in parts for k, v in its.items()}
+
+
+def _matches(matcher: FieldMatcher, resource: Resource, failures: Failures) -> bool:
     try:
         return matcher(resource)
-    except FieldCutError:
-        if resource._kind_info.cut != TRANSFORM_FAILED:
-            raise
-        return False  # as in an index: that was reported, and is about this object alone
+    except FieldCutError as error:
+        failures[resource._identity.key] = error.with_traceback(None)
+        return False

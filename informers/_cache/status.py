@@ -95,6 +95,8 @@ class StatusRecorder:
         """False while its only users are waits that have another way to go after a 403."""
         self.not_installed_at: float | None = None
         """While an optional kind is missing, when that was last seen."""
+        self.was_missing = False
+        """Whether the cache is empty because the server did not have the kind."""
         self.joined_at: float | None = None
         """For the informer of a namespace that joined later, when it did."""
         self._failing_since, self._failures_in_outage, self._warned = 0.0, 0, False

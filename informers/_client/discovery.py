@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from informers._base.errors import ApiError, ConfigError, TransportError
+from informers._base.errors import ApiError, ConfigError, InformerError, TransportError, without_frames
+from informers._base.text import printable
 from informers._client.kinds import Kind
 from informers._client.resource_type import ResourceType, version_path
 from informers._client.responses import JSON, RequestInfo
@@ -75,7 +76,7 @@ class Catalogue:
 
     kinds: list[Kind] = field(default_factory=list)
     """Within a group, the preferred version comes first."""
-    unavailable: list[str] = field(default_factory=list)
+    unavailable: dict[str, InformerError] = field(default_factory=dict)
     """API versions whose kinds are unknown, as when an aggregated server is down."""
 
     def add(self, group: str, version: str, resources: list[_Resource] | None) -> None:
@@ -118,7 +119,10 @@ def discover(runtime: Runtime, transport: Transport, token: CancelToken) -> Cata
             for served in group.versions or ():
                 catalogue.add(group.metadata.name, served.version, served.resources)
                 if served.freshness == "Stale":
-                    catalogue.unavailable.append(f"{group.metadata.name}/{served.version}")
+                    stale = f"{group.metadata.name}/{served.version}"
+                    catalogue.unavailable[stale] = ApiError(
+                        "the API does not answer", status=503, verb="discover", resource=printable(stale)
+                    )
         to_ask += [("", version) for version in root.versions or ()]
         for legacy in root.groups or ():
             preferred_first = sorted(
@@ -131,8 +135,8 @@ def discover(runtime: Runtime, transport: Transport, token: CancelToken) -> Cata
         try:
             # Only throttling is retried: an aggregated API that is down would delay every look-up.
             resources = with_retries(ask, runtime, token, when=_is_throttling, time_limit=_TIMEOUT).resources
-        except (ApiError, TransportError):
-            catalogue.unavailable.append(api_version)
+        except (ApiError, TransportError) as error:
+            catalogue.unavailable[api_version] = without_frames(error)
         else:
             catalogue.add(name, version, resources)
     return catalogue

@@ -8,8 +8,13 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from informers._base.errors import ConfigError, StoppedError, UnknownResourceError, WaitTimeoutError
-from informers._base.log import log
+from informers._base.errors import (
+    ConfigError,
+    PartialResultError,
+    StoppedError,
+    UnknownResourceError,
+    WaitTimeoutError,
+)
 from informers._base.text import did_you_mean, printable, quoted
 from informers._client.discovery import Catalogue, discover
 from informers._client.kinds import BUILT_IN_KINDS, Kind
@@ -102,11 +107,13 @@ class Resolver:
 
     def preferred_types(self) -> list[ResourceType]:
         catalogue = self._current()
-        if catalogue.unavailable:
-            about = self._transport.server, printable(", ".join(catalogue.unavailable), 300)
-            log.warning("The kinds of %s are incomplete, as these APIs did not answer: %s", *about)
         preferred = {str(kind.type): kind.type for kind in reversed(catalogue.kinds)}
-        return sorted(preferred.values(), key=lambda each: (each.group, each.plural))
+        found = sorted(preferred.values(), key=lambda each: (each.group, each.plural))
+        if errors := catalogue.unavailable:
+            server, which = self._transport.server, printable(", ".join(errors), 300)
+            message = f"The kinds of {server} are incomplete, as these APIs did not answer: {which}."
+            raise PartialResultError(message, partial=found, errors=[*errors.values()])
+        return found
 
     def forget(self) -> None:
         self._remembered = None

@@ -48,6 +48,15 @@ class SecretMap(FrozenMap):
         return repr(dict.fromkeys(self, "<hidden>"))
 
 
+class NoSelector(FrozenMap):
+    """The selector of a Service that has none. Unlike other empty selectors, it selects nothing."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_map, ({}, False, True)
+
+
 class CutMap(FrozenMap):
     """One from which a slim cache has cut keys. Asking for those raises."""
 
@@ -82,6 +91,6 @@ def load_list(items: list[Any]) -> list[Any]:
     return FrozenList(items)
 
 
-def load_map(items: dict[str, Any], secret: bool) -> dict[str, Any]:
+def load_map(items: dict[str, Any], secret: bool, selects_nothing: bool = False) -> dict[str, Any]:
     """Makes a read-only map from its pickle."""
-    return SecretMap(items) if secret else FrozenMap(items)
+    return NoSelector() if selects_nothing else SecretMap(items) if secret else FrozenMap(items)

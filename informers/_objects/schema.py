@@ -158,7 +158,10 @@ class _BuiltInRecord(Shape):
             type_name, node = self.model.openapi_types[attribute], nodes.pop(wire_name, None)
             # To the models, what is a record only sometimes is an "object".
             table_name = _described(node)[1] if node and "object" not in type_name else ""
-            yield Field(attribute, wire_name, shape_of(type_name, table_name))
+            is_selector = (self.name, wire_name) == ("V1ServiceSpec", "selector")
+            yield Field(
+                attribute, wire_name, SERVICE_SELECTOR if is_selector else shape_of(type_name, table_name)
+            )
         for wire_name, node in nodes.items():
             yield Field(attribute_name(wire_name), wire_name, shape_of(*_described(node)))
 
@@ -169,6 +172,7 @@ class _CustomResource(Shape):
 
 
 UNKNOWN = Shape(Form.UNKNOWN)
+SERVICE_SELECTOR = Shape(Form.MAP, Shape(Form.TEXT))
 _CUSTOM_RESOURCE = _CustomResource(Form.UNKNOWN)
 _SCALARS = {
     "str": Form.TEXT,

@@ -10,10 +10,10 @@ import msgspec
 
 from informers._base.text import did_you_mean, quoted
 from informers._objects import mapping_methods
-from informers._objects.frozen import CutMap, FrozenList, FrozenMap, SecretMap, refuse_change
+from informers._objects.frozen import CutMap, FrozenList, FrozenMap, NoSelector, SecretMap, refuse_change
 from informers._objects.mapping_methods import ReadOnlyMapping
 from informers._objects.models import convert
-from informers._objects.schema import UNKNOWN, Field, Form, Shape, find_key, shape_of
+from informers._objects.schema import SERVICE_SELECTOR, UNKNOWN, Field, Form, Shape, find_key, shape_of
 
 Model = TypeVar("Model")
 
@@ -204,6 +204,8 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
         }
         if shape.is_cut:
             return CutMap(items, shape, secret)
+        if shape is SERVICE_SELECTOR and not items:
+            return NoSelector()
         return SecretMap(items) if secret else FrozenMap(items)
     if isinstance(value, list) or (value is None and form is _LIST):
         return FrozenList([view(item, shape.item, secret, times=times) for item in value or ()])

@@ -117,7 +117,8 @@ class FieldMatcher:
         self.paths: list[Path] = []
         self.agrees_with_server = True
         """False where a server that accepted the selector would read it otherwise."""
-        for term in selector.terms:
+        # Name and namespace come first, as they can rule out even an object whose content is not cached.
+        for term in sorted(selector.terms, key=lambda term: not term.path.startswith("metadata.")):
             try:
                 self._checks.append((term, self._reader(term.path, api_version, kind)))
             except PathError as problem:

@@ -12,6 +12,7 @@ import cachetools
 
 from informers._base import names
 from informers._base.errors import SelectorError
+from informers._objects.frozen import NoSelector
 from informers._objects.views import Record
 from informers._runtime.forks import global_lock
 from informers._selectors.limits import check_text, malformed
@@ -148,6 +149,8 @@ def parse_labels(selector: LabelSelectorLike) -> LabelSelector:
     """From a string, a dict of labels, or a workload's `spec.selector`."""
     if selector is None:
         return NO_LABELS
+    if isinstance(selector, NoSelector):
+        return _parse_text("no-selector,!no-selector")  # which no object can match, here or on the server
     given: Any = selector.to_dict() if isinstance(selector, Record) else selector
     try:
         if isinstance(given, str):

@@ -103,13 +103,12 @@ def test_indexes_by_path_and_by_function_follow_changes(cluster, maps):
     assert [names(maps.by_index("tag", tag)) for tag in "xyz"] == [[], [], ["a"]]
 
 
-def test_an_index_function_that_raises_leaves_that_object_out(cluster, maps, caplog):
+def test_an_index_function_that_raises_is_reported(cluster, maps, caplog):
     maps.add_index("colour", lambda item: item.data["colour"])
     cluster.create("a", colour="red")
     cluster.patch("a", colour=None)
     cluster.create("b", colour="red")
     assert names(maps.wait_until(anything, count=2)) == ["a", "b"]
-    assert names(maps.by_index("colour", "red")) == ["b"]
     assert isinstance(maps.status.last_callback_error, KeyError)
     assert "index 'colour' raised" in caplog.text
 
