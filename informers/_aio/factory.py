@@ -208,7 +208,7 @@ class AsyncInformerFactory:
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> None:
-        """Block until none of these objects exists."""
+        """Block until none of these objects exists. A Resource, model or dict with a UID means that one."""
         await calls.run(
             self._plain._registry.runtime,
             ObjectSetWait(self._plain._call(timeout, fresh, on_progress), objects, namespace).until_gone,

@@ -28,7 +28,7 @@ from informers._selectors.labels import LabelSelectorLike
 from informers._waits.call import ProgressCallback
 from informers._waits.catch_up import catch_up
 from informers._waits.criteria import Criteria
-from informers._waits.matchers import NothingLeft
+from informers._waits.gone import until_gone
 
 if TYPE_CHECKING:
     from informers._api.informer import Informer
@@ -252,16 +252,13 @@ class AsyncInformer(Generic[R_co]):
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> None:
-        """Block until nothing matches.
-
-        An object that leaves the informer's own selector counts as gone. To wait for real deletion, use the
-        factory's `wait_until_gone`.
-        """
+        """Block until nothing matches. A `name` or `uid` matches for as long as the server has the object."""
         call = self._plain._call(timeout, fresh, on_progress)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
+        given = name if name and namespace is None else ""
         await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._block(wake, call, NothingLeft(), selection),
+            lambda wake: until_gone(wake, call, self._plain._lookups, selection, given),
         )
 
     async def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:

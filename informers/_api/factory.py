@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 __tracebackhide__ = is_for_the_caller
 
 _DEFAULTS = InformerConfig()
+_ALWAYS_THERE = ("apiVersion", "kind", "metadata")
 
 
 class InformerFactory(Closing):
@@ -124,6 +125,13 @@ class InformerFactory(Closing):
         parse_labels(namespace_selector)  # a mistake is raised even when discovery cannot be reached
         kind = registry.resolve(resource, label_selector, field_selector, optional=optional)
         slimming = slimming_for(kind.type.api_version, kind.name, metadata_only, keep, drop, transform)
+        if cut := slimming.cut:
+            named = [
+                ".".join(path)
+                for path in cut.drop | (cut.keep or set())
+                if path[0] not in _ALWAYS_THERE and path[-1] != "observedGeneration"
+            ]
+            registry.paths.require(kind, named, of_parts=True)
         scope = registry.scope_of(kind, slimming).narrowed(namespace, label_selector, field_selector, shard)
         if namespace_selector is not None:
             scope = scope.in_namespaces_matching(namespace_selector)
@@ -223,7 +231,7 @@ class InformerFactory(Closing):
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> None:
-        """Block until none of these objects exists."""
+        """Block until none of these objects exists. A Resource, model or dict with a UID means that one."""
         pausing.run(ObjectSetWait(self._call(timeout, fresh, on_progress), objects, namespace).until_gone)
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:

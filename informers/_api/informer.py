@@ -41,7 +41,8 @@ from informers._waits.catch_up import catch_up
 from informers._waits.criteria import Criteria
 from informers._waits.every_item import EveryItem, Pinned
 from informers._waits.future import ConditionFuture
-from informers._waits.matchers import Matcher, NothingLeft, Predicate, WholeList
+from informers._waits.gone import until_gone
+from informers._waits.matchers import Predicate, WholeList
 from informers._waits.wait import Wait
 
 if TYPE_CHECKING:
@@ -239,14 +240,11 @@ class Informer(Closing, Generic[R_co]):
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> None:
-        """Block until nothing matches.
-
-        An object that leaves the informer's own selector counts as gone. To wait for real deletion, use the
-        factory's `wait_until_gone`.
-        """
+        """Block until nothing matches. A `name` or `uid` matches for as long as the server has the object."""
         call = self._call(timeout, fresh, on_progress)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
-        pausing.run(lambda wake: self._block(wake, call, NothingLeft(), selection))
+        given = name if name and namespace is None else ""
+        pausing.run(lambda wake: until_gone(wake, call, self._lookups, selection, given))
 
     def inform_on_condition(
         self,
@@ -262,7 +260,8 @@ class Informer(Closing, Generic[R_co]):
         """Return a future of the first list of selected objects, even `[]`, that the predicate accepts."""
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
         matcher, call = WholeList(predicate, self._declared), self._call(None, fresh, None)
-        return ConditionFuture(call.registry.runtime, lambda wake: self._wait(wake, call, matcher, selection))
+        key, runtime = self._lookups.key, call.registry.runtime
+        return ConditionFuture(runtime, lambda wake: Wait(call, wake, matcher, selection).follow(key))
 
     def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
         """Block until the cache has a write, or a later state. `written` is the server's response to it.
@@ -304,20 +303,13 @@ class Informer(Closing, Generic[R_co]):
         registry = self._lookups.registry
         return Call(registry, self._lookups.token, registry.runtime.deadline(timeout), fresh, on_progress)
 
-    def _wait(self, wake: Wake, call: Call, matcher: Matcher, selection: Selection) -> Wait:
-        self._scope.field_matcher(selection.fields)  # a bad path is refused before anything subscribes
-        return Wait(call, wake, matcher, selection).follow(self._lookups.key)
-
-    def _block(self, wake: Wake, call: Call, matcher: Matcher, selection: Selection) -> Pausing[None]:
-        with contextlib.closing(self._wait(wake, call, matcher, selection)) as wait:
-            yield from block(wake, wait)
-
     def _until(
         self, wake: Wake, call: Call, criteria: Criteria, selection: Selection
     ) -> Pausing[R_co | builtins.list[R_co]]:
         criteria = criteria.for_informer(self._scope, selection, self._declared)
         pinned = Pinned(selection.uid, self._scope, call.fresh) if selection.uid else None
         matcher = EveryItem(criteria, call.registry.schemas, wake, int(bool(selection.name)), pinned)
-        yield from self._block(wake, call, matcher, selection)
+        with contextlib.closing(Wait(call, wake, matcher, selection)) as wait:
+            yield from block(wake, wait.follow(self._lookups.key))
         passed: builtins.list[R_co] = self._lookups.typed(matcher.result())
         return passed[0] if selection.name else passed

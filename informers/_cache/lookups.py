@@ -20,7 +20,7 @@ from informers._base.text import did_you_mean, printable, quoted, some
 from informers._base.time import SyncTimeout, or_default
 from informers._cache import health
 from informers._cache.indexer import Failures, UserIndex
-from informers._cache.link import Link, Message, ignore
+from informers._cache.link import Link, Message, Signal, ignore
 from informers._cache.registry import Registry
 from informers._cache.shared_informer import InformerKey, SharedInformer, Use, stopped_error
 from informers._cache.status import InformerStatus
@@ -38,6 +38,7 @@ from informers._selectors.scope import ambiguous_name
 from informers._selectors.selection import EVERYTHING, Selection
 
 Found = TypeVar("Found")
+_FORMER_NAMESPACES = 100
 
 
 class Lookups:
@@ -52,6 +53,8 @@ class Lookups:
         self._indexes: dict[str, dict[SharedInformer, UserIndex]] = {}
         self._lock = threading.RLock()
         self._is_closed = False
+        self._former: dict[str, set[str]] = {}
+        """The names and UIDs that namespaces had when they left, which is not when they were deleted."""
         self._subscription: Subscription | None = None
         self.subscribe()
         forks.renew_in_children(self)
@@ -144,6 +147,7 @@ class Lookups:
         informers = self.informers_in(selection.namespace or selection.fields.pinned("metadata.namespace"))
         found, failures = _joined([(each.store.select(selection), {}) for each in informers])
         if matches_fields:
+            self._require_paths(selection.fields.paths, found)
             found = [each for each in found if _matches(matches_fields, each, failures)]
         return self._whole(self.typed(found), informers, failures)
 
@@ -153,7 +157,13 @@ class Lookups:
             return subscription.informers
         return [member.informer] if (member := subscription.members.get(namespace)) else []
 
+    def namespaces_of(self, named: Selection) -> list[str]:
+        """The namespaces that stopped matching `namespace_selector` while they had an object of this name."""
+        return [each for each, had in tuple(self._former.items()) if (named.uid or named.name) in had]
+
     def add_index(self, name: str, by: object, function: Callable[[Resource], object]) -> None:
+        if isinstance(by, str):
+            self._require_paths([by], [])
         if self._index_functions.setdefault(name, (by, function))[0] != by:
             raise ConfigError(
                 f"This informer already has a different index named {quoted(name)}. Choose another name."
@@ -178,6 +188,11 @@ class Lookups:
         if (subscription := self.subscribe()).token.is_cancelled:
             raise stopped_error(self.scope.describe())
         return subscription
+
+    def _require_paths(self, paths: list[str], examples: list[Resource]) -> None:
+        for informer in self._open().informers[:1]:
+            if not informer.status.was_missing:
+                self.registry.paths.require(informer.collection.kind, paths, examples)
 
     def _whole(self, answer: Found, informers: Collection[SharedInformer], failures: Failures) -> Found:
         self._open()  # closing empties the stores, and that must not pass for an answer
@@ -219,6 +234,12 @@ class Lookups:
 
     def _on_membership(self, link: Link, message: Message) -> None:
         """After news of the Namespaces, update the indexes on the pool, and so on no event loop."""
+        if message is Signal.JOINED or len(self._former) > _FORMER_NAMESPACES:
+            self._former.pop(link.namespace if message is Signal.JOINED else next(iter(self._former)), None)
+        if message is Signal.LEFT and (
+            left := [each._identity for each in link.informer.store.candidates(EVERYTHING)]
+        ):
+            self._former[link.namespace] = {text for each in left for text in (each.name, each.uid)}
         if not link.is_member and self._index_functions:
             self.registry.runtime.pool.submit(self._update_indexes)
 

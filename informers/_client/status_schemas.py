@@ -1,48 +1,23 @@
-"""Asking the server's OpenAPI whether a custom kind has a status. Every user may read that, unlike a CRD."""
+"""Asking in the background whether a custom kind has a status."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import threading
-from urllib.parse import quote
-
-import msgspec
 
 from informers._base.errors import InformerError, is_forbidden
-from informers._client.resource_type import version_path
-from informers._client.responses import JSON, RequestInfo
+from informers._client.schemas import published_schema
 from informers._client.transport import Transport
 from informers._runtime.cancel import Cancelled, CancelToken
 from informers._runtime.pausing import Sleepers
 from informers._runtime.runtime import Runtime
+from informers._schema.model import Schema
 
 _LIFETIME = 60.0
 # A new CRD is published a moment after it is served.
 _RETRY_DELAYS = (0.1, 0.3, 0.6, 1.0, 2.0, 4.0, 8.0)
 _ATTEMPTS_WHILE_PENDING = 4
-
-
-class _Named(msgspec.Struct):
-    kind: str = ""
-
-
-class _Schema(msgspec.Struct):
-    properties: dict[str, msgspec.Raw] = {}
-    kinds: list[_Named] = msgspec.field(default=[], name="x-kubernetes-group-version-kind")
-    keeps_unknown: bool = msgspec.field(default=False, name="x-kubernetes-preserve-unknown-fields")
-
-    @property
-    def may_have_status(self) -> bool:
-        return "status" in self.properties or self.keeps_unknown or not self.properties
-
-
-class _Components(msgspec.Struct):
-    schemas: dict[str, _Schema] = {}
-
-
-class _Document(msgspec.Struct):
-    components: _Components
 
 
 class SchemaLookup:
@@ -75,14 +50,13 @@ class SchemaLookup:
             self.waiting.wake()
 
     def _fetch(self) -> bool | None:
-        runtime, path = self._runtime, quote(f"/openapi/v3{version_path(self._api_version)}")
-        request_info = RequestInfo(runtime, "read", f"the schema of {self._api_version}")
-        timeout, token = runtime.timings.first_read_timeout, CancelToken(runtime.token)
-        with self._transport.request(path, {}, accept=JSON, timeout=timeout, token=token) as response:
-            body = request_info.body(response)
-        with request_info.decoding():
-            schemas = msgspec.json.decode(body, type=_Document).components.schemas.values()
-        return next((each.may_have_status for each in schemas if _Named(self._kind) in each.kinds), None)
+        token = CancelToken(self._runtime.token)
+        if not (
+            schema := published_schema(self._runtime, self._transport, self._api_version, self._kind, token)
+        ):
+            return None
+        properties = schema.get("properties")
+        return not properties or "status" in properties or Schema(schema).keeps_unknown
 
 
 class StatusSchemas:

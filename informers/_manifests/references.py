@@ -32,12 +32,15 @@ class Reference(NamedTuple):
     """Whether the kind comes from an object, and not from a person."""
     content: Any = None
     """That object: a mapping or an official model."""
+    uid: str = ""
+    """Its UID, unless it was read from text, which describes an object even where it was exported."""
 
 
 class Document(NamedTuple):
     content: Any
     """A mapping or an official model."""
     where: str
+    is_text: bool = False
 
 
 class Tree(NamedTuple):
@@ -199,7 +202,8 @@ def _kustomization_error(where: str, folder: str) -> ConfigError:
 def _in_text(content: bytes, source: str) -> Iterator[Document]:
     for number, document in enumerate(documents_in(content, source, strict=False), 1):
         if document is not None:
-            yield from _in_document(document, f"document {number} of {source}")
+            for found in _in_document(document, f"document {number} of {source}"):
+                yield found._replace(is_text=True)
 
 
 def _is_list(document: Mapping[str, Any]) -> bool:
@@ -227,7 +231,7 @@ def _in_document(document: Any, where: str) -> Iterator[Document]:
 
 
 def reference_to(document: Document, *, may_generate_name: bool = False) -> Reference:
-    content, where = document
+    content, where, is_text = document
     # The items of a list, and models built by hand, have no kind of their own.
     resource = _kind_of(content, where) if isinstance(content, Mapping) else type(content)
     metadata = part_of(content, "metadata")
@@ -242,7 +246,8 @@ def reference_to(document: Document, *, may_generate_name: bool = False) -> Refe
         raise ConfigError(f"Cannot use {where}: metadata.namespace must be text.")
     if any(part in (".", "..") or "/" in part for part in (name, namespace or "")):
         raise ConfigError(f"Cannot use {where}: a name or namespace cannot be a path.")
-    return Reference(resource, name, namespace or None, is_exact=True, content=content)
+    uid = "" if is_text else str(part_of(metadata, "uid") or "")
+    return Reference(resource, name, namespace or None, is_exact=True, content=content, uid=uid)
 
 
 def part_of(whole: Any, *spellings: str) -> Any:

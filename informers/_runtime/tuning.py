@@ -36,6 +36,8 @@ class Timings:
     """Between looks for an optional kind that is not installed."""
     crd_change: float = 5.0
     """While a CRD is installed or removed, lists and discovery may disagree about its kind for this long."""
+    schema: float = 5.0
+    """A path is believed if the schema that it would be checked against takes longer than this to come."""
     schema_lag: float = 1.0
     """The server publishes a CRD's schema up to this long after it has begun to use it."""
     old_schema: float = 3.0

@@ -51,6 +51,10 @@ class FieldSelector:
     def of(cls, terms: Iterable[Term]) -> FieldSelector:
         return cls(tuple(sorted(set(terms))))
 
+    @property
+    def paths(self) -> list[str]:
+        return [term.path for term in self.terms if term.path not in ("metadata.name", "metadata.namespace")]
+
     def pinned(self, path: str) -> str | None:
         """The value that `path` must have, if there is one."""
         return next((term.value for term in self.terms if term.equal and term.path == path), None)

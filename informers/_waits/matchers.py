@@ -9,7 +9,7 @@ from __future__ import annotations
 import abc
 import bisect
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from informers._base.callbacks import require_plain_function
@@ -160,9 +160,14 @@ class NothingLeft(Matcher):
     """For `wait_until_gone`."""
 
     goal = "gone"
+    last_seen: Identity | None = None
+    uids: Mapping[str, set[str]] = {}
+    """By key, the only objects that count, where another may take the name."""
 
     def update(self, key: str, resource: Resource | None) -> None:
-        super().update(key, resource)
+        self.last_seen = resource._identity if resource else self.last_seen
+        counts = resource and (key not in self.uids or resource._identity.uid in self.uids[key])
+        super().update(key, resource if counts else None)
         self.deleted.clear()  # that is what it waits for, and no news
 
     def is_met(self) -> bool:

@@ -58,6 +58,7 @@ class _Target(NamedTuple):
     name: str
     key: str
     """As the matcher knows it."""
+    uid: str
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,12 @@ class ObjectSetWait:
         for pause in (*_PAUSES_AFTER_404, None):
             try:
                 targets = yield from self._targets(named, may_be_gone=True)
+                matcher, uids = NothingLeft(), defaultdict[str, set[str]](set)
+                for target in targets:
+                    uids[target.key].add(target.uid)
+                matcher.uids = {key: each for key, each in uids.items() if all(each)}
                 if targets:
-                    yield from self._block(wake, targets, NothingLeft())
+                    yield from self._block(wake, targets, matcher)
                 return
             except ApiError as error:
                 if error.status != 404 or pause is None:
@@ -114,7 +119,7 @@ class ObjectSetWait:
             else:
                 place = (reference.namespace or namespace) if kind.type.namespaced else None
                 key = key_prefix(self.call.registry.scope_of(kind)) + key_of(place, reference.name)
-                targets.append(_Target(kind, place, reference.name, key))
+                targets.append(_Target(kind, place, reference.name, key, reference.uid))
         return targets
 
     def _resolve(self, reference: Reference, *, awaits_crd: bool) -> Pausing[Kind]:
