@@ -18,6 +18,7 @@ from informers._client.transport import Response, Transport
 from informers._objects.identity import Identity, identity_of
 from informers._objects.intake import CacheLookup, Intake
 from informers._objects.kind_info import KindInfo
+from informers._objects.odd_json import leniently
 from informers._objects.resource import Resource
 from informers._objects.slimming import WHOLE, Slimmer, Slimming
 from informers._runtime.cancel import CancelToken
@@ -133,7 +134,7 @@ class Collection:
     def learn_kind(self, documents: Sequence[msgspec.Raw], list_kind: str = "") -> None:
         if self._intake is None and documents:
             # A CRD may call its lists anything, but its items name their kind. Built-in items do not.
-            named = msgspec.json.decode(documents[0], type=_Kinded).kind
+            named = leniently(msgspec.json.Decoder(_Kinded).decode, documents[0]).kind
             self._intake = self._intake_for(named or list_kind.removesuffix("List"))
 
     def decode(

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from informers._objects.odd_json import leniently
+
 # Twenty times the largest object that etcd stores by default.
 MAX_EVENT_BYTES = 32 * 1024 * 1024
 # Without a line break, this much is scanned without waiting for one.
@@ -33,7 +35,7 @@ _decoder = msgspec.json.Decoder(Frame)
 def _is_cut_short(text: bytearray) -> bool:
     """A quick way to spare the scan, which is a hundred times slower."""
     try:
-        _decoder.decode(text)
+        leniently(_decoder.decode, text)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         return "truncated" in str(error)
     return False
@@ -107,7 +109,7 @@ class Framer:
     def _cut(self, end: int) -> Frame:
         if end > MAX_EVENT_BYTES:
             raise EventTooLarge
-        frame = _decoder.decode(self._buffer[:end])
+        frame = leniently(_decoder.decode, self._buffer[:end])
         del self._buffer[:end]
         self._searched = self._scanned = self._depth = 0
         return frame

@@ -15,6 +15,7 @@ from informers._base.errors import ApiError
 from informers._client.body import Body
 from informers._client.collection import Collection
 from informers._client.retries import requested_delay
+from informers._objects.odd_json import leniently
 from informers._runtime.cancel import CancelToken
 from informers._runtime.threads import CLOSING_TIME, daemon, join, try_to_start
 
@@ -55,7 +56,7 @@ def fetch(
         response.peek = peek
         body = request_info.body(response, into=into)
     with request_info.decoding():
-        page = _decode_page(body)
+        page = leniently(_decode_page, body)
     # Any other JSON would read as an empty list, and every object as deleted.
     if page.items is None and not page.kind.endswith("List"):
         raise request_info.invalid_response("it is JSON, but not a list of objects.")

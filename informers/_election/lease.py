@@ -11,6 +11,7 @@ from informers._client.pager import Pager
 from informers._client.responses import JSON, RequestInfo
 from informers._client.transport import Payload
 from informers._election.candidate import Record
+from informers._objects.odd_json import decode_value
 from informers._objects.resource import Resource
 from informers._runtime.cancel import CancelToken
 
@@ -44,7 +45,7 @@ def state_of(lease: Resource | None, resource_version: str) -> LeaseState:
 
 def _decode(body: bytes | memoryview) -> LeaseState:
     lease = msgspec.json.decode(body, type=_Lease)
-    return LeaseState(lease.metadata.resource_version, msgspec.json.decode(body), lease.spec)
+    return LeaseState(lease.metadata.resource_version, decode_value(body), lease.spec)
 
 
 class LeaseClient:

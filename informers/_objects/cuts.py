@@ -9,6 +9,7 @@ import msgspec
 
 from informers._base.errors import FieldCutError
 from informers._base.text import printable
+from informers._objects.odd_json import leniently
 from informers._objects.schema import Field, Form, Shape, fold
 
 Steps: TypeAlias = tuple[str, ...]
@@ -26,6 +27,16 @@ class Cut(NamedTuple):
     drop: frozenset[Steps]
     why: str
     """Completes "spec is not in the cache, as ..."."""
+
+
+def parts_holding(mark: bytes, value: bytes | msgspec.Raw, levels: int = 2) -> Iterator[Steps]:
+    """The paths, of at most that many keys, to the parts of encoded JSON that have the mark in them."""
+    if not (levels and bytes(value).startswith(b"{")):
+        yield ()
+        return
+    for key, part in leniently(_split_record, value).items():
+        if mark in bytes(part):
+            yield from ((*key.split("."), *rest) for rest in parts_holding(mark, part, levels - 1))
 
 
 class CutShape(Shape):
@@ -64,12 +75,12 @@ class CutShape(Shape):
         """What is left of encoded JSON, to be encoded. Parts that stay whole are never decoded."""
         opening = bytes(memoryview(value)[:1])
         if opening == b"[" and isinstance(self.item, CutShape):
-            return [self.item.remove_from(item) for item in _split_list(value)]
+            return [self.item.remove_from(item) for item in leniently(_split_list, value)]
         if opening != b"{":
             return value
         return {
             key: inner.remove_from(part) if isinstance(inner, CutShape) else part
-            for key, part in _split_record(value).items()
+            for key, part in leniently(_split_record, value).items()
             if (inner := self._kept(key)) is not None
         }
 

@@ -6,6 +6,8 @@ import sys
 
 import msgspec
 
+from informers._objects.odd_json import REFUSALS, leniently
+
 _MOST_DIGITS = 100
 
 
@@ -68,7 +70,7 @@ def identity_of(encoded: bytes | msgspec.Raw) -> Identity:
     if text.startswith(b'{"metadata":{"name":') and (end := text.find(b',"managedFields":[')) > 0:
         try:
             found = _decode_head(text[:end] + b"}}").metadata
-        except (msgspec.DecodeError, ValueError):
+        except REFUSALS:
             pass
         else:
             # Only a field that was seen is sure not to follow the cut.
@@ -80,4 +82,7 @@ def identity_of(encoded: bytes | msgspec.Raw) -> Identity:
                 and found.resource_version
             ):
                 return found
-    return _decode_head(text).metadata
+    try:
+        return _decode_head(text).metadata
+    except REFUSALS:
+        return leniently(_decode_head, text).metadata

@@ -8,11 +8,13 @@ from typing import TypeAlias
 
 import msgspec
 
+from informers._objects.cuts import Cut, parts_holding
 from informers._objects.identity import identity_of
 from informers._objects.kind_info import KindInfo
+from informers._objects.odd_json import DEEPEST, TOO_DEEP
 from informers._objects.packing import Packer
 from informers._objects.resource import Resource
-from informers._objects.slimming import Slimmer
+from informers._objects.slimming import Slimmer, without_cut_parts
 
 CacheLookup: TypeAlias = Callable[[str], Resource | None] | None
 """Finds an object that is already cached, to be reused if it has not changed at all."""
@@ -71,6 +73,9 @@ class Intake:
             raise msgspec.ValidationError("an object has no metadata.name")
         if self._slimmer is not None:
             text, kind_info = self._slimmer(text)
+        # Looking for one rare byte is many times faster than looking for the whole mark.
+        if TOO_DEEP[1] in text and TOO_DEEP in text:
+            text, kind_info = _cut_deep_parts(text, kind_info)
         return Resource(kind_info, identity, text)
 
     def _pack(self, resources: list[Resource]) -> None:
@@ -78,6 +83,13 @@ class Intake:
         if (dictionary := self._packer.dictionary) is not None:
             for resource, each in zip(resources, packed, strict=True):
                 resource._keep_packed(each, dictionary)
+
+
+def _cut_deep_parts(text: bytes, kind_info: KindInfo) -> tuple[bytes, KindInfo]:
+    """So that reading what could not be decoded raises, and the object is not written back without it."""
+    cut = kind_info.cut or Cut(None, frozenset(), f"it is nested more than {DEEPEST} levels deep.")
+    kind_info = kind_info.with_cut(cut._replace(drop=cut.drop.union(parts_holding(TOO_DEEP, text))))
+    return without_cut_parts(text, kind_info), kind_info
 
 
 def _reused(new: Resource, known: Resource | None) -> Resource:

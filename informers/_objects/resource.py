@@ -18,6 +18,7 @@ from informers._objects.identity import Identity, identity_of
 from informers._objects.kind_info import KindInfo
 from informers._objects.mapping_methods import ReadOnlyMapping
 from informers._objects.models import convert
+from informers._objects.odd_json import decode_value
 from informers._objects.packing import Dictionary
 from informers._objects.root import Root
 from informers._objects.views import Model, Record
@@ -147,7 +148,7 @@ class Resource(ReadOnlyMapping):
 
     def to_dict(self) -> dict[str, Any]:
         """Return a mutable copy as a dict, with the JSON field names."""
-        return {"apiVersion": self.api_version, "kind": self.kind, **msgspec.json.decode(self._json())}
+        return {"apiVersion": self.api_version, "kind": self.kind, **decode_value(self._json())}
 
     def to_json(self) -> bytes:
         """Return it as JSON in UTF-8."""

@@ -16,6 +16,7 @@ from informers._base.text import printable, quoted
 from informers._objects.cuts import Cut, CutShape, Steps
 from informers._objects.identity import identity_of
 from informers._objects.kind_info import KindInfo
+from informers._objects.odd_json import decode_value
 from informers._objects.paths import Path, PathError
 from informers._objects.schema import Shape, fold, shape_of, shape_of_kind
 
@@ -136,23 +137,24 @@ class Slimmer:
         cut, transform = self._slimming.cut, self._slimming.transform
         kind_info = self._kind_info_for(cut)
         if cut is not None:
-            document = _remove(document, kind_info)
+            document = without_cut_parts(document, kind_info)
         if transform is None:
             return document, kind_info
         typed = {"apiVersion": kind_info.api_version, "kind": kind_info.kind}
-        before, argument = (typed | msgspec.json.decode(document) for _ in range(2))
         try:
+            before, argument = (typed | decode_value(document) for _ in range(2))
             after = _with_identity_of(before, transform(argument))
             if kind_info.is_secret and before.get("data") != after.get("data"):
                 annotations = after["metadata"].get("annotations") or {}
                 if _APPLIED in annotations:
                     after["metadata"]["annotations"] = {k: v for k, v in annotations.items() if k != _APPLIED}
             transformed = msgspec.json.encode(after)
+            removed = frozenset(_removed(before, typed | after))
         except BaseException as error:  # sys.exit() and pytest.fail() must not end the watch either
             self._report(error, printable(f"{kind_info.kind} {identity_of(document).key}"))
             kind_info = self._kind_info_for(TRANSFORM_FAILED)
-            return _remove(document, kind_info), kind_info
-        if removed := frozenset(_removed(before, typed | after)):
+            return without_cut_parts(document, kind_info), kind_info
+        if removed:
             culprit = (
                 "the informer's transform, or another of its options," if cut else "the informer's transform"
             )
@@ -163,7 +165,7 @@ class Slimmer:
         return transformed, kind_info
 
 
-def _remove(document: bytes, kind_info: KindInfo) -> bytes:
+def without_cut_parts(document: bytes, kind_info: KindInfo) -> bytes:
     assert isinstance(kind_info.shape, CutShape)
     rest = kind_info.shape.remove_from(document)
     assert isinstance(rest, dict)

@@ -13,6 +13,7 @@ from informers._objects import mapping_methods
 from informers._objects.frozen import CutMap, FrozenList, FrozenMap, NoSelector, SecretMap, refuse_change
 from informers._objects.mapping_methods import ReadOnlyMapping
 from informers._objects.models import convert
+from informers._objects.odd_json import as_utf8, decode_value
 from informers._objects.schema import SERVICE_SELECTOR, UNKNOWN, Field, Form, Shape, find_key, shape_of
 
 Model = TypeVar("Model")
@@ -20,7 +21,6 @@ Model = TypeVar("Model")
 _LIST, _MAP, _TIME = Form.LIST, Form.MAP, Form.TIME  # looking an enum's member up is slow
 _RAW = msgspec.Raw
 _METHOD_NAMES = mapping_methods.NAMES
-_decode = msgspec.json.Decoder().decode
 NO_STATUS: dict[str, Any] = {}
 COPY_METHODS = ("to_dict", "to_json", "to_model")
 
@@ -45,7 +45,7 @@ class Record(ReadOnlyMapping):
         """A field may still be encoded, and is then decoded when it is first read."""
         value = self._fields.get(wire_name)
         if type(value) is _RAW:
-            value = self._fields[wire_name] = _decode(value)
+            value = self._fields[wire_name] = decode_value(value)
         if value is None and self._shape.is_cut:
             self._shape.require([wire_name])
         return value
@@ -158,11 +158,12 @@ class Record(ReadOnlyMapping):
 
     def to_dict(self) -> dict[str, Any]:
         """Return a mutable copy as a dict, with the JSON field names."""
-        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+        wire: dict[str, Any] = decode_value(msgspec.json.encode(self._fields))
+        return wire
 
     def to_json(self) -> bytes:
         """Return it as JSON in UTF-8."""
-        return msgspec.json.encode(self._fields)
+        return as_utf8(msgspec.json.encode(self._fields))
 
     @overload
     def to_model(self, cls: None = None) -> Any: ...

@@ -17,6 +17,7 @@ from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import version_path
 from informers._client.responses import JSON, RequestInfo
 from informers._client.transport import Payload
+from informers._objects.odd_json import decode_value
 from informers._objects.resource import Resource
 from informers.conditions import ready
 
@@ -70,9 +71,8 @@ class SetupClient:
                 path, query or {}, accept=JSON, timeout=_TIMEOUT, token=cancel_token, payload=payload
             ) as reply,
         ):
-            return msgspec.json.decode(
-                request_info.body(reply, successes=(200, 201, 202)), type=dict[str, Any]
-            )
+            answer: dict[str, Any] = decode_value(request_info.body(reply, successes=(200, 201, 202)))
+            return answer
 
     def rest(self) -> None:
         """Leave no socket open between calls, as a test may be counting them."""

@@ -9,6 +9,7 @@ import msgspec
 
 from informers._base.errors import ConfigError
 from informers._manifests.yaml_files import documents_in
+from informers._objects.odd_json import decode_value
 from informers._schema.model import Schema
 from informers.testing._fake.errors import StatusError, bad_request
 from informers.testing._fake.messages import JSON, Request
@@ -30,7 +31,7 @@ def parse(request: Request, schema: Schema) -> Any:
         if request.content_type.endswith("yaml"):
             first, *_ = [*documents_in(request.body, "the body"), None]
             return msgspec.json.decode(msgspec.json.encode(first))  # YAML has values that JSON lacks
-        return msgspec.json.decode(request.body)
+        return decode_value(request.body)
     except (msgspec.MsgspecError, ConfigError, ValueError, TypeError) as error:
         raise bad_request(f"the body of the request cannot be read: {error}") from None
 
