@@ -111,7 +111,7 @@ def _lookup(text: str) -> tuple[str, Callable[[Resource], list[Any]]]:
     path = text.strip().removeprefix("$").removeprefix("@")
     values_in = compile_path(path if path.startswith((".", "[")) else f".{path}")
     return path if path.startswith("..") else path.removeprefix("."), lambda resource: values_in(
-        resource.to_dict()
+        resource.to_dict(partial=True)
     )
 
 

@@ -207,7 +207,7 @@ def _print_result(met: list[Resource], by_kind: ByKind | None, options: argparse
         return
     for resource in met:
         if options.output == "json":
-            wire = resource.to_dict()
+            wire = resource.to_dict(partial=True)
             wire["metadata"].pop("managedFields", None)  # as kubectl does
             print(json.dumps(wire, indent=4))
         elif options.output == "name":

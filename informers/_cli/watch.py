@@ -61,7 +61,10 @@ def _print_events(
             if event and (kind := _type_through(selects, event)):
                 if options.output == "json":
                     print(
-                        json.dumps({"type": kind, "object": event.object.to_dict()}, separators=(",", ":")),
+                        json.dumps(
+                            {"type": kind, "object": event.object.to_dict(partial=True)},
+                            separators=(",", ":"),
+                        ),
                         flush=True,
                     )
                 else:

@@ -87,7 +87,7 @@ def _current_values(resource: Resource, path: str, values_of: _Lookup) -> Sequen
     if part and "conditions" not in path:
         return stale_status or values_of(resource)
     # Whatever the path's syntax: would it give something else without the stale parts of the status?
-    values, wire = values_of(resource), resource.to_dict()
+    values, wire = values_of(resource), resource.to_dict(partial=True)
     stale = status.remove_stale_parts(resource, wire)
     if stale and ((stale_status and not values) or values_of(Resource.from_dict(wire)) != values):
         return stale

@@ -213,7 +213,7 @@ def _seconds(text: str) -> float:
 
 def matches(partial: Mapping[str, Any]) -> Condition:
     def judge(resource: Resource) -> Verdict:
-        wire, stale = resource.to_dict(), None
+        wire, stale = resource.to_dict(partial=True), None
         if "status" in partial:
             stale = status.remove_stale_parts(resource, wire)
         verdict = _Comparison(resource).verdict(partial, wire)
@@ -262,5 +262,5 @@ def applied(resource: Resource) -> Verdict:
         expected["data"] = (expected.get("data") or {}) | encoded
     if resource.kind == "ClusterRole" and expected.get("aggregationRule"):
         expected.pop("rules", None)
-    verdict = _ManifestComparison(resource).verdict(expected, resource.to_dict())
+    verdict = _ManifestComparison(resource).verdict(expected, resource.to_dict(partial=True))
     return status.being_deleted(resource) or verdict

@@ -59,7 +59,10 @@ def _autoscaler_ready(autoscaler: Resource) -> Verdict:
     # That version has no field for them.
     listed = autoscaler.metadata.annotations.get("autoscaling.alpha.kubernetes.io/conditions") or "[]"
     conditions = msgspec.json.decode(listed)
-    wire = autoscaler.to_dict() | {"apiVersion": "autoscaling/v2", "status": {"conditions": conditions}}
+    wire = autoscaler.to_dict(partial=True) | {
+        "apiVersion": "autoscaling/v2",
+        "status": {"conditions": conditions},
+    }
     return _autoscaler_ready(Resource.from_dict(wire))
 
 

@@ -85,7 +85,7 @@ class Converter:
         if not objects or not self._to_hub:
             raise ConfigError("A round trip needs at least one object, and a converter with a spoke.")
         trips = []
-        for original in map(_copy_of, objects):
+        for original in (_copy_of(each, partial=True) for each in objects):
             own = self._version_in(original.get("apiVersion"), original)
             trips += [(original, own, other) for other in self.versions if other != own]
         _raise_findings(
@@ -163,9 +163,9 @@ def _checked_version(version: str) -> str:
     return version
 
 
-def _copy_of(obj: Mapping[str, Any] | Resource) -> Object:
+def _copy_of(obj: Mapping[str, Any] | Resource, *, partial: bool = False) -> Object:
     if isinstance(obj, Resource):
-        return obj.to_dict()
+        return obj.to_dict(partial=partial)
     if not isinstance(obj, Mapping):
         raise ConfigError(f"An object to convert is a dict or a Resource, not {type(obj).__name__}.")
     try:

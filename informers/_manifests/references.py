@@ -53,8 +53,9 @@ def references(objects: ObjectsLike) -> list[Reference]:
     return [found if isinstance(found, Reference) else reference_to(found) for found in contents(objects)]
 
 
-def contents(objects: ObjectsLike) -> list[Reference | Document]:
-    found = list(_walk(objects))
+def contents(objects: ObjectsLike, *, partial: bool = True) -> list[Reference | Document]:
+    """Without `partial`, a slim object raises, as it must where the documents are to be written."""
+    found = list(_walk(objects, partial))
     if not found:
         raise ConfigError("There are no objects. Is the manifest empty?")
     return found
@@ -92,13 +93,13 @@ def _is_dynamic(objects: ObjectsLike) -> bool:
     return not isinstance(objects, Resource) and hasattr(objects, "attributes")
 
 
-def _walk(objects: ObjectsLike) -> Iterator[Reference | Document]:
+def _walk(objects: ObjectsLike, partial: bool) -> Iterator[Reference | Document]:
     if isinstance(objects, Reference | Document):
         yield objects
     elif isinstance(objects, Tree):
         yield from _in_path(objects.folder, recursive=True)
     elif isinstance(objects, Resource):
-        yield Document(objects.to_dict(), "an object")
+        yield Document(objects.to_dict(partial=partial), "an object")
     elif isinstance(objects, Mapping):
         yield from _in_document(objects, "a dict")
     elif isinstance(objects, os.PathLike):
@@ -113,13 +114,15 @@ def _walk(objects: ObjectsLike) -> Iterator[Reference | Document]:
         yield from _in_string(objects)
     elif is_model(objects):
         is_one = is_one_object(objects)
-        yield from [Document(objects, type(objects).__name__)] if is_one else _walk(objects.items or ())
+        yield from (
+            [Document(objects, type(objects).__name__)] if is_one else _walk(objects.items or (), partial)
+        )
     elif _is_dynamic(objects):
         yield from _in_document(objects.to_dict(), "an object")
     elif isinstance(objects, Iterable):
         for item in objects:
             if item is not None:  # an empty document from a YAML loader
-                yield from _walk(item)
+                yield from _walk(item, partial)
     else:
         raise ConfigError(f"Cannot use a {type(objects).__name__}. Pass a path, 'kind/name', dict or model.")
 

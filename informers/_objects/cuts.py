@@ -27,6 +27,13 @@ class Cut(NamedTuple):
     drop: frozenset[Steps]
     why: str
     """Completes "spec is not in the cache, as ..."."""
+    is_altered: bool = False
+    """Whether a transform changed more than the managedFields."""
+
+    @property
+    def loses_data(self) -> bool:
+        """If the object is written back. A server keeps the managedFields of one that comes without."""
+        return self.is_altered or self.keep is not None or bool(self.drop - {("metadata", "managedFields")})
 
 
 def parts_holding(mark: bytes, value: bytes | msgspec.Raw, levels: int = 2) -> Iterator[Steps]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 import msgspec
 from zstandard import FRAME_HEADER
 
-from informers._base.errors import ConfigError
+from informers._base.errors import ConfigError, FieldCutError
 from informers._base.text import printable
 from informers._objects.cuts import Cut
 from informers._objects.frozen import FrozenMap, refuse_change
@@ -68,6 +68,8 @@ class Resource(ReadOnlyMapping):
     @classmethod
     def from_dict(cls, wire: Mapping[str, Any]) -> Self:
         """Create an object from a manifest, to test a condition or handler without a server."""
+        if isinstance(wire, Resource):  # as it is, so that a slim one still knows what it lacks
+            return cls._typed_view(wire._untyped())
         try:
             document = msgspec.json.encode(wire, enc_hook=_as_raw_json)
             named = msgspec.json.decode(document, type=_Typed)
@@ -132,7 +134,9 @@ class Resource(ReadOnlyMapping):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Resource):
             return NotImplemented
-        return self is other or (hash(self) == hash(other) and self.to_dict() == other.to_dict())
+        return self is other or (
+            hash(self) == hash(other) and self.to_dict(partial=True) == other.to_dict(partial=True)
+        )
 
     def __hash__(self) -> int:
         return hash((self._identity.key, self._identity.uid, self._identity.resource_version))
@@ -146,8 +150,13 @@ class Resource(ReadOnlyMapping):
         identity = self._identity
         return printable(f"<{self.kind} {identity.key} at {identity.resource_version}>")
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return a mutable copy as a dict, with the JSON field names."""
+    def to_dict(self, *, partial: bool = False) -> dict[str, Any]:
+        """Return a mutable copy as a dict, with the JSON field names. A slim object needs `partial`."""
+        if not partial and (cut := self._kind_info.cut) and cut.loses_data:
+            raise FieldCutError(
+                f"Writing back a copy of {self!r} would lose data: some of it is not in the cache, as "
+                f"{cut.why} For a copy of what there is, pass partial=True to to_dict() or to_model()."
+            )
         return {"apiVersion": self.api_version, "kind": self.kind, **decode_value(self._json())}
 
     def to_json(self) -> bytes:
@@ -155,14 +164,17 @@ class Resource(ReadOnlyMapping):
         return Root(self._json(), self._kind_info).to_json()
 
     @overload
-    def to_model(self, cls: None = None) -> Any: ...
+    def to_model(self, cls: None = None, *, partial: bool = False) -> Any: ...
     @overload
-    def to_model(self, cls: type[Model]) -> Model: ...
-    def to_model(self, cls: type[Any] | None = None) -> Any:
-        """Return a mutable copy as the official model, or as your pydantic, dataclass or msgspec type."""
-        return convert(
-            self.to_dict(), cls or self._untyped()._kind_info.shape.model, f"{self.api_version} {self.kind}"
-        )
+    def to_model(self, cls: type[Model], *, partial: bool = False) -> Model: ...
+    def to_model(self, cls: type[Any] | None = None, *, partial: bool = False) -> Any:
+        """Return a mutable copy as the official model, or as your pydantic, dataclass or msgspec type.
+
+        For an official model, a slim object needs `partial`.
+        """
+        cls = cls or self._untyped()._kind_info.shape.model
+        wire = self.to_dict(partial=partial or not hasattr(cls, "openapi_types"))
+        return convert(wire, cls, f"{self.api_version} {self.kind}")
 
     def _json(self) -> bytes:
         packed = self._packed  # first: `_keep_packed` may run between the two

@@ -150,17 +150,18 @@ class Slimmer:
                     after["metadata"]["annotations"] = {k: v for k, v in annotations.items() if k != _APPLIED}
             transformed = msgspec.json.encode(after)
             removed = frozenset(_removed(before, typed | after))
+            is_altered = _is_altered(before, typed | after)
         except BaseException as error:  # sys.exit() and pytest.fail() must not end the watch either
             self._report(error, printable(f"{kind_info.kind} {identity_of(document).key}"))
             kind_info = self._kind_info_for(TRANSFORM_FAILED)
             return without_cut_parts(document, kind_info), kind_info
-        if removed:
+        if removed or is_altered:
             culprit = (
                 "the informer's transform, or another of its options," if cut else "the informer's transform"
             )
-            keep, drop, _ = cut or (None, frozenset(), "")
+            keep, drop, *_ = cut or (None, frozenset(), "")
             kind_info = self._kind_info_for(
-                Cut(keep, drop | removed, f"{culprit} cut it. Use an informer that keeps it.")
+                Cut(keep, drop | removed, f"{culprit} cut it. Use an informer that keeps it.", is_altered)
             )
         return transformed, kind_info
 
@@ -185,6 +186,15 @@ def _with_identity_of(original: dict[str, Any], result: object) -> dict[str, Any
     metadata = {key: value for key, value in (result.get("metadata") or {}).items() if key not in _IDENTITY}
     identity = {key: value for key, value in original["metadata"].items() if key in _IDENTITY}
     return _untyped(result) | {"metadata": identity | metadata}
+
+
+def _is_altered(before: dict[str, Any], after: dict[str, Any]) -> bool:
+    """In any other way than by leaving out the managedFields."""
+    if after["metadata"].get("managedFields") is None:
+        before, after = (
+            each | {"metadata": each["metadata"] | {"managedFields": None}} for each in (before, after)
+        )
+    return before != after
 
 
 def _removed(before: object, after: object) -> Iterator[Steps]:

@@ -24,4 +24,6 @@ def register() -> None:
 
 
 def _represent_copy(representer: Any, view: Record | Resource) -> Any:
-    return representer.represent_dict(view.to_dict())
+    return representer.represent_dict(
+        view.to_dict(partial=True) if isinstance(view, Resource) else view.to_dict()
+    )

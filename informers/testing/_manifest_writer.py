@@ -60,7 +60,7 @@ class ManifestWriter:
     def apply(self, objects: ObjectsLike, namespace: str, created: list[Resource] | None) -> list[Resource]:
         """Those that are new are added to `created`, if that is given."""
         # All are read before any is sent, so that a bad file changes nothing.
-        manifests = [self._manifest(found) for found in contents(objects)]
+        manifests = [self._manifest(found) for found in contents(objects, partial=False)]
         by_old_uid = {
             uid: index for index, each in enumerate(manifests) if (uid := each.body["metadata"].get("uid"))
         }

@@ -1,21 +1,28 @@
 """Caches that hold part of each object."""
 
+import dataclasses
 import functools
+import json
 import pickle
 
 import pytest
+import yaml
+from kubernetes import client
+from kubernetes_asyncio import client as asyncio_client
 
 from informers import (
     ConfigError,
     FieldCutError,
     InformerConfig,
+    Resource,
     ResourceType,
     WaitTimeoutError,
     conditions,
     indexes,
 )
+from informers.kinds import NamespacedResource
 from tests.support.cluster import unique
-from tests.support.observe import anything, record, running
+from tests.support.observe import anything, names, record, running
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
@@ -37,8 +44,10 @@ def test_metadata_alone_is_asked_of_the_server_and_keeps_its_kind(pods, cluster,
     written = cluster.set_status("a", podIP="10.0.0.1")
     listed, watched = recorder.take(2)
     assert listed.initial
-    assert watched.object.to_dict() == {key: written[key] for key in ("apiVersion", "kind", "metadata")}
-    assert (listed.object.kind, listed.object.to_model().kind) == ("Pod", "Pod")
+    assert watched.object.to_dict(partial=True) == {
+        key: written[key] for key in ("apiVersion", "kind", "metadata")
+    }
+    assert (listed.object.kind, listed.object.to_model(partial=True).kind) == ("Pod", "Pod")
     assert all("as=PartialObjectMetadata" in exchange.headers["Accept"] for exchange in proxy.exchanges)
 
 
@@ -48,7 +57,11 @@ def test_metadata_alone_where_the_server_sends_everything(pods, proxy):
         exchange.forward()
 
     proxy.default = without_accept
-    assert pods(metadata_only=True).get("a").to_dict().keys() == {"apiVersion", "kind", "metadata"}
+    assert pods(metadata_only=True).get("a").to_dict(partial=True).keys() == {
+        "apiVersion",
+        "kind",
+        "metadata",
+    }
 
 
 @pytest.mark.parametrize("exists_at_first", [False, True])
@@ -71,7 +84,7 @@ def test_keep_leaves_those_paths_and_the_small_metadata(pods):
     pod = pods(keep=["status.phase", "spec.containers.image", "metadata.annotations.example.com/small"]).get(
         "a"
     )
-    wire = pod.to_dict()
+    wire = pod.to_dict(partial=True)
     assert (wire["spec"], wire["status"]) == ({"containers": [{"image": "web:1"}]}, {"phase": "Running"})
     assert wire["metadata"]["annotations"] == {"example.com/small": "y"}
     assert "managedFields" not in wire["metadata"]
@@ -84,7 +97,7 @@ def test_drop_leaves_all_else(pods):
     del whole["spec"]["containers"][0]["image"]
     dropped = ["metadata.managed_fields", "metadata.annotations.example.com/big", "spec.containers.image"]
     pod = pods(drop=dropped).get("a")
-    assert pod.to_dict() == whole
+    assert pod.to_dict(partial=True) == whole
     assert (pod.spec.hostname, pod.metadata.annotations.get("other")) == (None, None)
 
 
@@ -173,7 +186,7 @@ def test_a_transform_cannot_touch_identity_and_labels(pods):
     whole, slim = pods().get("a"), pods(transform=summary)
     (pod,) = slim.wait_until(anything, label_selector="app=web")
     assert (pod.images, pod.kind, repr(pod)) == (["web:1"], "Pod", repr(whole))
-    assert pod.to_dict()["metadata"]["labels"] == {"app": "web"}
+    assert pod.to_dict(partial=True)["metadata"]["labels"] == {"app": "web"}
 
 
 @pytest.mark.parametrize("failure", [lambda pod: 1 / 0, lambda pod: None, lambda pod: {"x": object()}])
@@ -181,7 +194,7 @@ def test_a_transform_that_fails_costs_that_object_its_content_and_nothing_else(p
     slim = pods(transform=lambda pod: failure(pod) if pod["metadata"]["name"] == "a" else pod)
     slim.add_index("node", indexes.node)
     slim.catch_up(cluster.create_pod("b", nodeName="worker-1"))
-    assert slim.get("a").to_dict()["metadata"].keys() == {
+    assert slim.get("a").to_dict(partial=True)["metadata"].keys() == {
         "name",
         "namespace",
         "uid",
@@ -272,7 +285,7 @@ def secrets(factory, cluster):
 )
 def test_a_secrets_data_that_was_cut_does_not_stay_in_kubectls_copy(secrets, options):
     secret = secrets(**options).get("a")
-    assert "a2V5" not in str(secret.to_dict())
+    assert "a2V5" not in str(secret.to_dict(partial=True))
     assert secret.metadata.annotations["other"] == "x"
     with pytest.raises(FieldCutError):
         secret.metadata.annotations.get(APPLIED)
@@ -293,3 +306,80 @@ def test_a_part_that_a_transform_sets_to_none_or_leaves_out_of_a_new_list_is_cut
     for read in (lambda: pod.status, lambda: pod.spec.node_name, lambda: pod.spec.containers[0].image):
         with pytest.raises(FieldCutError):
             read()
+
+
+class OwnSecret(NamespacedResource, api_version="v1", kind="Secret"):
+    type: str
+
+
+@dataclasses.dataclass
+class Named:
+    metadata: dict
+
+
+def with_metadata(**fields):
+    return lambda obj: obj | {"metadata": obj["metadata"] | fields}
+
+
+LOSSY = [
+    {"metadata_only": True},
+    {"keep": "type"},
+    {"drop": "data.tls"},
+    {"drop": ["metadata.managedFields", "metadata.annotations"]},
+    {"drop": "metadata.managedFields.fieldsV1"},
+    {"transform": lambda obj: {"type": obj["type"]}},
+    {"transform": lambda obj: obj | {"type": "changed"}},
+    {"transform": lambda obj: obj | {"type": "changed"}, "drop": "metadata.managedFields"},
+    {"transform": lambda obj: obj, "drop": "type"},
+    {"transform": with_metadata(finalizers=["example.com/added"])},
+    {"transform": with_metadata(managedFields=[])},
+    {"transform": lambda obj: 1 / 0},
+]
+
+
+def test_a_slim_object_is_not_copied_for_writing_by_accident(secrets, server, factory):
+    for options in LOSSY:
+        slim = secrets(**options).get("a")
+        kept, typed = json.loads(slim.to_json()), OwnSecret.from_dict(slim)
+        for each in (slim, typed, Resource.from_dict(typed), *pickle.loads(pickle.dumps([slim, typed]))):
+            for copy in (
+                each.to_dict,
+                each.to_model,
+                functools.partial(each.to_model, asyncio_client.V1Secret),
+            ):
+                with pytest.raises(FieldCutError, match=r"would lose data.*partial=True"):
+                    copy()
+            assert each.to_dict(partial=True) == yaml.safe_load(yaml.safe_dump(each)) == kept
+            assert each.to_model(Named).metadata == each.metadata.to_dict() == kept["metadata"]
+            assert (each, type(each.to_model(partial=True))) == (slim, client.V1Secret)
+        for write in (
+            server.apply,
+            lambda obj: server.apply([obj]),
+            client.ApiClient().sanitize_for_serialization,
+        ):
+            with pytest.raises(FieldCutError):
+                write(slim)
+        assert names(factory.wait_until(conditions.exists, slim)) == ["a"]
+    assert secrets().get("a").data["tls"] == "a2V5"
+
+
+def test_one_that_lacks_only_managed_fields_can_be_written_back(secrets, cluster):
+    def popping(obj):
+        del obj["metadata"]["managedFields"]
+        return obj
+
+    for options in [
+        {"drop": "metadata.managed_fields"},
+        {"transform": popping},
+        {"transform": with_metadata(managedFields=None)},
+        {"transform": lambda obj: obj},
+    ]:
+        secret = secrets(**options).get("a")
+        written = cluster.call("PUT", cluster.path("secrets", "a"), secret.to_dict())
+        assert (written["data"], bool(written["metadata"]["managedFields"])) == (secret.to_model().data, True)
+
+
+def test_conditions_that_copy_the_object_take_a_slim_one(pods):
+    slim = pods(drop="spec")
+    ready = conditions.matches({"status": {"phase": "Running"}})
+    assert slim.wait_until(ready & conditions.field("status.conditions.0.status", "True"), name="a")
