@@ -9,7 +9,7 @@ import msgspec
 
 from informers._base.errors import FieldCutError
 from informers._base.text import printable
-from informers._objects.odd_json import leniently
+from informers._objects.odd_json import TOO_DEEP, leniently
 from informers._objects.schema import Field, Form, Shape, fold
 
 Steps: TypeAlias = tuple[str, ...]
@@ -82,7 +82,10 @@ class CutShape(Shape):
         """What is left of encoded JSON, to be encoded. Parts that stay whole are never decoded."""
         opening = bytes(memoryview(value)[:1])
         if opening == b"[" and isinstance(self.item, CutShape):
-            return [self.item.remove_from(item) for item in leniently(_split_list, value)]
+            try:
+                return [self.item.remove_from(item) for item in leniently(_split_list, value)]
+            except RecursionError:  # lists take no step, so nothing bounds how many a path leads through
+                return msgspec.Raw(TOO_DEEP)
         if opening != b"{":
             return value
         return {

@@ -98,7 +98,7 @@ def test_no_depth_or_number_stops_the_intake(options):
     slimming = slimming_for(whole.api_version, whole.kind, False, None, *options)
     intake = Intake(whole, Slimmer(whole, slimming, lambda *_: None))
     nested = [b'{"a":' * depth + b"1" + b"}" * depth for depth in range(850, 1010)]
-    for value in [*nested, b"1e999", b"9" * 5000]:
+    for value in [*nested, b"[" * 600 + b"]" * 600, b"1e999", b"9" * 5000]:
         (frame,) = Framer().feed(b'{"type":"ADDED","object":{"data":%b,"metadata":{"name":"a"}}}\n' % value)
         assert names([intake.decode_event(frame.object)]) == ["a"]
 
