@@ -7,10 +7,10 @@ from datetime import date, datetime
 from typing import Any
 
 import msgspec
-import msgspec.inspect as types
 
 from informers._base.errors import ConfigError
-from informers._objects.schema import LIST_TYPE, MAP_TYPE, find_key, shape_of
+from informers._objects.respelling import respelt
+from informers._objects.schema import LIST_TYPE, MAP_TYPE, shape_of
 
 
 def convert(wire: dict[str, Any], cls: Any, what: str) -> Any:
@@ -21,9 +21,8 @@ def convert(wire: dict[str, Any], cls: Any, what: str) -> Any:
         )
     if hasattr(cls, "openapi_types"):
         return cls.from_dict(wire) if hasattr(cls, "from_dict") else _classic_model(wire, cls)
-    if hasattr(cls, "model_validate"):
-        return cls.model_validate(wire)
-    return msgspec.convert(_respell(wire, types.type_info(cls)), cls)
+    fitted = respelt(wire, cls)
+    return cls.model_validate(fitted) if hasattr(cls, "model_validate") else msgspec.convert(fitted, cls)
 
 
 def _classic_model(wire: dict[str, Any], cls: Any) -> Any:
@@ -48,21 +47,3 @@ def _classic_value(value: Any, type_name: str, package: object) -> Any:
     if isinstance(value, dict) and (model := getattr(package, type_name, None) or shape_of(type_name).model):
         return convert(value, model, type_name)
     return str(value) if type_name == "str" and value is not None else value
-
-
-def _respell(value: Any, target: types.Type) -> Any:
-    """Rename keys to the target's fields. msgspec would leave `pod_ip` at its default beside `podIP`."""
-    if isinstance(target, types.UnionType):
-        options = [option for option in target.types if not isinstance(option, types.NoneType)]
-        return _respell(value, options[0]) if len(options) == 1 else value
-    if isinstance(value, list) and isinstance(target, types.CollectionType):
-        return [_respell(item, target.item_type) for item in value]
-    if isinstance(value, dict) and isinstance(target, types.DictType):
-        return {key: _respell(item, target.value_type) for key, item in value.items()}
-    if isinstance(value, dict) and isinstance(target, types.DataclassType | types.StructType):
-        respelt = dict(value)
-        for field in target.fields:
-            if key := find_key(respelt, field.encode_name):
-                respelt[field.encode_name] = _respell(respelt.pop(key), field.type)
-        return respelt
-    return value

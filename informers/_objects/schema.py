@@ -216,7 +216,10 @@ def shape_of(type_name: str, table_name: str = "") -> Shape:
 
 def _model_name(group: str, version: str, name: str) -> str:
     """A name that two groups have is prefixed with its group: CoreV1Event, EventsV1Event."""
-    names = (f"{prefix}{version.capitalize()}{name}" for prefix in (group.capitalize(), ""))
+    # To a package from before the other group had the name, V1ResourceClaim is the core group's.
+    is_taken = group != "core" and f"core.{version}.{name}" in built_in_table()["types"]
+    prefixes = [group.capitalize()] if is_taken else [group.capitalize(), ""]
+    names = (f"{prefix}{version.capitalize()}{name}" for prefix in prefixes)
     return next(filter(_model_named, names), "object")
 
 
