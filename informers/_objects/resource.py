@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import weakref
 from collections import deque
 from collections.abc import Iterator, Mapping
+from datetime import date
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import msgspec
@@ -71,10 +73,11 @@ class Resource(ReadOnlyMapping):
         if isinstance(wire, Resource):  # as it is, so that a slim one still knows what it lacks
             return cls._typed_view(wire._untyped())
         try:
+            json.dumps(wire, allow_nan=False, default=_check_part)  # msgspec would write nan as null
             document = msgspec.json.encode(wire, enc_hook=_as_raw_json)
             named = msgspec.json.decode(document, type=_Typed)
             return cls._typed_view(load_resource(named.api_version, named.kind, document))
-        except (msgspec.ValidationError, TypeError) as problem:
+        except (msgspec.ValidationError, TypeError, ValueError, RecursionError) as problem:
             raise ConfigError(
                 f"An object needs apiVersion, kind and metadata.name, and JSON values: {problem}."
             ) from None
@@ -209,6 +212,12 @@ _set_kind_info, _set_identity, _set_packed, _set_dictionary, _set_root, _set_typ
     vars(Resource)[slot].__set__
     for slot in ("_kind_info", "_identity", "_packed", "_dictionary", "_root", "_typed")
 )
+
+
+def _check_part(part: object) -> None:
+    """PyYAML reads a manifest's timestamps as dates, and those are written as they were."""
+    if not isinstance(part, date):
+        _as_raw_json(part)
 
 
 def _as_raw_json(part: object) -> msgspec.Raw:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import jinja2
 import pydantic
@@ -124,3 +125,34 @@ def test_jinjas_default_needs_its_second_argument(pod):
         "{{ pod.status.reason | default('-') }} {{ pod.status.reason | default('-', true) }}"
     )
     assert template.render(pod=pod) == "None -"
+
+
+NAMED = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+ENDLESS = []
+ENDLESS.append(ENDLESS)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        float("nan"),
+        -float("inf"),
+        b"a",
+        {1},
+        Decimal(1),
+        timedelta(1),
+        object(),
+        "\ud800",
+        {None: 1},
+        ENDLESS,
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_from_dict_refuses_what_json_cannot_hold(value):
+    with pytest.raises(ConfigError, match="JSON values"):
+        Resource.from_dict(NAMED | {"data": {"a": [value]}})
+
+
+def test_from_dict_takes_what_pyyaml_makes_of_a_manifest():
+    made = Resource.from_dict(NAMED | yaml.safe_load("data: {80: 2030-01-02T03:04:05Z, a: 2030-01-02}"))
+    assert made.data == {"80": "2030-01-02T03:04:05Z", "a": "2030-01-02"}
