@@ -37,7 +37,7 @@ from informers._client.watch import EventType
 from informers._handlers.event import Event, generation_changed
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
-from informers._objects import yaml_dumping as _yaml_dumping
+from informers._manifests import yaml_dumping as _yaml_dumping
 from informers._objects.resource import Resource
 from informers._queues.aio import AsyncWorkQueue
 from informers._queues.queue import WorkQueue

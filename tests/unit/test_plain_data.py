@@ -9,10 +9,13 @@ import jinja2
 import pydantic
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 from kubernetes import client
 from kubernetes_asyncio import client as asyncio_client
 
 from informers import ConfigError, Resource, conditions
+from informers._manifests.yaml_files import documents_in
 from informers._objects.intake import Intake
 from informers._objects.kind_info import KindInfo
 from tests.support.objects import custom, resource
@@ -156,3 +159,22 @@ def test_from_dict_refuses_what_json_cannot_hold(value):
 def test_from_dict_takes_what_pyyaml_makes_of_a_manifest():
     made = Resource.from_dict(NAMED | yaml.safe_load("data: {80: 2030-01-02T03:04:05Z, a: 2030-01-02}"))
     assert made.data == {"80": "2030-01-02T03:04:05Z", "a": "2030-01-02"}
+
+
+@given(st.text("0189_.+-:eExXobyYnN~<=\\', \n\x85\u2028", max_size=5) | st.text(max_size=5))
+def test_any_text_reads_back_from_yaml(text):
+    item = custom(metadata={"finalizers": [text], "labels": {text: text}}, spec={text: [text]})
+    parts = [item, item.spec, item.metadata.labels, item.metadata.finalizers]
+    expected = [item.to_dict(), {text: [text]}, {text: text}, [text]]
+    for dumper in (yaml.SafeDumper, yaml.CSafeDumper):
+        dumped = yaml.dump(parts, Dumper=dumper)
+        assert documents_in(dumped.encode(), "a dump") == [yaml.safe_load(dumped)] == [expected]
+
+
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_kubectl_reads_a_dump_back(run_kubectl, tmp_path):
+    texts = "08 y N 0o7 1e3 -.5 +1_0 0X1F 0B1 1. 1e999 12:30 2030-01-02 .NaN ~ << = 1__ _1 0_8".split()  # noqa: SIM905
+    data = {text: text for text in texts}
+    (path := tmp_path / "a.yaml").write_text(yaml.safe_dump(Resource.from_dict(NAMED | {"data": data})))
+    done = run_kubectl("label", "--local", "-f", path, "a=b", "-o", "json")
+    assert json.loads(done.stdout)["data"] == data
