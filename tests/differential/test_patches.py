@@ -217,3 +217,20 @@ def test_apply_follows_a_custom_schema(twins):
     apply("one", spec={"options": {"a": "1"}})
     apply("two", spec={"options": {}})
     apply("one", 422, spec={"size": 3})  # what is left of the options is null
+
+
+def test_a_whole_float_is_an_integer_where_the_server_encodes_the_body_again(cluster):
+    path = cluster.path("leases", api="/apis/coordination.k8s.io/v1")
+    named = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "a"}}
+    for method, target, content_type, seconds, status in [
+        ("POST", "", "application/json", 15.0, 400),
+        ("POST", "", "application/yaml", 15.5, 400),
+        ("POST", "", "application/yaml", 15.0, 201),
+        ("PATCH", "/a", "application/merge-patch+json", 16.0, 422),
+        ("PATCH", "/a", STRATEGIC, 17.0, 200),
+        ("PATCH", "/a?fieldManager=a&force=true", APPLY, 18.0, 200),
+    ]:
+        body = named | {"spec": {"leaseDurationSeconds": seconds}}
+        reply = cluster.request(method, path + target, body, content_type)
+        assert reply.status == status
+        assert status >= 400 or repr(reply.json()["spec"]["leaseDurationSeconds"]) == f"{seconds:.0f}"

@@ -30,10 +30,21 @@ def parse(request: Request, schema: Schema) -> Any:
             return from_protobuf(request.body, schema)
         if request.content_type.endswith("yaml"):
             first, *_ = [*documents_in(request.body, "the body"), None]
-            return msgspec.json.decode(msgspec.json.encode(first))  # YAML has values that JSON lacks
-        return decode_value(request.body)
+            return _encoded_again(first)
+        body = decode_value(request.body)
+        return _encoded_again(body) if "strategic" in request.content_type else body
     except (msgspec.MsgspecError, ConfigError, ValueError, TypeError) as error:
         raise bad_request(f"the body of the request cannot be read: {error}") from None
+
+
+def _encoded_again(value: Any) -> Any:
+    """A server turns YAML, and what a strategic patch gives, into JSON. Go then writes 15.0 as 15."""
+    return msgspec.json.Decoder(float_hook=_number).decode(msgspec.json.encode(value))
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 
 def parse_object(request: Request, schema: Schema) -> Object:
