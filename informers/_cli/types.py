@@ -46,6 +46,16 @@ class _Spec(msgspec.Struct):
     names: _Names
     scope: Literal["Cluster", "Namespaced"]
     versions: list[_Version]
+    conversion: dict[str, Any] | None = None
+
+
+class _Status(msgspec.Struct, rename="camel"):
+    stored_versions: list[str] | None = None
+
+
+class _Definition(msgspec.Struct):
+    spec: _Spec
+    status: _Status | None = None
 
 
 def run(options: argparse.Namespace) -> None:
@@ -73,9 +83,9 @@ def _checked(document: Document) -> Object:
     if content.get("apiVersion") != _API_VERSION:
         raise ConfigError(f"Cannot use {document.where}: its apiVersion must be {_API_VERSION}.")
     try:
-        spec = msgspec.convert(content.get("spec"), _Spec)
+        spec = msgspec.convert(content, _Definition).spec
     except msgspec.ValidationError as problem:
-        raise ConfigError(f"Cannot use {document.where}, whose spec is malformed: {problem}.") from None
+        raise ConfigError(f"Cannot use {document.where}, which is malformed: {problem}.") from None
     if not any(version.served for version in spec.versions):
         raise ConfigError(f"Cannot use {document.where}: none of its versions is served.")
     return content

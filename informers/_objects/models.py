@@ -39,7 +39,7 @@ def _classic_model(wire: dict[str, Any], cls: Any) -> Any:
 
 def _classic_value(value: Any, type_name: str, package: object) -> Any:
     if isinstance(value, str) and type_name in ("date", "datetime"):
-        return (date if type_name == "date" else datetime).fromisoformat(value)
+        return (date if type_name == "date" else datetime).fromisoformat(value.upper())
     if isinstance(value, list) and (match := LIST_TYPE.fullmatch(type_name)):
         return [_classic_value(item, match[1], package) for item in value]
     if isinstance(value, dict) and (match := MAP_TYPE.fullmatch(type_name)):

@@ -215,6 +215,6 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
 
 def _timestamp(text: str) -> datetime | str:
     try:
-        return datetime.fromisoformat(text)
+        return datetime.fromisoformat(text.upper())  # RFC 3339 allows a t and a z
     except ValueError:
         return text

@@ -25,17 +25,54 @@ _WIDTH = 100
 
 def module_for(definitions: Sequence[Object]) -> str:
     """The stored version gets the kind's name, and the others that name with their version."""
-    versions = [(each["spec"], version) for each in definitions for version in _served(each["spec"])]
+    versions = [(each, version) for each in definitions for version in _served(each["spec"])]
     module = _Module()
     # First, as a kind keeps its name even if a part or an import would have it too.
-    names = [module.claim(_kind_names(spec, version)) for spec, version in versions]
-    for name, (spec, version) in zip(names, versions, strict=True):
-        module.add_kind(name, spec, version)
+    names = [module.claim(_kind_names(each["spec"], version)) for each, version in versions]
+    for name, (each, version) in zip(names, versions, strict=True):
+        module.add_kind(name, each["spec"], version, Schema(_as_read(each, version)))
     return module.source()
 
 
 def _served(spec: Object) -> list[Object]:
     return sorted((each for each in spec["versions"] if each["served"]), key=lambda each: not each["storage"])
+
+
+def _as_read(definition: Object, version: Object) -> Object:
+    """A version's schema, less the defaults and required fields that a read cannot count on.
+
+    On a read, the server fills in the defaults of the version in which the object was stored, and checks
+    nothing. What a webhook does with those defaults is not known.
+    """
+    spec, schema = definition["spec"], _schema_of(version)
+    once_stored = (definition.get("status") or {}).get("storedVersions") or ()
+    has_webhook = (spec.get("conversion") or {}).get("strategy") == "Webhook"
+    for other in spec["versions"]:
+        if other is not version and (other["storage"] or other["name"] in once_stored):
+            schema = _promised_by_both(schema, {} if has_webhook else _schema_of(other), has_webhook)
+    return schema
+
+
+def _schema_of(version: Object) -> Object:
+    return (version.get("schema") or {}).get("openAPIV3Schema") or {}
+
+
+def _promised_by_both(own: Object, stored: Object, has_webhook: bool) -> Object:
+    """A webhook has the job of setting required fields."""
+    schema, theirs = dict(own), stored.get("properties") or {}
+    for key in ("items", "additionalProperties"):
+        if isinstance(own.get(key), dict):
+            inner = stored.get(key)
+            schema[key] = _promised_by_both(own[key], inner if isinstance(inner, dict) else {}, has_webhook)
+    schema["properties"], schema["required"] = {}, []
+    for name, field in (own.get("properties") or {}).items():
+        part = schema["properties"][name] = _promised_by_both(field, theirs.get(name, {}), has_webhook)
+        is_stored = name in (stored.get("required") or ()) or "default" in theirs.get(name, {})
+        if not is_stored:
+            part.pop("default", None)
+        if name in (own.get("required") or ()) and (is_stored or has_webhook):
+            schema["required"].append(name)
+    return schema | {"nullable": True} if stored.get("nullable") else schema
 
 
 def _kind_names(spec: Object, version: Object) -> list[str]:
@@ -65,8 +102,7 @@ class _Module:
         self._names.add(name)
         return name
 
-    def add_kind(self, name: str, spec: Object, version: Object) -> None:
-        schema = Schema((version.get("schema") or {}).get("openAPIV3Schema") or {})
+    def add_kind(self, name: str, spec: Object, version: Object, schema: Schema) -> None:
         base = self._use("NamespacedResource" if spec["scope"] == "Namespaced" else "TypedResource")
         api_version = _literal(f"{spec['group']}/{version['name']}")
         body = self._body(name, schema, is_kind=True)

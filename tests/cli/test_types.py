@@ -5,6 +5,7 @@ import copy
 import inspect
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from informers._schema.python_types import module_for
+from tests.support.cluster import unique
 
 FILE = Path(__file__).parents[1] / "data/typed_widgets.yaml"
 DEFINITION = yaml.safe_load(FILE.read_text())
@@ -103,3 +105,39 @@ def test_kinds_may_be_named_like_imports_and_like_each_other():
     _, module = load(*(definition(spec, *each) for each in names))
     for name in ("Mapping", "Sequence", "BSequence", "KindNone", "MyKind"):
         assert read(module[name], a=[{"b": 1}]).a == [{"b": 1}]
+
+
+def two_versions(group="a.example.com"):
+    """Only the one that is not stored has a default for `late`, and requires `needed`."""
+    text, filled = {"type": "string"}, {"type": "string", "default": "x"}
+    old = {"both": filled, "late": text, "needed": text, "at": text | {"format": "date-time"}}
+    first = definition({"properties": old}, group=group)
+    second = definition({"properties": old | {"late": filled}, "required": ["needed"]})["spec"]["versions"][0]
+    first["spec"]["versions"].append(second | {"name": "v2", "storage": False})
+    first["spec"]["names"]["plural"], first["metadata"]["name"] = "widgets", f"widgets.{group}"
+    return first
+
+
+def never_none(cls):
+    spec, _ = inspect.get_annotations(cls)["spec"].__args__
+    return {name for name, hint in inspect.get_annotations(spec).items() if hint is str}
+
+
+def test_types_promise_only_what_a_read_gives(server, cluster, direct):
+    server.apply(crd := two_versions(group := f"{unique('typed')}.example.com"))
+    cluster.create_custom(group, "a", spec={"at": "2030-01-02t03:04:05z"})
+    cls = load(crd)[1]["WidgetV2"]
+    spec = direct.informer(cls, namespace=cluster.namespace).get("a").spec
+    assert (spec.both, spec.late, spec.needed, never_none(cls)) == ("x", None, None, {"both"})
+    assert spec.at == datetime(2030, 1, 2, 3, 4, 5, tzinfo=UTC)
+
+
+def test_a_webhook_and_a_version_that_was_once_stored_count_too():
+    crd = two_versions()
+    first, second = crd["spec"]["versions"]
+    first["storage"], second["storage"] = False, True
+    assert never_none(load(crd)[1]["Widget"]) == {"both", "late", "needed"}
+    crd["status"] = {"storedVersions": ["v1", "v2"]}
+    assert never_none(load(crd)[1]["Widget"]) == {"both"}
+    crd["spec"]["conversion"] = {"strategy": "Webhook"}
+    assert never_none(load(crd)[1]["Widget"]) == {"needed"}
