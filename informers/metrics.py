@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from informers._api.factory import InformerFactory
@@ -81,7 +81,8 @@ _QUEUE_HISTOGRAMS = [
 class InformerCollector(Collector):
     """A Prometheus collector for the informers and elections of factories.
 
-    It reads their status when it is scraped. A factory's name becomes the label `cluster`.
+    It reads their status when it is scraped. A factory's name becomes the label `cluster`. A registry
+    takes one collector for each prefix, so give that one all the factories.
     """
 
     def __init__(self, factory: InformerFactory, *more: InformerFactory, prefix: str = "informers") -> None:
@@ -96,7 +97,7 @@ class InformerCollector(Collector):
 
     def describe(self) -> Iterator[Metric]:
         """Describe the metrics to the registry."""
-        return _claims(self._prefix, self._factories) if self._cluster_label else self._metrics({})
+        return self._metrics({})
 
     def collect(self) -> Iterator[Metric]:
         """Return the current samples."""
@@ -138,7 +139,7 @@ class InformerCollector(Collector):
             )
         text = "Events that are waiting for a handler or iterator."
         yield _family(GaugeMetricFamily, f"{prefix}_backlog", text, [*names, "handler"], pending)
-        if leading:
+        if leading or not factories:  # with none, the metrics are being described
             text = "1 while this replica leads."
             yield _family(
                 GaugeMetricFamily, f"{prefix}_leader", text, [*self._cluster_label, "lease"], leading
@@ -146,7 +147,10 @@ class InformerCollector(Collector):
 
 
 class WorkQueueCollector(Collector):
-    """A Prometheus collector for work queues. A queue's name becomes the label `queue`."""
+    """A Prometheus collector for work queues. A queue's name becomes the label `queue`.
+
+    A registry takes one collector for each prefix, so give that one all the queues.
+    """
 
     def __init__(self, queue: WorkQueue[Any], *more: WorkQueue[Any], prefix: str = "informers") -> None:
         for each in (queue, *more):
@@ -157,7 +161,7 @@ class WorkQueueCollector(Collector):
 
     def describe(self) -> Iterator[Metric]:
         """Describe the metrics to the registry."""
-        return _claims(self._prefix, self._queues)
+        return self.collect()
 
     def collect(self) -> Iterator[Metric]:
         """Return the current samples."""
@@ -181,11 +185,6 @@ def _family(family: _Family, name: str, text: str, labels: list[str], values: Ma
     for each, value in values.items():
         metric.add_metric(each, float(value))
     return metric
-
-
-def _claims(prefix: str, names: Iterable[str]) -> Iterator[Metric]:
-    """A registry refuses two collectors that describe one metric. These clash only where the names do."""
-    return (GaugeMetricFamily(f"{prefix}_named_{name.encode().hex()}", name) for name in names)
 
 
 def _by_name(sources: list[tuple[str | None, _Source]], what: str) -> dict[str, _Source]:

@@ -1,7 +1,7 @@
 """Factories with names."""
 
 import pytest
-from prometheus_client import CollectorRegistry
+from prometheus_client import CollectorRegistry, generate_latest
 
 from informers import ApiError, ConfigError, InformerFactory, UnknownResourceError, WaitTimeoutError
 from informers.metrics import InformerCollector
@@ -33,11 +33,9 @@ def test_errors_and_logs_say_which_cluster(cluster, named, proxy, caplog):
     eventually(lambda: "secrets on us" in caplog.text)
 
 
-@pytest.mark.parametrize("together", [True, False])
-def test_they_share_a_registry(cluster, named, together):
+def test_they_share_a_registry(cluster, named):
     registry = CollectorRegistry()
-    for collector in [InformerCollector(*named)] if together else map(InformerCollector, named):
-        registry.register(collector)
+    registry.register(InformerCollector(*named))
     for factory in named:
         factory.informer("nodes").wait_for_sync()
         lease = factory.leader_election("lock", namespace=cluster.namespace)
@@ -50,8 +48,18 @@ def test_they_share_a_registry(cluster, named, together):
     assert [
         registry.get_sample_value("informers_leader", lock | {"cluster": name}) for name in ("eu", "us")
     ] == [1, 0]
+    assert generate_latest(registry).count(b"# TYPE informers_synced ") == 1
+    for name in ("informers_synced", "informers_lists_total", "informers_leader"):
+        (family,) = registry.restricted_registry([name]).collect()
+        assert {sample.labels["cluster"] for sample in family.samples} == {"eu", "us"}
+
+
+def test_a_second_collector_cannot_repeat_the_metrics(named):
+    registry = CollectorRegistry()
+    registry.register(InformerCollector(named[0]))
     with pytest.raises(ValueError, match="Duplicated"):
-        registry.register(InformerCollector(named[0]))
+        registry.register(InformerCollector(named[1]))
+    registry.register(InformerCollector(named[1], prefix="other"))
 
 
 def test_those_that_cannot_be_told_apart_are_refused(factory, direct):
