@@ -61,7 +61,9 @@ class Answerer:
             if message in self._logged or len(self._logged) >= _MOST_LOGGED:
                 return
             self._logged[message] = None
-        log.error("%s", message, exc_info=cause)
+        # With the cause's traceback but not its own message, which may quote the object.
+        stand_in = cause and ConversionError(message).with_traceback(cause.__traceback__)
+        log.error("%s", message, exc_info=stand_in)
 
     def _converter_for(self, obj: Object) -> Converting:
         group = str(obj.get("apiVersion")).rpartition("/")[0]

@@ -12,7 +12,7 @@ from informers._base.errors import ConfigError
 from informers._base.text import printable, quoted
 from informers._conversion.answering import Answerer
 from informers._conversion.errors import ConversionError, RoundTripError
-from informers._conversion.review import Status
+from informers._conversion.hiding import without_values
 from informers._conversion.round_trip import differences, parts
 from informers._conversion.rules import Object, broken_rule, describe, plain
 from informers._conversion.serving import AsgiApplication, Gateway, WsgiApplication
@@ -137,7 +137,8 @@ class Converter:
         try:
             result: object = function(_copy_of(original))
         except Exception as error:
-            raise ConversionError(f"{failure} raised {Status.from_exception(error).message}") from error
+            said = f"{type(error).__name__}: {without_values(str(error), original)}".removesuffix(": ")
+            raise ConversionError(f"{failure} raised {printable(said, 2000)}") from error
         if inspect.iscoroutine(result):
             result.close()
         if isinstance(result, Mapping):

@@ -182,3 +182,15 @@ def test_what_a_webhook_routes_by_cannot_be_changed():
     for name in ("group", "kind", "hub"):
         with pytest.raises(AttributeError):
             setattr(example_converter(), name, "v2")
+
+
+def refuse(text):
+    raise ValueError(f"can't use {text}")
+
+
+@pytest.mark.parametrize("function", [int, refuse, {}.__getitem__, lambda text: float(text[4:].encode())])
+@pytest.mark.parametrize("secret", ["bob:hunter2", "bob:it's\nhunter2", "bob:" + "hunter2" * 400])
+def test_a_failure_does_not_repeat_the_objects_values(function, secret, caplog):
+    message = ask(with_spoke(lambda obj: function(obj["spec"]["login"])), "v2", gadget(login=secret))
+    assert ("<hidden>" in message, "hunter2" in message + caplog.text) == (True, False)
+    assert "test_converter.py" in caplog.text
