@@ -5,6 +5,7 @@ msgspec and pydantic would silently leave `pod_ip` at its default beside `podIP`
 
 from __future__ import annotations
 
+import math
 import typing
 from collections.abc import Collection, Mapping
 from types import UnionType
@@ -43,7 +44,7 @@ def _fields_of(target: types.Type) -> dict[str, types.Type]:
     if isinstance(target, types.DataclassType | types.StructType | types.TypedDictType):
         fields = {field.encode_name: field.type for field in target.fields}
         if isinstance(target, types.StructType) and target.tag_field and target.tag is not None:
-            fields[target.tag_field] = types.LiteralType((target.tag,))  # type: ignore[arg-type]
+            fields[target.tag_field] = types.LiteralType((target.tag,))
         return fields
     declared = getattr(target.cls, "model_fields", {}) if isinstance(target, types.CustomType) else {}
     return {
@@ -97,8 +98,8 @@ def _respell_record(value: dict[str, Any], target: types.Type) -> dict[str, Any]
     return others | {name: _respell(value[key], fields[name]) for name, key in keys.items()}
 
 
-def _fit(value: dict[str, Any] | list[Any], option: types.Type) -> int:
-    """How well a member of a union suits the value: by its tag, and then by how many fields it finds."""
+def _fit(value: dict[str, Any] | list[Any], option: types.Type) -> float:
+    """How well a member of a union suits the value: by its tag, and by which of its fields are there."""
     if isinstance(option, types.Metadata):
         return _fit(value, option.type)
     if isinstance(option, types.UnionType):
@@ -107,9 +108,11 @@ def _fit(value: dict[str, Any] | list[Any], option: types.Type) -> int:
         if isinstance(option, types.StructType):
             return int(option.array_like and (option.tag is None or value[:1] == [option.tag]))
         return int(isinstance(option, types.CollectionType) or bool(_positions_of(option)))
-    found = [
-        (value[key], field) for name, field in _fields_of(option).items() if (key := find_key(value, name))
-    ]
+    fields = _fields_of(option)
+    found = [(value[key], field) for name, field in fields.items() if (key := find_key(value, name))]
     if any(isinstance(field, types.LiteralType) and item not in field.values for item, field in found):
         return -1
-    return len(found) + isinstance(option, types.DictType)
+    # pydantic prefers a plain dict, whose keys must then stay as they are.
+    if isinstance(option, types.DictType):
+        return math.inf
+    return len(found) + len(found) / (len(fields) + 1)  # of two that find as many, the one that misses fewer

@@ -113,6 +113,7 @@ def test_in_a_dataclass(hint, value, expected):
         (dict[str, list[Camel | Model]], {"a": [ONE]}, {"a": [MODEL]}),
         (Model | Camel, ONE | {"type": "camel"}, Camel(type="camel", podIp="ip")),
         (tuple[int, Annotated[Model, "a"]], [1, ONE], (1, MODEL)),
+        (Model | dict[str, str], ONE, ONE),
         (MODELS, [ONE], MODELS([MODEL])),
         (Reading, ONE, Reading(pod_ip="IP")),
     ],
