@@ -1,4 +1,4 @@
-"""What programs are written against. A line of signatures.txt may gain an optional keyword, and no more."""
+"""What programs are written against. signatures.txt makes each change to it a deliberate one."""
 
 import argparse
 import inspect

@@ -1,5 +1,6 @@
-"""Pickles of the first release name private paths, and still load. New ones name public paths only."""
+"""Pickles of each release still load. Those of the first name private paths, and new ones do not."""
 
+import functools
 import pickle
 import pickletools
 import subprocess
@@ -14,14 +15,19 @@ from informers import (
     EventType,
     FieldCutError,
     InformerConfig,
+    InformerError,
     InformerStatus,
     Shard,
     TransportError,
     VersionMatch,
 )
 from informers.conversion import Status
+from informers.kinds import PodSpec
+from tests.support.releases import Release
 
-FIRST, MORE = (Path(__file__).with_name(f"release_0_1{part}.pickle") for part in ("", "_more"))
+FIRST, MORE, SECOND = (
+    Path(__file__).with_name(f"release_{part}.pickle") for part in ("0_1", "0_1_more", "0_2")
+)
 
 
 @pytest.fixture(params=["as released", "pickled again"])
@@ -59,13 +65,41 @@ def test_statuses_reports_and_errors(load):
     assert (match, result, request.resource) == (VersionMatch.EXACT, Status(message="m"), "configmaps")
 
 
-@pytest.mark.parametrize("path", [FIRST, MORE], ids=["objects", "the rest"])
+@pytest.mark.parametrize("path", [FIRST, MORE, SECOND], ids=lambda path: path.stem)
 def test_new_pickles_name_no_private_path(path):
     new = pickle.dumps(pickle.loads(path.read_bytes()), protocol=2)
     named = {argument for opcode, argument, _ in pickletools.genops(new) if opcode.name == "GLOBAL"}
     ours = {name for name in named if name.startswith("informers")}
     assert len(ours) > 5
     assert not {name for name in ours if "._" in name or " _" in name}
+
+
+def test_the_second_releases_slim_objects_know_what_they_lack(load):
+    stored = load(SECOND)
+    for slim in stored["slim"]:
+        for needs in (slim.to_dict, functools.partial(getattr, slim, "data")):
+            with pytest.raises(FieldCutError):
+                needs()
+        assert slim.to_dict(partial=True)["metadata"]["name"] == "a"
+    assert [each.to_dict()["data"] for each in stored["whole"]] == [{"k": "dg=="}] * 2
+
+
+def test_the_second_releases_types_statuses_and_errors(load):
+    stored = load(SECOND)
+    release, event, (timeout, _, refusal, *_, round_trip) = map(stored.get, ("release", "event", "errors"))
+    assert (type(release), release.spec, stored["release_spec"].chart_url) == (
+        Release,
+        {"chartURL": "u"},
+        "u",
+    )
+    assert isinstance(stored["pod_spec"], PodSpec)
+    assert (event.initial, [event.object], timeout.objects) == (True, stored["listed"], stored["listed"])
+    assert (stored["status"].namespaces["default"].objects, str(stored["progress"])) == (1, "s\nd")
+    assert (stored["config"], stored["shard"]) == (InformerConfig(page_size=7), Shard(1, 2))
+    assert (refusal.status, round_trip.fields) == (404, ["a"])
+    assert {(isinstance(each, InformerError), str(each)) for each in stored["private_errors"]} == {
+        (True, "m")
+    }
 
 
 def test_a_path_that_has_moved_loads_before_the_library_is_imported():

@@ -158,9 +158,9 @@ def test_a_declared_type_settles_what_untyped_access_cannot(put, cluster, direct
     assert [getattr(full.spec, name) for name in names] == list(spec.values())
     with pytest.raises(AttributeError, match=r"WidgetSpec has no field 'szie'\. Did you mean 'size'"):
         _ = bare.spec.szie
-    as_released = untyped.get("bare")
-    assert as_released.spec.tags is as_released.spec.szie is None
-    assert (as_released == bare, typed.get("bare") is bare, len(running(direct))) == (True, True, 1)
+    plain = untyped.get("bare")
+    assert plain.spec.tags is plain.spec.szie is None
+    assert (plain == bare, typed.get("bare") is bare, len(running(direct))) == (True, True, 1)
 
 
 def test_the_type_reaches_every_callback_and_result(put, cluster, direct):

@@ -26,6 +26,17 @@ SAMPLES = [
         "1.WyJjb25maWdtYXBzIiwiZTUzYWRkY2UxZjljIix7ImEiOlsiMTEiLDIwODk1MDk1MzJdLCJiIjpbIjExIiwwXX1d",
         {"a": ("11", OF_M), "b": ("11", 0)},
     ),
+    # Written by release 0.2.
+    (
+        {"namespace": "a", "metadata_only": True},
+        "1.WyJjb25maWdtYXBzIiwiMzMxMGFmMDJhOTQyIix7ImEiOlsiMTIiLDE5NTU1NTUwMDVdfV0",
+        {"a": ("12", 1955555005)},
+    ),
+    (
+        {"namespace_selector": {"team": "x"}, "label_selector": {"app": "web"}, "keep": "data"},
+        "1.WyJjb25maWdtYXBzIiwiNDJhZDk0NWM5ZmIwIix7ImEiOlsiMTIiLDE5NTU1NTUwMDVdfV0",
+        {"a": ("12", 1955555005)},
+    ),
 ]
 PLAIN = SAMPLES[0][1]
 
