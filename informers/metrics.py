@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import abc
 import itertools
 import re
+import sys
+import traceback
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -78,11 +81,50 @@ _QUEUE_HISTOGRAMS = [
 ]
 
 
-class InformerCollector(Collector):
+class _Merging(Collector):
+    """One of the collectors of a kind and prefix in a registry. The first reports for them all.
+
+    A registry writes out each collector's metrics on their own, and a metric may be written only once.
+    """
+
+    _prefix: str
+    _sources: dict[str, Any]
+
+    def describe(self) -> Iterator[Metric]:
+        """Describe the metrics to the registry."""
+        # A registry refuses two collectors that describe one metric. These clash only where the names do.
+        yield from (
+            GaugeMetricFamily(f"{self._prefix}_named_{name.encode().hex()}", "") for name in self._sources
+        )
+        if not self._siblings():
+            yield from self._metrics({})
+
+    def collect(self) -> Iterator[Metric]:
+        """Return the current samples."""
+        siblings = self._siblings() or [self]
+        if siblings[0] is self:
+            yield from self._metrics({name: its for each in siblings for name, its in each._sources.items()})
+
+    def _siblings(self) -> list[_Merging]:
+        """A collector is not told which registry is asking, so that is read off the stack."""
+        for frame, _ in traceback.walk_stack(sys._getframe()):
+            if frame.f_globals.get("__name__") == "prometheus_client.registry":
+                asking = frame.f_locals.get("self")
+                registered = list(getattr(getattr(asking, "_registry", asking), "_collector_to_names", ()))
+                alike = [
+                    each for each in registered if isinstance(each, _Merging) and each._prefix == self._prefix
+                ]
+                return alike if self in alike or frame.f_code.co_name != "collect" else []
+        return []
+
+    @abc.abstractmethod
+    def _metrics(self, sources: dict[str, Any]) -> Iterator[Metric]: ...
+
+
+class InformerCollector(_Merging):
     """A Prometheus collector for the informers and elections of factories.
 
-    It reads their status when it is scraped. A factory's name becomes the label `cluster`. A registry
-    takes one collector for each prefix, so give that one all the factories.
+    It reads their status when it is scraped. A factory's name becomes the label `cluster`.
     """
 
     def __init__(self, factory: InformerFactory, *more: InformerFactory, prefix: str = "informers") -> None:
@@ -91,24 +133,16 @@ class InformerCollector(Collector):
                 raise ConfigError(
                     f"Metrics are collected from an InformerFactory, not {type(each).__name__}."
                 )
-        self._factories = _by_name([(each.name, each._registry) for each in (factory, *more)], "factories")
+        self._sources = _by_name([(each.name, each._registry) for each in (factory, *more)], "factories")
         self._prefix = _checked_prefix(prefix)
-        self._cluster_label = ["cluster"] if any(self._factories) else []
 
-    def describe(self) -> Iterator[Metric]:
-        """Describe the metrics to the registry."""
-        return self._metrics({})
-
-    def collect(self) -> Iterator[Metric]:
-        """Return the current samples."""
-        return self._metrics(self._factories)
-
-    def _metrics(self, factories: dict[str, Registry]) -> Iterator[Metric]:
+    def _metrics(self, sources: dict[str, Registry]) -> Iterator[Metric]:
+        cluster_label = ["cluster"] if any(sources) else []
         statuses: dict[tuple[str, ...], InformerStatus] = {}
         pending, leading = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
-        for name, registry in ((name, each.current) for name, each in factories.items()):
+        for name, registry in ((name, each.current) for name, each in sources.items()):
             registry.subscribe_inherited()
-            cluster = [name] * len(self._cluster_label)
+            cluster = [name] * len(cluster_label)
             # Two that differ in their options alone would otherwise be two series of one name.
             alike = defaultdict[tuple[str, ...], list[SharedInformer]](list)
             for each in registry.running():
@@ -120,7 +154,7 @@ class InformerCollector(Collector):
                 )
             for elector in tuple(registry.electors):
                 leading[*cluster, elector.lease] += elector.term is not None
-        names, prefix = [*self._cluster_label, *_LABELS], self._prefix
+        names, prefix = [*cluster_label, *_LABELS], self._prefix
         for name, (text, read) in _GAUGES.items():
             yield _family(
                 GaugeMetricFamily,
@@ -139,33 +173,23 @@ class InformerCollector(Collector):
             )
         text = "Events that are waiting for a handler or iterator."
         yield _family(GaugeMetricFamily, f"{prefix}_backlog", text, [*names, "handler"], pending)
-        if leading or not factories:  # with none, the metrics are being described
+        if leading or not sources:  # with none, the metrics are being described
             text = "1 while this replica leads."
-            yield _family(
-                GaugeMetricFamily, f"{prefix}_leader", text, [*self._cluster_label, "lease"], leading
-            )
+            yield _family(GaugeMetricFamily, f"{prefix}_leader", text, [*cluster_label, "lease"], leading)
 
 
-class WorkQueueCollector(Collector):
-    """A Prometheus collector for work queues. A queue's name becomes the label `queue`.
-
-    A registry takes one collector for each prefix, so give that one all the queues.
-    """
+class WorkQueueCollector(_Merging):
+    """A Prometheus collector for work queues. A queue's name becomes the label `queue`."""
 
     def __init__(self, queue: WorkQueue[Any], *more: WorkQueue[Any], prefix: str = "informers") -> None:
         for each in (queue, *more):
             if not isinstance(each, WorkQueue):
                 raise ConfigError(f"These metrics are collected from a WorkQueue, not {type(each).__name__}.")
-        self._queues = _by_name([(each._keys.name, each) for each in (queue, *more)], "queues")
+        self._sources = _by_name([(each._keys.name, each) for each in (queue, *more)], "queues")
         self._prefix = f"{_checked_prefix(prefix)}_queue"
 
-    def describe(self) -> Iterator[Metric]:
-        """Describe the metrics to the registry."""
-        return self.collect()
-
-    def collect(self) -> Iterator[Metric]:
-        """Return the current samples."""
-        rows = [((name,), queue, *queue._keys.measure()) for name, queue in self._queues.items()]
+    def _metrics(self, sources: dict[str, WorkQueue[Any]]) -> Iterator[Metric]:
+        rows = [((name,), queue, *queue._keys.measure()) for name, queue in sources.items()]
         for family, name, text, read in _QUEUE_METRICS:
             values = {labels: read(*measured) for labels, *measured in rows}
             yield _family(family, f"{self._prefix}_{name}", text, ["queue"], values)

@@ -54,12 +54,22 @@ def test_they_share_a_registry(cluster, named):
         assert {sample.labels["cluster"] for sample in family.samples} == {"eu", "us"}
 
 
-def test_a_second_collector_cannot_repeat_the_metrics(named):
-    registry = CollectorRegistry()
-    registry.register(InformerCollector(named[0]))
+def test_collectors_of_one_registry_write_each_metric_once(named):
+    both, alone, (eu, us) = CollectorRegistry(), CollectorRegistry(), map(InformerCollector, named)
+    for factory in named:
+        factory.informer("namespaces")
+    both.register(eu), both.register(us), alone.register(us)
+
+    def clusters(registry):
+        (family,) = (each for each in registry.collect() if each.name == "informers_synced")
+        return sorted(sample.labels["cluster"] for sample in family.samples)
+
+    assert clusters(both) == clusters(both.restricted_registry(["informers_synced"])) == ["eu", "us"]
+    assert clusters(alone) == ["us"]
     with pytest.raises(ValueError, match="Duplicated"):
-        registry.register(InformerCollector(named[1]))
-    registry.register(InformerCollector(named[1], prefix="other"))
+        both.register(InformerCollector(named[0]))
+    both.unregister(eu)
+    assert clusters(both) == ["us"]
 
 
 def test_those_that_cannot_be_told_apart_are_refused(factory, direct):

@@ -346,9 +346,8 @@ def test_on_error_hears_of_each_failure_and_a_terminal_one_is_not_retried(caplog
 
 def test_its_metrics(frozen):
     queue, registry = WorkQueue(name="orders", first_retry=100), CollectorRegistry()
-    registry.register(WorkQueueCollector(queue, WorkQueue(name="other")))
-    with pytest.raises(ValueError, match="Duplicated"):
-        registry.register(WorkQueueCollector(WorkQueue(name="third")))
+    registry.register(WorkQueueCollector(queue))
+    registry.register(WorkQueueCollector(WorkQueue(name="other")))
     (family,) = registry.restricted_registry(["informers_queue_wait_seconds_count"]).collect()
     assert [sample.labels["queue"] for sample in family.samples] == ["orders", "other"]
     for key in "abc":
