@@ -1,4 +1,4 @@
-"""A real etcd and kube-apiserver on loopback."""
+"""A real kube-apiserver on loopback, with an etcd that only its owner can reach."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import json
 import secrets
 import shutil
 import socket
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,6 +26,9 @@ from informers.testing._programs import PortTaken, Process, Program
 # Another process can take a free port before the server does.
 _ATTEMPTS = 3
 _POLL_INTERVAL = 0.05
+# etcd asks for no credentials, so it gets no port, only Unix sockets in a private folder. It makes them in
+# its working directory, and insists on names that look like host:port.
+_ETCD_SOCKET, _PEER_SOCKET = "localhost:1", "localhost:2"
 # With no real kubelets, these two would take every node for dead, and delete the pods on it.
 _ALL_CONTROLLERS = ("*", "-nodelifecycle", "-podgc")
 CLEANERS = ("garbagecollector", "namespace", "pvc-protection", "pv-protection")
@@ -76,6 +80,9 @@ class ControlPlane(Cluster):
         self._authority = self._folder / "certs" / "apiserver.crt"
         self._etcd = Process(self._folder / "etcd.log")
         self._server = Process(self._folder / "kube-apiserver.log")
+        # Not in TMPDIR, which may be too deep: the path of a socket is limited to about 100 bytes.
+        self._sockets = Path(tempfile.mkdtemp(prefix="informers-", dir="/tmp"))
+        self._cleanup.callback(shutil.rmtree, self._sockets, ignore_errors=True)
         self._cleanup.callback(self._etcd.stop)
         self._cleanup.callback(self._server.stop)
         try:
@@ -119,20 +126,18 @@ class ControlPlane(Cluster):
         (self._folder / "tokens.csv").write_text(
             "".join(f"{token},{user},{user},system:masters\n" for user, token in users.items())
         )
+        self._start_etcd()
         for attempts_left in reversed(range(_ATTEMPTS)):
-            self._port, client_port, peer_port = _free_ports(3)
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                self._port = free.getsockname()[1]
             self.url = f"https://127.0.0.1:{self._port}"
-            self._etcd_url, self._peer_url = (f"http://127.0.0.1:{port}" for port in (client_port, peer_port))
             try:
-                self._start_etcd()
                 self._start_server()
                 break
             except PortTaken:
                 if not attempts_left:
                     raise
                 self._server.stop()
-                self._etcd.stop()
-                shutil.rmtree(self._folder / "etcd", ignore_errors=True)
         cluster = {"server": self.url, "certificate-authority": str(self._authority)}
         self._write_kubeconfig("kubeconfig", cluster, {"token": self._token})
         self._write_kubeconfig("setup", cluster, {"token": self._setup_token})
@@ -147,14 +152,15 @@ class ControlPlane(Cluster):
             [
                 etcd.path,
                 f"--data-dir={self._folder / 'etcd'}",
-                f"--listen-client-urls={self._etcd_url}",
-                f"--advertise-client-urls={self._etcd_url}",
-                f"--listen-peer-urls={self._peer_url}",
-                f"--initial-advertise-peer-urls={self._peer_url}",
-                f"--initial-cluster=default={self._peer_url}",
+                f"--listen-client-urls=unix://{_ETCD_SOCKET}",
+                f"--advertise-client-urls=unix://{_ETCD_SOCKET}",
+                f"--listen-peer-urls=unix://{_PEER_SOCKET}",
+                f"--initial-advertise-peer-urls=unix://{_PEER_SOCKET}",
+                f"--initial-cluster=default=unix://{_PEER_SOCKET}",
                 *etcd.offered("--unsafe-no-fsync"),
                 *notify[:1],
-            ]
+            ],
+            self._sockets,
         )
 
     def _start_server(self) -> None:
@@ -170,7 +176,7 @@ class ControlPlane(Cluster):
         self._server.start(
             [
                 server.path,
-                f"--etcd-servers={self._etcd_url}",
+                f"--etcd-servers=unix://{self._sockets / _ETCD_SOCKET}",
                 f"--cert-dir={self._authority.parent}",
                 f"--secure-port={self._port}",
                 "--bind-address=127.0.0.1",
@@ -231,9 +237,3 @@ class ControlPlane(Cluster):
         ):
             return all(pool.request("GET", path).status == 200 for path in paths)
         return False
-
-
-def _free_ports(count: int) -> list[int]:
-    with contextlib.ExitStack() as held:
-        listeners = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]

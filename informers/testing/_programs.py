@@ -84,10 +84,10 @@ class Process:
         self._log = log
         self._process: subprocess.Popen[bytes] | None = None
 
-    def start(self, command: Sequence[str]) -> None:
+    def start(self, command: Sequence[str], folder: Path | None = None) -> None:
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=subprocess.STDOUT, env=_environment()
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=_environment(), cwd=folder
             )
 
     def stop(self, *, kill: bool = True) -> None:

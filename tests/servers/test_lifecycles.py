@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import psutil
 import pytest
@@ -24,18 +26,32 @@ def test_the_fake_wants_its_secret_and_leaves_nothing_behind():
         _ = fake.api_client
 
 
-def test_a_control_plane_listens_on_loopback_only_and_keeps_its_data_over_a_restart(start_control_plane):
+def test_a_control_plane_is_closed_to_other_users_and_keeps_its_data_over_a_restart(
+    start_control_plane, tmp_path, monkeypatch
+):
+    deep = tmp_path / ("longer than the path of a socket may be " * 3).strip()
+    deep.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(deep))
     before = set(psutil.Process().children())
     with start_control_plane() as plane, InformerFactory(plane.api_client) as factory:
         uid = factory.list_once("namespaces")[0].metadata.uid
         plane.restart()
         assert factory.list_once("namespaces")[0].metadata.uid == uid
         programs = set(psutil.Process().children()) - before
-        listening = {
-            c.laddr.ip for program in programs for c in program.net_connections() if c.status == "LISTEN"
-        }
-        assert (len(programs), listening) == (2, {"127.0.0.1"})
+        listening = [
+            f"https://{c.laddr.ip}:{c.laddr.port}"
+            for program in programs
+            for c in program.net_connections()
+            if c.status == "LISTEN"
+        ]
+        assert (len(programs), listening) == (2, [plane.url])
+        (etcd,) = (program for program in programs if program.name() == "etcd")
+        sockets = {Path(etcd.cwd(), c.laddr) for c in etcd.net_connections("unix") if c.laddr}
+        assert [path.is_socket() for path in sockets] == [True, True]
+        folders = {plane.kubeconfig.parent, *(path.parent for path in sockets)}
+        assert {folder.stat().st_mode & 0o777 for folder in folders} == {0o700}
     assert not any(program.is_running() for program in programs)
+    assert not any(folder.exists() for folder in folders)
 
 
 def test_a_control_plane_that_cannot_start_shows_its_log(start_control_plane):

@@ -1,13 +1,16 @@
 """A control plane whose etcd can be compacted, backed up and restored."""
 
 import base64
+import contextlib
+import http.client
+import json
 import math
 import shutil
-
-import urllib3
+import socket
 
 from informers import ConfigError
 from informers.testing import ControlPlane
+from informers.testing._control_plane import _ETCD_SOCKET
 from informers.testing._programs import Program
 
 
@@ -25,12 +28,18 @@ UNCACHED = ["--watch-cache=false", *["--feature-gates=WatchList=true"] * (kubern
 
 class OperatedPlane(ControlPlane):
     def compact(self):
-        with urllib3.connection_from_url(self._etcd_url) as etcd:
-            # A write first: if it compacts to the revision of a delete, etcd 3.4.16 drops that event.
-            key = base64.b64encode(b"compacted").decode()
-            revision = etcd.request("POST", "/v3/kv/put", json={"key": key}).json()["header"]["revision"]
-            reply = etcd.request("POST", "/v3/kv/compaction", json={"revision": revision, "physical": True})
-        assert reply.status == 200
+        # A write first: if it compacts to the revision of a delete, etcd 3.4.16 drops that event.
+        written = self._ask_etcd("put", key=base64.b64encode(b"compacted").decode())
+        self._ask_etcd("compaction", revision=written["header"]["revision"], physical=True)
+
+    def _ask_etcd(self, call, **arguments):
+        with contextlib.closing(http.client.HTTPConnection("localhost")) as etcd:
+            etcd.sock = socket.socket(socket.AF_UNIX)
+            etcd.sock.connect(str(self._sockets / _ETCD_SOCKET))
+            etcd.request("POST", f"/v3/kv/{call}", json.dumps(arguments))
+            reply = etcd.getresponse()
+            assert reply.status == 200, reply.read()
+            return json.load(reply)
 
     def back_up(self):
         self._copy("etcd", "backup")
