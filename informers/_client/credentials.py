@@ -46,6 +46,8 @@ def clean_headers(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], 
     """Refuse what HTTP cannot carry, before a library quotes it in an error."""
     cleaned = tuple((name, value.strip()) for name, value in headers)
     for name, value in cleaned:
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+            raise ConfigError("A header's name is empty, or has a space, a colon or the like in it.")
         if re.search(r"[\x00-\x1f\x7f]", value):
             raise ConfigError(f"The value for the {name} header has a line break or control character in it.")
     return cleaned

@@ -7,6 +7,7 @@ import os
 import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 import urllib3
 
@@ -22,15 +23,37 @@ class Endpoint:
     credentials: CredentialSource
     authority: Callable[[], bytes] | None = None
     """The CA bundle. Without one, the system's is used."""
+    extra_authority: bytes | None = None
+    """Trusted beside the bundle."""
     verify: bool = True
-    check_hostname: bool = True
+    verify_flags: ssl.VerifyFlags = ssl.VERIFY_X509_PARTIAL_CHAIN
+    """The default is as in Go: an intermediate that is given is trusted, and so is an older cluster's CA."""
     server_name: str | None = None
+    assert_hostname: str | Literal[False] | None = None
+    """As in urllib3: the name to expect if it is not the one that is sent, or False to take any."""
     proxy: urllib3.util.Url | None = None
     proxy_headers: Mapping[str, str] = field(default_factory=dict)
     proxy_tls: ssl.SSLContext | None = None
+    proxy_trusts_public_roots: bool = True
+    """kubectl checks an HTTPS proxy against the cluster's CA, and other programs against the system's."""
     compress: bool = True
     namespace: str = ""
     """Where kubectl would look if given none."""
+
+    def __post_init__(self) -> None:
+        _check_host_name(self.server_name or "", "The TLS server name")
+
+
+def _check_host_name(name: str, what: str) -> None:
+    try:
+        name.encode("idna")  # as sockets and TLS will
+    except UnicodeError:
+        raise ConfigError(f"{what} is no host name: a part between its dots is empty or too long.") from None
+
+
+def address_of(url: urllib3.util.Url) -> str:
+    """The host and port, also where the URL leaves the port out."""
+    return f"{url.host}:{url.port or (443 if url.scheme == 'https' else 80)}"
 
 
 def origin_of(url: urllib3.util.Url) -> str:
@@ -46,6 +69,7 @@ def _parse_url(text: str, what: str, *, default_scheme: str, schemes: tuple[str,
         url = urllib3.util.Url()
     if url.scheme not in schemes or not url.host or not url.host.isprintable() or " " in url.host:
         raise ConfigError(f"{what} must look like {default_scheme}://host:port ({', '.join(schemes)} work).")
+    _check_host_name(url.host, what)
     return url
 
 
@@ -64,8 +88,14 @@ def server_url(text: str, what: str, *, default_scheme: str = "https") -> urllib
 
 
 def proxy_url(text: str) -> urllib3.util.Url:
-    schemes = ("http", "https", "socks5", "socks5h")
+    schemes = ("http", "https", "socks5", "socks5h", "socks4", "socks4a")
     return _as_prefix(_parse_url(text, "The proxy's URL", default_scheme="http", schemes=schemes))
+
+
+def kubectl_proxy_url(text: str) -> urllib3.util.Url:
+    """Go lets a SOCKS5 proxy look the server's name up, which urllib3 calls socks5h."""
+    url = proxy_url(text)
+    return url._replace(scheme="socks5h") if url.scheme == "socks5" else url
 
 
 def proxy_from_environment(server: urllib3.util.Url) -> urllib3.util.Url | None:
@@ -75,14 +105,14 @@ def proxy_from_environment(server: urllib3.util.Url) -> urllib3.util.Url | None:
         return os.environ.get(name.upper()) or os.environ.get(name, "")
 
     proxy = variable(f"{server.scheme}_proxy")
-    if not proxy or is_exempt(server, f"localhost,127.0.0.0/8,::1,{variable('no_proxy')}"):
+    if not proxy or _is_exempt(server, f"localhost,127.0.0.0/8,::1,{variable('no_proxy')}"):
         return None
-    return proxy_url(proxy)
+    return kubectl_proxy_url(proxy)
 
 
-def is_exempt(server: urllib3.util.Url, no_proxy: str) -> bool:
+def _is_exempt(server: urllib3.util.Url, no_proxy: str) -> bool:
     host = (server.host or "").strip("[]")
-    names = (host, f"{server.host}:{server.port or (443 if server.scheme == 'https' else 80)}")
+    names = (host, address_of(server))
     for entry in no_proxy.lower().replace(" ", "").split(","):
         suffix = "." + entry.lstrip("*.")  # with a leading dot an entry is for subdomains alone
         if entry == "*" or entry in names or (entry and any(name.endswith(suffix) for name in names)):

@@ -19,24 +19,27 @@ _IDLE_CONNECTIONS = 8
 def open_pool(endpoint: Endpoint, tls: ssl.SSLContext | None) -> urllib3.HTTPConnectionPool:
     options: dict[str, Any] = {"maxsize": _IDLE_CONNECTIONS}
     if tls is not None:
-        options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode, "server_hostname": endpoint.server_name}
-        options |= {} if endpoint.check_hostname else {"assert_hostname": False}
+        options |= {
+            "ssl_context": tls,
+            "server_hostname": endpoint.server_name,
+            "assert_hostname": endpoint.assert_hostname,
+        }
     proxy = endpoint.proxy
     manager: urllib3.PoolManager
     if proxy is None:
         manager = urllib3.PoolManager(**options)
     elif proxy.scheme in ("http", "https"):
-        headers = dict(endpoint.proxy_headers)
+        headers = urllib3.HTTPHeaderDict(endpoint.proxy_headers)
         if proxy.auth:
-            headers.update([basic(unquote_to_bytes(proxy.auth), "Proxy-Authorization")])
+            headers.setdefault(*basic(unquote_to_bytes(proxy.auth), "Proxy-Authorization"))
         if proxy.scheme == "https":
-            authority = endpoint.authority() if endpoint.authority else None
-            options["proxy_ssl_context"] = endpoint.proxy_tls or proxy_tls_context(authority)
-        manager = urllib3.ProxyManager(origin_of(proxy), proxy_headers=headers, **options)
+            options["proxy_ssl_context"] = endpoint.proxy_tls or proxy_tls_context(endpoint)
+            # On the way to an http:// server, urllib3 2.6 checks the proxy with this one.
+            options.setdefault("ssl_context", options["proxy_ssl_context"])
+        manager = urllib3.ProxyManager(origin_of(proxy), proxy_headers=dict(headers), **options)
     else:
         from urllib3.contrib.socks import SOCKSProxyManager
 
         name, _, password = (unquote(part) or None for part in (proxy.auth or "").partition(":"))
-        # The proxy looks the server's name up, as it does for Go.
-        manager = SOCKSProxyManager(f"socks5h://{proxy.netloc}", name, password, **options)
+        manager = SOCKSProxyManager(origin_of(proxy), name, password, **options)
     return with_hooks(manager).connection_from_url(origin_of(endpoint.url))

@@ -8,7 +8,7 @@ import os
 import selectors
 import socket
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import IO, Any, NamedTuple, cast
 
@@ -24,8 +24,12 @@ _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class SocksProxy(NamedTuple):
+    """Its fields are the arguments of PySocks's `set_proxy`."""
+
+    version: int
     host: str
     port: int | None
+    looks_names_up: bool
     username: str | None
     password: str | None
 
@@ -33,8 +37,10 @@ class SocksProxy(NamedTuple):
 class Attempt:
     """One request's hold on its socket. Cancelling the token shuts that down, which ends a blocked read."""
 
-    def __init__(self, token: CancelToken, connect_slots: Slots) -> None:
+    def __init__(self, token: CancelToken, connect_slots: Slots, target: str) -> None:
         self.token = token
+        self.target = target
+        """What goes in the request line. It may hold a secret, so urllib3, which logs it, gets another."""
         self.reused_a_connection = False
         self.socket: Any = None
         self.chunked_body: Callable[[Callable[[], object]], Iterator[bytes]] | None = None
@@ -56,11 +62,7 @@ class Attempt:
         with self._connect_slots.held(self.token), contextlib.ExitStack() as handshake:
             deadline = Deadline(timeout)
             with contextlib.ExitStack() as on_failure:
-                connection = on_failure.enter_context(
-                    self._connect_through(proxy, host, port, deadline)
-                    if proxy
-                    else _connect(host, port, deadline, self.token)
-                )
+                connection = on_failure.enter_context(self._connect(host.strip("[]"), port, deadline, proxy))
                 connection.settimeout(timeout)
                 _tune(connection)
                 # TLS takes the descriptor away from this socket object, so the handshake needs a duplicate.
@@ -93,18 +95,31 @@ class Attempt:
                 # Not SSLSocket's own, which would take the TLS state away from under the reading thread.
                 socket.socket.shutdown(self._attached[0], socket.SHUT_RDWR)
 
-    def _connect_through(self, proxy: SocksProxy, host: str, port: int, deadline: Deadline) -> socket.socket:
-        import socks
-
-        family, *_, address = _look_up(proxy.host, proxy.port or 1080)[0]
-        with contextlib.ExitStack() as on_failure:
-            connection = on_failure.enter_context(socks.socksocket(family))
-            connection.set_proxy(socks.SOCKS5, *address[:2], True, proxy.username, proxy.password)
-            connection.settimeout(deadline.remaining)
-            self.attach(connection)
-            connection.connect((host.strip("[]"), port))
-            on_failure.pop_all()
-            return cast(socket.socket, connection)
+    def _connect(self, host: str, port: int, deadline: Deadline, proxy: SocksProxy | None) -> socket.socket:
+        """Tries each address of the host, or of the proxy."""
+        first_hop = (proxy.host.strip("[]"), proxy.port or 1080) if proxy else (host, port)
+        with forks.network_step():
+            addresses = socket.getaddrinfo(*first_hop, type=socket.SOCK_STREAM)
+        failure = OSError("the name has no address")
+        for tried, (family, *_, address) in enumerate(addresses):
+            # An address that never answers must leave time for the others.
+            share = Deadline(deadline.remaining / (len(addresses) - tried))
+            try:
+                with contextlib.ExitStack() as on_failure:
+                    connection = on_failure.enter_context(_new_socket(family, address, proxy))
+                    if proxy:
+                        connection.settimeout(share.remaining)
+                        self.attach(connection)
+                        # PySocks may look the name up, and a fork must not happen during that.
+                        with contextlib.nullcontext() if proxy.looks_names_up else forks.network_step():
+                            connection.connect((host, port))
+                    else:
+                        _connect_to(connection, address, share, self.token)
+                    on_failure.pop_all()
+                    return connection
+            except OSError as error:
+                failure = error
+        raise failure
 
 
 current_attempt: ContextVar[Attempt] = ContextVar("attempt")
@@ -119,26 +134,14 @@ def _tune(connection: socket.socket) -> None:
             connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
-def _look_up(host: str, port: int) -> Sequence[Any]:
-    with forks.network_step():
-        return socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+def _new_socket(family: int, address: Any, proxy: SocksProxy | None) -> socket.socket:
+    if proxy is None:
+        return socket.socket(family)
+    import socks
 
-
-def _connect(host: str, port: int, deadline: Deadline, token: CancelToken) -> socket.socket:
-    addresses = _look_up(host, port)
-    failure = OSError("the name has no address")
-    for tried, (family, kind, protocol, _, address) in enumerate(addresses):
-        # An address that never answers must leave time for the others.
-        share = Deadline(deadline.remaining / (len(addresses) - tried))
-        try:
-            with contextlib.ExitStack() as on_failure:
-                connection = on_failure.enter_context(socket.socket(family, kind, protocol))
-                _connect_to(connection, address, share, token)
-                on_failure.pop_all()
-                return connection
-        except OSError as error:
-            failure = error
-    raise failure
+    connection = socks.socksocket(family)
+    connection.set_proxy(*proxy._replace(host=address[0], port=address[1]))
+    return cast(socket.socket, connection)
 
 
 def _connect_to(connection: socket.socket, address: Any, deadline: Deadline, token: CancelToken) -> None:

@@ -31,12 +31,7 @@ class ClosingSocket(ssl.SSLSocket):
 def tls_context(
     endpoint: Endpoint, authority: bytes | None, certificate: bytes | None, key: bytes | None
 ) -> ssl.SSLContext:
-    context = _trusting(authority)
-    context.check_hostname = endpoint.verify and endpoint.check_hostname
-    if not endpoint.verify:
-        context.verify_mode = ssl.CERT_NONE
-    elif authority is None:
-        _load_public_roots(context)
+    context = _trusting(endpoint, authority, and_public_roots=False)
     if certificate:
         with _readable_by_path(certificate + b"\n" + (key or b"")) as path:
             try:
@@ -47,11 +42,9 @@ def tls_context(
     return context
 
 
-def proxy_tls_context(authority: bytes | None) -> ssl.SSLContext:
-    """kubectl checks an HTTPS proxy against the cluster's CA, and other programs against the system's."""
-    context = _trusting(authority)
-    _load_public_roots(context)
-    return context
+def proxy_tls_context(endpoint: Endpoint) -> ssl.SSLContext:
+    authority = endpoint.authority() if endpoint.authority else None
+    return _trusting(endpoint, authority, and_public_roots=endpoint.proxy_trusts_public_roots)
 
 
 def _load_public_roots(context: ssl.SSLContext) -> None:
@@ -69,17 +62,23 @@ def _has_system_roots() -> bool:
     return sys.platform == "win32" or bool(is_chosen or paths.cafile or in_folder)
 
 
-def _trusting(authority: bytes | None) -> ssl.SSLContext:
-    # Not create_default_context: from Python 3.13 its strict mode refuses the CAs of older clusters.
+def _trusting(endpoint: Endpoint, authority: bytes | None, *, and_public_roots: bool) -> ssl.SSLContext:
+    # Not create_urllib3_context: it writes session keys to SSLKEYLOGFILE, and may be patched for pyOpenSSL.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.sslsocket_class = ClosingSocket
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # like Go, trust an intermediate that is given
-    if authority is not None:
+    context.verify_flags |= endpoint.verify_flags
+    context.hostname_checks_common_name = False
+    bundles = [bundle for bundle in (authority, endpoint.extra_authority) if bundle is not None]
+    for bundle in bundles:
         try:
-            is_pem = b"-----BEGIN" in authority
-            context.load_verify_locations(cadata=authority.decode("ascii", "ignore") if is_pem else authority)
+            is_pem = b"-----BEGIN" in bundle
+            context.load_verify_locations(cadata=bundle.decode("ascii", "ignore") if is_pem else bundle)
         except (ssl.SSLError, ValueError):
             raise ConfigError("The certificate authority is not a PEM certificate.") from None
+    if not endpoint.verify:
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    elif and_public_roots or not bundles:
+        _load_public_roots(context)
     return context
 
 

@@ -10,16 +10,17 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from urllib.parse import unquote_to_bytes, urlencode, urljoin
+from urllib.parse import quote, unquote_to_bytes, urlencode, urljoin
 
 import urllib3
+from urllib3.util.ssl_match_hostname import CertificateError
 
 from informers._base.errors import ConfigError, InformerError, TransportError, drop_traceback
 from informers._base.text import printable
 from informers._base.version import __version__
 from informers._client.body import Body
 from informers._client.credentials import Credential, CredentialCache, basic
-from informers._client.endpoint import Endpoint, origin_of
+from informers._client.endpoint import Endpoint, address_of, origin_of
 from informers._client.pools import open_pool
 from informers._client.sockets import Attempt, current_attempt
 from informers._client.tls import tls_context
@@ -36,6 +37,7 @@ _CONNECTS_AT_ONCE = 32
 _MAX_REDIRECTS = 5
 # From 128 kB on, malloc maps new memory for each.
 _BLOCK = 120 * 1024
+_ALLOWED_IN_TARGETS = "/?%:@!$&'()*+,;="
 _FAILURES = (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError, zlib.error)
 
 
@@ -140,12 +142,14 @@ class Transport:
     ) -> Iterator[Response]:
         """A GET, unless there is a payload. `timeout` is for each silence, not for the whole response."""
         token.check()
-        target = f"{self._endpoint.url.path}{path}" + (f"?{urlencode(query)}" if query else "")
+        # The path of the server's URL may be a secret, and so may a redirect's. Neither gets into a log.
+        logged = quote(path, _ALLOWED_IN_TARGETS) + (f"?{urlencode(query)}" if query else "")
+        target = f"{self._endpoint.url.path}{logged}"
         credential = self._credentials.current(token)
         renewed = False
         for _ in range(_MAX_REDIRECTS + 2):
             with contextlib.closing(
-                self._send(target, payload, accept, credential, timeout, token)
+                self._send(target, logged, payload, accept, credential, timeout, token)
             ) as response:
                 if response.status in (301, 302, 303, 307, 308) and "Location" in response.headers:
                     target = self._redirected(target, response.headers["Location"])
@@ -189,6 +193,7 @@ class Transport:
     def _send(
         self,
         target: str,
+        logged: str,
         payload: Payload | None,
         accept: str,
         credential: Credential,
@@ -197,20 +202,20 @@ class Transport:
     ) -> Response:
         endpoint = self._endpoint
         if endpoint.proxy and endpoint.proxy.scheme in ("http", "https") and endpoint.url.scheme == "http":
-            target = self.origin + target
+            target, logged = self.origin + target, self.origin + logged
         headers = self._headers(accept, credential)
         if payload:
             headers["Content-Type"] = payload.content_type
         may_retry = True
         while True:
-            attempt = Attempt(token, self._connect_slots)
+            attempt = Attempt(token, self._connect_slots, target)
             pool = self._pool_for(credential)
             earlier = current_attempt.set(attempt)
             try:
                 with self.explaining_failures(token), contextlib.suppress(urllib3.exceptions.ClosedPoolError):
                     response = pool.urlopen(
                         payload.method if payload else "GET",
-                        target,
+                        logged,
                         body=payload.body if payload else None,
                         headers=headers,
                         timeout=urllib3.Timeout(connect=min(timeout, _CONNECT_TIMEOUT), read=timeout),
@@ -275,7 +280,7 @@ class Transport:
             url = urllib3.util.parse_url(urljoin(self.origin + target, location))
         except ValueError:
             raise TransportError(f"{self.server} redirects to something that is not a URL.") from None
-        if origin_of(url) != self.origin:
+        if (url.scheme, address_of(url)) != (self._endpoint.url.scheme, address_of(self._endpoint.url)):
             raise TransportError(
                 f"{self.server} redirects to {printable(origin_of(url))}, and credentials are not sent to "
                 "other hosts. If that is a login page, log in; if it is the cluster, use its URL."
@@ -305,11 +310,10 @@ def _explain(error: BaseException, route: str) -> InformerError:
     cause = error
     while inner := next((a for a in (*cause.args, cause.__cause__) if isinstance(a, Exception)), None):
         cause = inner
-    if isinstance(cause, ssl.SSLCertVerificationError):
+    if isinstance(cause, ssl.SSLCertVerificationError | CertificateError):
+        problem = printable(getattr(cause, "verify_message", None) or str(cause), 200).rstrip(".")
         advice = "Check certificate-authority and tls-server-name."
-        return TransportError(
-            f"The certificate of {route} is not trusted: {cause.verify_message}. {advice}", tls=True
-        )
+        return TransportError(f"The certificate of {route} is not trusted: {problem}. {advice}", tls=True)
     detail = printable(getattr(cause, "strerror", None) or str(cause), 200)
     if "Tunnel connection failed: 407" in detail:
         return ConfigError(

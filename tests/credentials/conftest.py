@@ -1,5 +1,8 @@
 import base64
+import contextlib
 import shutil
+import socket
+import ssl
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +12,9 @@ import trustme
 from kubernetes.config import incluster_config
 
 from informers import InformerFactory
+from informers._client.tls import ClosingSocket
 from tests.support.cluster import write_kubeconfig
+from tests.support.tunnel import Tunnel
 
 
 @pytest.fixture(scope="package")
@@ -78,6 +83,26 @@ def works(cluster, tmp_path):
             assert done.returncode == 0, done.stderr
 
     return works
+
+
+@pytest.fixture
+def tunnel(cluster, tmp_path):
+    """Starts a proxy to the cluster. Its CA is in proxy.crt, and with the cluster's in both.crt."""
+    ca, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.sslsocket_class = ClosingSocket
+    ca.issue_cert("127.0.0.1").configure_cert(tls)
+    ca.cert_pem.write_to_path(tmp_path / "proxy.crt")
+    (tmp_path / "both.crt").write_bytes(ca.cert_pem.bytes() + Path(cluster.ca).read_bytes())
+    with contextlib.ExitStack() as stack:
+        port = int(cluster.url.rpartition(":")[2])
+        yield lambda scheme: stack.enter_context(contextlib.closing(Tunnel(port, scheme, tls)))
+
+
+@pytest.fixture
+def every_name_is_local(monkeypatch):
+    """Made-up names lead to 127.0.0.1, and no resolver is asked."""
+    look_up = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest, **more: look_up("127.0.0.1", *rest, **more))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import http.client
 import json
 import os
 import shutil
@@ -20,6 +21,7 @@ from kubernetes import client
 
 from informers import ApiError, ConfigError, InformerFactory, TransportError
 from tests.support.cluster import write_kubeconfig
+from tests.support.proxy import Listener
 
 SECRET = "s3cr3t-that-must-not-show"
 
@@ -53,7 +55,7 @@ def test_a_token_file_wins_over_a_token(cluster, config, works, tmp_path):
     works(config({"tokenFile": "token", "token": "stale"}))
 
 
-@pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
+@pytest.mark.filterwarnings("error")
 def test_skipping_verification(config, works):
     works(config(certificate_authority=None, insecure_skip_tls_verify=True))
 
@@ -62,6 +64,46 @@ def test_tls_server_name(config, works):
     works(config(tls_server_name="kubernetes.default.svc"))
     with pytest.raises(TransportError, match=r"not trusted.*mismatch.*other\.example"):
         first_read(config(tls_server_name="other.example"))
+
+
+@pytest.mark.parametrize("role", ["server", "proxy_url"])
+def test_a_common_name_does_not_identify_a_host(config, kubectl_program, role):
+    ca, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    ca.issue_cert("nobody@example.com", common_name="localhost").configure_cert(tls)
+    listener = Listener(lambda peer: tls.wrap_socket(peer.dup(), server_side=True).close())
+    with contextlib.closing(listener), ca.cert_pem.tempfile() as authority:
+        path = config(certificate_authority=authority, **{role: f"https://localhost:{listener.port}"})
+        with (
+            pytest.raises(TransportError, match=r"not trusted.*mismatch"),
+            InformerFactory(kubeconfig=path) as factory,
+        ):
+            factory.informer("pods").wait_for_sync(timeout=5)
+        command = [kubectl_program, "get", "--raw", "/api", "--kubeconfig", path]
+        assert "x509" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize("name", ["api..localhost", ".localhost", "a" * 64 + ".localhost"])
+@pytest.mark.parametrize("setting", ["server", "proxy_url", "tls_server_name"])
+def test_a_name_that_no_host_can_have_is_refused_at_once(config, setting, name):
+    with pytest.raises(ConfigError, match="empty or too long"):
+        InformerFactory(kubeconfig=config(**{setting: name}))
+
+
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_debug_output_shows_neither_a_secret_path_nor_a_token(
+    config, proxy, caplog, capsys, monkeypatch, through_proxy
+):
+    caplog.set_level("DEBUG")
+    monkeypatch.setattr(http.client.HTTPConnection, "debuglevel", 1)  # as Configuration.debug does
+    proxy.on("list", lambda exchange: exchange.respond(307, Location=exchange.target))
+    # urllib3 warns of a malformed header, and quotes the URL there too.
+    proxy.on("list", lambda exchange: exchange.respond(403, Odd="a\r\nb"))
+    path = config({"token": SECRET}, server=f"{proxy.url}/{SECRET}", proxy_url=proxy.url * through_proxy)
+    with InformerFactory(kubeconfig=path) as factory, pytest.raises(ApiError, match="403"):
+        factory.list_once("pods")
+    assert [f"/{SECRET}/api/v1/pods" in exchange.target for exchange in proxy.seen("list")] == [True, True]
+    assert "/api/v1/pods" in caplog.text
+    assert SECRET not in caplog.text + capsys.readouterr().out
 
 
 @pytest.mark.parametrize("form", ["https://{}/", "HTTPS://{}", "https://{}/?a=b#c"])

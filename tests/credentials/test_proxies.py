@@ -1,9 +1,6 @@
 """HTTP, HTTPS and SOCKS proxies. These lead to the test's own server, whatever name they are asked for."""
 
-import base64
 import contextlib
-import http.client
-import select
 import socket
 import ssl
 
@@ -13,68 +10,11 @@ import urllib3
 
 from informers import ConfigError, InformerFactory, StoppedError
 from informers._client.endpoint import proxy_from_environment
-from informers._client.tls import ClosingSocket
 from tests.support.observe import in_background
 from tests.support.proxy import Listener
 
 # In the server's certificate, and resolvable by nobody but the proxy.
 INSIDE = "kubernetes.default.svc"
-
-
-class Tunnel:
-    def __init__(self, port, scheme, tls):
-        self.asked_for, self.login, self.refuses = set(), None, False
-        self._port, self._scheme, self._tls = port, scheme, tls
-        self._listener = Listener(self._serve)
-        self.address = f"127.0.0.1:{self._listener.port}"
-        self.close = self._listener.close
-
-    def _serve(self, client):
-        with (
-            self._tls.wrap_socket(client.dup(), server_side=True)
-            if self._scheme == "https"
-            else client.dup() as near
-        ):
-            (self._greet_socks if self._scheme == "socks5" else self._greet_http)(near)
-            with socket.create_connection(("127.0.0.1", self._port)) as far:
-                while not self.refuses:
-                    for source in select.select([near, far], [], [])[0]:
-                        if not (data := source.recv(65536)):
-                            return
-                        (far if source is near else near).sendall(data)
-
-    def _greet_http(self, near):
-        with near.makefile("rb", buffering=0) as reader:
-            self.asked_for.add(reader.readline().split()[1].decode().partition(":")[0])
-            login = http.client.parse_headers(reader).get("Proxy-Authorization", "")
-        self.login = base64.b64decode(login.removeprefix("Basic ")).decode()
-        near.sendall(b"HTTP/1.1 407 Login Required\r\n\r\n" if self.refuses else b"HTTP/1.1 200 OK\r\n\r\n")
-
-    def _greet_socks(self, near):
-        def field():
-            return near.recv(near.recv(1)[0]).decode()
-
-        near.recv(1), field()
-        near.sendall(b"\x05\x02")
-        near.recv(1)
-        self.login = f"{field()}:{field()}"
-        near.sendall(b"\x01\x00")
-        assert near.recv(4) == b"\x05\x01\x00\x03"
-        self.asked_for.add(field())
-        near.recv(2)
-        near.sendall(b"\x05\x00\x00\x01" + bytes(6))
-
-
-@pytest.fixture
-def tunnel(cluster, tmp_path, monkeypatch):
-    ca, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.sslsocket_class = ClosingSocket
-    ca.issue_cert("127.0.0.1").configure_cert(tls)
-    with open(cluster.ca, "rb") as servers_ca:
-        (tmp_path / "both.crt").write_bytes(ca.cert_pem.bytes() + servers_ca.read())
-    with contextlib.ExitStack() as stack:
-        port = int(cluster.url.rpartition(":")[2])
-        yield lambda scheme: stack.enter_context(contextlib.closing(Tunnel(port, scheme, tls)))
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
@@ -84,6 +24,43 @@ def test_proxy_url(config, works, tunnel, scheme):
     # kubectl checks an HTTPS proxy against the cluster's CA.
     works(config(server=f"https://{INSIDE}", proxy_url=address, certificate_authority="both.crt"))
     assert (proxy.asked_for, proxy.login) == ({INSIDE}, "me:p@ss")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scheme", ["http", "https", "socks5"])
+def test_skipping_verification_skips_the_proxys_too(config, works, tunnel, scheme):
+    address = f"{scheme}://me:pass@{tunnel(scheme).address}"
+    works(config(proxy_url=address, certificate_authority=None, insecure_skip_tls_verify=True))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_plain_server_is_reached_through_an_https_proxy_that_is_not_verified(config):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    trustme.CA().issue_cert("other.test").configure_cert(tls)
+
+    def answer(peer):
+        with tls.wrap_socket(peer.dup(), server_side=True) as secure:
+            secure.recv(65536)
+            secure.sendall(b'HTTP/1.0 200 OK\r\n\r\n{"kind": "PodList", "items": []}')
+
+    with contextlib.closing(Listener(answer)) as proxy:
+        settings = {"certificate_authority": None, "insecure_skip_tls_verify": True}
+        path = config({}, server=f"http://{INSIDE}", proxy_url=f"https://127.0.0.1:{proxy.port}", **settings)
+        with InformerFactory(kubeconfig=path) as factory:
+            assert factory.list_once("pods") == []
+
+
+def test_each_address_of_a_socks_proxy_is_tried(config, works, tunnel, monkeypatch):
+    proxy, look_up = tunnel("socks5"), socket.getaddrinfo
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        first = look_up(*refusing.getsockname(), type=socket.SOCK_STREAM)
+
+        def addresses(host, *rest, **more):
+            return first * (host == "localhost") + look_up("127.0.0.1", *rest, **more)
+
+        monkeypatch.setattr(socket, "getaddrinfo", addresses)
+        works(config(proxy_url=f"socks5://me:pass@{proxy.address.replace('127.0.0.1', 'localhost')}"))
 
 
 def test_the_environments_proxy(config, works, tunnel, monkeypatch):
@@ -105,13 +82,15 @@ def test_a_proxy_that_refuses_is_named_without_its_password(config, tunnel):
     assert "s3cr3t" not in str(caught.value)
 
 
-def test_a_plain_server_behind_a_proxy_is_asked_for_by_its_whole_url(config, proxy):
-    proxy.always(
-        "list", lambda exchange: exchange.forward(exchange.target.removeprefix(f"http://{INSIDE}:8080"))
-    )
-    with InformerFactory(kubeconfig=config(server=f"http://{INSIDE}:8080", proxy_url=proxy.url)) as factory:
-        assert factory.list_once("namespaces")
-    assert proxy.wait_for("list").headers["Host"] == f"{INSIDE}:8080"
+@pytest.mark.parametrize(("port", "redirected_port"), [(":8080", ":8080"), (":80", ""), ("", ":80")])
+def test_a_plain_server_behind_a_proxy_is_asked_for_by_its_whole_url(config, proxy, port, redirected_port):
+    server = f"http://{INSIDE}{port}"
+    proxy.on("list", lambda e: e.respond(307, Location=f"http://{INSIDE}{redirected_port}/api/v1/moved"))
+    proxy.on("list", lambda exchange: exchange.respond(200, {"kind": "PodList", "items": []}))
+    with InformerFactory(kubeconfig=config({}, server=server, proxy_url=proxy.url)) as factory:
+        assert factory.list_once("pods") == []
+    assert proxy.seen("list")[1].target == f"{server}/api/v1/moved"
+    assert proxy.seen("list")[1].headers["Host"] == f"{INSIDE}{port}"
 
 
 @pytest.mark.parametrize(

@@ -158,6 +158,30 @@ def test_waits_work_where_metadata_only_replies_are_unknown(cluster, maps, proxy
     assert maps.wait_until(anything, name="a")
 
 
+def test_interim_replies_are_not_taken_for_the_answer(cluster, start, proxy):
+    def with_hints(exchange):
+        for status in (b"103 Early Hints\r\nLink: </a>", b"100 Continue", b"102 Processing"):
+            exchange.client.sendall(b"HTTP/1.1 %b\r\n\r\n" % status)
+        exchange.forward()
+
+    proxy.always("list watch", with_hints)
+    maps = start()
+    maps.wait_for_sync(timeout=10)
+    cluster.create("a")
+    assert maps.wait_until(anything, name="a", fresh=False)
+    assert maps.status.errors == 0
+
+
+def test_interim_replies_cannot_hold_a_request_for_ever(start, proxy):
+    def processing(exchange):
+        while True:
+            exchange.client.sendall(b"HTTP/1.1 102 Processing\r\n\r\n")
+
+    proxy.always("list", processing)
+    maps = start()
+    assert "interim replies" in str(eventually(lambda: maps.status.last_error))
+
+
 def test_a_redirect_within_the_server_is_followed(cluster, start, proxy):
     cluster.create("a")
     proxy.on("list", lambda exchange: exchange.respond(307, Location=exchange.target + "&moved=1"))

@@ -8,6 +8,7 @@ import warnings
 
 import pytest
 
+from informers._client.endpoint import Endpoint
 from informers._client.tls import proxy_tls_context
 
 
@@ -20,6 +21,8 @@ def test_a_reset_before_the_handshake_leaves_no_socket_open():
         warnings.simplefilter("always", ResourceWarning)
         select.select([client], [], [])
         with pytest.raises(OSError, match=r"reset|Invalid argument"):
-            proxy_tls_context(None).wrap_socket(client, server_hostname="localhost")
+            proxy_tls_context(Endpoint(url=None, credentials=None)).wrap_socket(
+                client, server_hostname="localhost"
+            )
         gc.collect()
     assert [str(warning.message) for warning in caught] == []

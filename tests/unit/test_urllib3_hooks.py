@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import socks
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.contrib.socks import SOCKSProxyManager
@@ -63,6 +64,7 @@ def test_a_socks_connection_has_its_proxy_in_socks_options():
     )
     options = pool.ConnectionCls(host=pool.host, **pool.conn_kw)._socks_options
     wanted = {"proxy_host": "127.0.0.1", "proxy_port": 1, "username": "user", "password": "secret"}
+    wanted |= {"socks_version": socks.SOCKS5, "rdns": True}
     assert options.items() >= wanted.items()
 
 
@@ -80,6 +82,12 @@ def test_begin_reads_the_headers_and_leaves_a_chunked_body_in_fp():
         assert (response.chunked, response.length, response.fp.read1()) == (True, length, b"2\r\n{}\r\n")
 
 
+def test_begin_gets_the_status_from_read_status():
+    response = type("Response", (http.client.HTTPResponse,), {"_read_status": called})
+    with pytest.raises(Called):
+        response(SimpleNamespace(makefile=lambda _: io.BytesIO())).begin()
+
+
 def test_no_other_module_uses_these():
     private = (
         "pool_classes_by_scheme",
@@ -87,6 +95,7 @@ def test_no_other_module_uses_these():
         "QueueCls",
         "_new_conn",
         "_dns_host",
+        "_read_status",
         "response_class",
     )
     users = {

@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import os
+import ssl
 import sys
 from collections.abc import Callable
 from typing import Any
 
+import urllib3
+
 from informers._base.callbacks import is_async
 from informers._base.errors import ConfigError
 from informers._client.credentials import Credential, RotatingFile, clean_headers
-from informers._client.endpoint import Endpoint, is_exempt, proxy_url, server_url
+from informers._client.endpoint import Endpoint, proxy_url, server_url
 from informers._runtime import forks
 from informers._runtime.cancel import CancelToken
 
 
 def client_endpoint(api_client: Any) -> Endpoint:
     configuration = getattr(api_client, "configuration", None)
-    if configuration is None or not hasattr(api_client, "default_headers"):
+    if configuration is None or not hasattr(api_client, "rest_client"):
         raise ConfigError(
             f"api_client must be a kubernetes.client.ApiClient, not {type(api_client).__name__}. "
             "Those of kubernetes.aio and kubernetes_asyncio work too. "
@@ -28,32 +32,67 @@ def client_endpoint(api_client: Any) -> Endpoint:
             "Load one first, or leave api_client out. If you mean localhost, write http://localhost:80."
         )
     url = server_url(configuration.host, "The ApiClient's host")
-    use_proxy = configuration.proxy and not is_exempt(url, getattr(configuration, "no_proxy", None) or "")
-    expected_name = configuration.assert_hostname
+    manager = api_client.rest_client.pool_manager
+    is_sync = isinstance(manager, urllib3.PoolManager)
+    settings = _urllib3_settings(api_client) if is_sync else _aiohttp_settings(api_client, url)
+    verify = urllib3.util.resolve_cert_reqs(settings.get("cert_reqs")) != ssl.CERT_NONE
+    file, data = (settings.get(name) if verify else None for name in ("ca_certs", "ca_cert_data"))
+    flags = ssl.VerifyFlags(urllib3.util.create_urllib3_context().verify_flags)
+    if getattr(configuration, "disable_strict_ssl_verification", False):
+        flags &= ~ssl.VERIFY_X509_STRICT
+    expected_name = settings.get("assert_hostname")
     return Endpoint(
         url=url,
         credentials=_ClientCredentials(api_client),
-        authority=_authority(configuration) if configuration.verify_ssl and url.scheme == "https" else None,
-        verify=bool(configuration.verify_ssl),
-        check_hostname=expected_name is not False,
-        server_name=configuration.tls_server_name
-        or (expected_name if isinstance(expected_name, str) else None),
-        proxy=proxy_url(configuration.proxy) if use_proxy else None,
-        proxy_headers=dict(configuration.proxy_headers or {}),
-        proxy_tls=getattr(configuration, "proxy_ssl_context", None),
+        authority=RotatingFile(os.path.expanduser(file), "CA file") if file else None,
+        extra_authority=(data.encode() if isinstance(data, str) else data) or None,
+        verify=verify,
+        verify_flags=flags,
+        server_name=settings.get("server_hostname") or None,
+        assert_hostname=None if expected_name is True else expected_name,
+        proxy=proxy_url(str(settings["proxy"])) if settings["proxy"] else None,
+        proxy_headers=dict(clean_headers((settings["proxy_headers"] or {}).items())),
+        proxy_tls=getattr(manager, "proxy_ssl_context", None),
+        proxy_trusts_public_roots=False,
     )
 
 
-def _authority(configuration: Any) -> Callable[[], bytes] | None:
-    if configuration.ssl_ca_cert:
-        return RotatingFile(configuration.ssl_ca_cert, "CA file")
-    data = getattr(configuration, "ca_cert_data", None)
-    return (lambda: data.encode() if isinstance(data, str) else data) if data else None
+def _urllib3_settings(api_client: Any) -> dict[str, Any]:
+    """What the client has made of its configuration. Releases differ in that, as on `no_proxy`."""
+    manager = api_client.rest_client.pool_manager
+    return {
+        "ca_certs": api_client.configuration.ssl_ca_cert,  # A manager that the user put in may name none.
+        **manager.connection_pool_kw,
+        "proxy": manager.proxy or getattr(manager, "proxy_url", None),
+        "proxy_headers": getattr(manager, "proxy_headers", None),
+    }
+
+
+def _aiohttp_settings(api_client: Any, url: urllib3.util.Url) -> dict[str, Any]:
+    """Those that an asyncio client uses, under urllib3's names. It ignores `assert_hostname`."""
+    from urllib.request import getproxies, proxy_bypass
+
+    configuration = api_client.configuration
+    session = getattr(configuration, "client_session_kwargs", None) or {}
+    proxy = api_client.rest_client.proxy or session.get("proxy")
+    trusts_environment = session.get("trust_env", getattr(configuration, "trust_env", True))
+    if not proxy and trusts_environment and not proxy_bypass((url.host or "").strip("[]")):
+        proxy = getproxies().get(str(url.scheme), "")
+        proxy = None if proxy.startswith("https:") else proxy  # aiohttp ignores such a one there
+    return {
+        "cert_reqs": ssl.CERT_REQUIRED if configuration.verify_ssl else ssl.CERT_NONE,
+        "ca_certs": configuration.ssl_ca_cert,
+        "ca_cert_data": getattr(configuration, "ca_cert_data", None),
+        "server_hostname": configuration.tls_server_name,
+        "proxy": proxy,
+        "proxy_headers": api_client.rest_client.proxy_headers,
+    }
 
 
 class _ClientCredentials:
     def __init__(self, api_client: Any) -> None:
         self._client = api_client
+        self._host = api_client.configuration.host
         self._files: dict[str, RotatingFile] = {}
         self._loop = asyncio._get_running_loop() if (asyncio := sys.modules.get("asyncio")) else None
 
@@ -65,8 +104,14 @@ class _ClientCredentials:
         if self._client.cookie:
             headers["Cookie"] = self._client.cookie
         headers |= {name.title(): value for name, value in self._auth_headers(cancel_token)}
+        if configuration.host != self._host:
+            raise ConfigError(
+                "The ApiClient's host has changed, so its credentials may be another cluster's. "
+                "Make a new factory, and give each cluster a Configuration of its own."
+            )
         # The hook that just ran may have pointed the configuration at new files.
-        paths = [path for path in (configuration.cert_file, configuration.key_file) if path]
+        files = (configuration.cert_file, configuration.key_file) if configuration.cert_file else ()
+        paths = [path for path in files if path]
         self._files = {
             path: self._files.get(path) or RotatingFile(path, "client certificate") for path in paths
         }

@@ -17,7 +17,7 @@ from informers._client.auth.exec_plugin import ExecPlugin
 from informers._client.auth.kubeconfig import Choice, User, choose
 from informers._client.auth.oidc import Oidc
 from informers._client.credentials import Credential, RotatingFile, basic, bearer, clean_headers
-from informers._client.endpoint import Endpoint, proxy_from_environment, proxy_url, server_url
+from informers._client.endpoint import Endpoint, kubectl_proxy_url, proxy_from_environment, server_url
 from informers._runtime.cancel import CancelToken
 
 
@@ -42,7 +42,7 @@ def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
         authority=authority,
         verify=not cluster.insecure_skip_tls_verify,
         server_name=cluster.tls_server_name or None,
-        proxy=proxy_url(cluster.proxy_url) if cluster.proxy_url else proxy_from_environment(url),
+        proxy=kubectl_proxy_url(cluster.proxy_url) if cluster.proxy_url else proxy_from_environment(url),
         compress=not cluster.disable_compression,
         namespace=choice.namespace,
     )
