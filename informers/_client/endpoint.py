@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ipaddress
 import os
 import ssl
@@ -42,6 +43,25 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         _check_host_name(self.server_name or "", "The TLS server name")
+
+    def require_privacy(self, secret: str) -> None:
+        """Raises if a request could be read on its way, which a proxy is part of."""
+        for hop in (self.url, self.proxy):
+            if self.url.scheme == "http" and hop and not _is_loopback(hop):
+                raise ConfigError(
+                    f"Not sending {secret} to {origin_of(self.url)}: it would reach {hop.host} in plain "
+                    "text, and credentials go unencrypted only to loopback. Use https://, or a tunnel "
+                    "from localhost, or leave the credentials out if the server needs none."
+                )
+
+
+def _is_loopback(url: urllib3.util.Url) -> bool:
+    """Other names do not count, whatever they resolve to now, as DNS may answer differently later."""
+    host = (url.host or "").strip("[]").removesuffix(".")
+    with contextlib.suppress(ValueError):
+        address = ipaddress.ip_address(host)
+        return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    return host == "localhost"
 
 
 def _check_host_name(name: str, what: str) -> None:

@@ -38,6 +38,8 @@ _MAX_REDIRECTS = 5
 # From 128 kB on, malloc maps new memory for each.
 _BLOCK = 120 * 1024
 _ALLOWED_IN_TARGETS = "/?%:@!$&'()*+,;="
+# Any other header may be a credential, such as a gateway's key.
+_NO_SECRETS = ("user-agent", "accept", "content-type", "impersonate-")
 _FAILURES = (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError, zlib.error)
 
 
@@ -241,6 +243,9 @@ class Transport:
             headers.add(name, value.encode().decode("latin-1"))  # Go reads header bytes as UTF-8
         if self._endpoint.url.auth and "Authorization" not in headers:
             headers.add(*basic(unquote_to_bytes(self._endpoint.url.auth)))
+        for name in headers:
+            if not name.lower().startswith(_NO_SECRETS):
+                self._endpoint.require_privacy(f"the {name} header")
         headers.setdefault("User-Agent", f"informers/{__version__}")
         headers["Accept"] = accept
         headers["Accept-Encoding"] = "gzip" if self._endpoint.compress else "identity"

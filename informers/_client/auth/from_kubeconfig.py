@@ -36,7 +36,7 @@ def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
         f"The server of context {quoted(choice.context)}",
         default_scheme="http" if plain else "https",
     )
-    return Endpoint(
+    endpoint = Endpoint(
         url=url,
         credentials=_KubeconfigUser(paths, choice),
         authority=authority,
@@ -46,6 +46,9 @@ def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
         compress=not cluster.disable_compression,
         namespace=choice.namespace,
     )
+    if choice.user.exec or choice.user.auth_provider:  # Nobody should be asked to log in for nothing.
+        endpoint.require_privacy(f"the login of context {quoted(choice.context)}")
+    return endpoint
 
 
 def _authority(choice: Choice) -> Callable[[], bytes] | None:
