@@ -115,6 +115,29 @@ def test_the_token_endpoint_is_requested_as_the_issuer_gives_it(login, proxy, is
     assert token_sent(login(refresh_token="refresh-token-0"), proxy) == issuer.token
 
 
+@pytest.mark.usefixtures("every_name_is_local")
+@pytest.mark.parametrize("remote", ["issuer", "token_endpoint"])
+def test_the_refresh_token_goes_in_plain_text_to_loopback_only(login, proxy, issuer, remote):
+    urls = {"issuer": issuer.url, "token_endpoint": issuer.url}
+    urls[remote] = issuer.url.replace("127.0.0.1", "login.test")
+    issuer.url = urls["token_endpoint"]
+    with pytest.raises(ConfigError, match=r"http://login\.test.*plain text"):
+        token_sent(login(refresh_token="refresh-token-0", idp_issuer_url=urls["issuer"]), proxy)
+    assert issuer.refreshes == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_lock_that_was_left_behind_does_not_lose_the_login(login, proxy, issuer, monkeypatch, encoding):
+    monkeypatch.setattr("informers._client.auth.oidc._LOCK_PATIENCE", 0, raising=False)
+    path = login(refresh_token="refresh-token-0")
+    path.write_text(path.read_text(), encoding)
+    lock = path.with_suffix(".lock")
+    lock.touch()
+    assert token_sent(path, proxy) == issuer.token
+    assert "refresh-token-1" in path.read_text(encoding)
+    assert lock.exists()
+
+
 def test_close_interrupts_a_refresh(login, issuer, gate):
     issuer.before_answering = gate
     with InformerFactory(kubeconfig=login(refresh_token="refresh-token-0")) as factory:

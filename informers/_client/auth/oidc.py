@@ -24,13 +24,15 @@ from informers._base.text import printable
 from informers._client.credentials import Credential, basic, bearer, lifetime_until
 from informers._client.endpoint import Endpoint, exact_url, proxy_from_environment
 from informers._client.transport import Payload, Transport
-from informers._runtime.cancel import CancelToken
+from informers._runtime.cancel import POLL_INTERVAL, CancelToken
 from informers._runtime.clock import Deadline
 
 _TIMEOUT = 15.0
 _MAX_REPLY_BYTES = 1024 * 1024
 # As in kubectl.
 _EXPIRY_MARGIN = 10.0
+# kubectl holds its lock for one write. An older lock was left behind by a program that was killed.
+_LOCK_PATIENCE = 2.0
 
 
 class _Claims(msgspec.Struct):
@@ -121,6 +123,8 @@ class Oidc:
             authority=self._authority,
             proxy=proxy_from_environment(url),
         )
+        # Discovery too, as its answer says where the token goes.
+        endpoint.require_privacy("the OIDC refresh token")
         payload = (
             Payload("POST", "application/x-www-form-urlencoded", urlencode(form).encode()) if form else None
         )
@@ -147,11 +151,12 @@ class Oidc:
         path, lock = self._kubeconfig.resolve(), Path(f"{self._kubeconfig}.lock")
         try:
             with contextlib.ExitStack() as cleanup:
-                lock.touch(exist_ok=False)  # kubectl's own way to lock
-                cleanup.callback(lock.unlink)
+                if _take_lock(lock):
+                    cleanup.callback(lock.unlink)
                 content = path.read_bytes()
                 for old, new in replacements.items():
-                    content = content.replace(old.encode(), new.encode())
+                    for encoding in ("utf-8", "utf-16-le"):
+                        content = content.replace(old.encode(encoding), new.encode(encoding))
                 draft = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=path.parent)), path.name)
                 draft.write_bytes(content)
                 draft.chmod(path.stat().st_mode)
@@ -162,3 +167,14 @@ class Oidc:
                 path,
                 error.strerror,
             )
+
+
+def _take_lock(lock: Path) -> bool:
+    """Creates the file by which kubectl locks a kubeconfig. False if another's does not go away."""
+    deadline = Deadline(_LOCK_PATIENCE)
+    while not deadline.passed:
+        with contextlib.suppress(FileExistsError):
+            lock.touch(exist_ok=False)
+            return True
+        time.sleep(POLL_INTERVAL)
+    return False
