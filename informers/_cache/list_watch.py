@@ -6,6 +6,10 @@ from a backup, and a watch from a resourceVersion that it has yet to reach is si
 first. If the server was away for a while, a restored one may have passed ours again by other writes, and no
 number would show it. So `VerifyCache` follows: is what it had at our resourceVersion what we have?
 
+A watch that sends nothing may be quiet, or stalled. After a minute or so without a sign the cache is in
+doubt, and `VerifyCache` compares it with the present. If it is behind, a short trial watch may still bring
+every missed event. If that brings none, watches do not work, and only a list can help.
+
     after         outcome                                    next
     List          a resourceVersion                          Watch
     List          the one asked for is gone or ahead         List, consistent
@@ -13,10 +17,12 @@ number would show it. So `VerifyCache` follows: is what it had at our resourceVe
     List          streamed, and failed in any way            List in pages
     CheckVersion  at or past ours                            Watch; VerifyCache if the server was away
     VerifyCache   the same objects                           Watch
-    VerifyCache   the server cannot say, or has changes      List
+    VerifyCache   the present differs                        a trial Watch
+    VerifyCache   the server cannot say                      List
     Watch         timed out as planned                       Watch
     Watch         410, 404, or events out of order           List
-    Watch         the third in a row to send nothing at all  VerifyCache, of the present
+    Watch         a trial that brought no event              List
+    Watch         left the cache in doubt                    as below, with VerifyCache of the present
     Watch         ended in any other way                     CheckVersion; List for every third failed one
     any           the server is behind us, or differs        List, consistent, in a new epoch
     any           another error                              the same again; after a Watch, CheckVersion
@@ -45,8 +51,6 @@ from informers._objects.identity import is_older
 
 # An event that can never be read, or watches that never work, are got past by a list.
 _FAILED_WATCHES_PER_LIST = 3
-# Some servers send no bookmarks for a quiet kind, which looks just like a proxy that holds everything back.
-_EMPTY_WATCHES_PER_VERIFICATION = 3
 
 MISSED_EVENT = "the watch missed a change that a consistent read found"
 WENT_BACK = "the server went back to a lower resourceVersion"
@@ -66,6 +70,8 @@ class Watch(msgspec.Struct, frozen=True):
 
     resource_version: str
     first: bool = False
+    is_trial: bool = False
+    """The server is known to have changes for it."""
 
 
 class CheckVersion(msgspec.Struct, frozen=True):
@@ -102,20 +108,22 @@ class Ending(enum.Enum):
     """We ended it, as nothing came."""
     IDLE = enum.auto()
     """The same, and for so long that the server may have been away."""
-    NO_DATA = enum.auto()
-    """Either of these, where nothing had ever come on it."""
+    STALLED = enum.auto()
+    """It was a trial, and brought nothing."""
     LAGGING = enum.auto()
     """We ended it, as a read showed changes that it had not delivered."""
     OUT_OF_ORDER = enum.auto()
 
 
-_QUIET = (Ending.SILENT, Ending.IDLE, Ending.NO_DATA)
+_QUIET = (Ending.SILENT, Ending.IDLE)
 
 
 class Succeeded(msgspec.Struct, frozen=True):
     """An action other than a watch succeeded."""
 
     resource_version: str
+    is_behind: bool = False
+    """The cache differs from the present."""
 
 
 class Failed(msgspec.Struct, frozen=True):
@@ -131,6 +139,7 @@ class Watched(msgspec.Struct, frozen=True):
     ending: Ending
     worked: bool
     error: InformerError | None = None
+    is_in_doubt: bool = False
 
 
 class Diverged(msgspec.Struct, frozen=True):
@@ -152,18 +161,18 @@ class ListWatchState:
     def __init__(self, config: InformerConfig, backoff: Callable[[int], float]) -> None:
         self._cheap_lists = config.list_semantic is ListSemantic.ANY
         self._streams = config.streaming_list
-        self._server_was_away = False
+        self._server_was_away = self._is_in_doubt = self._is_behind = False
         self._backoff = backoff
         self._resource_version = "0"
         self._has_watched = False
         self._failures = 0
         self._failed_watches = 0
-        self._empty_watches = 0
         self.plan = Plan(self._relist())
 
     def advance(self, outcome: Outcome) -> Plan:
         match outcome:
-            case Succeeded(resource_version):
+            case Succeeded(resource_version, is_behind):
+                self._is_behind |= is_behind
                 self.plan = self._after_read(resource_version)
             case Failed(error):
                 self.plan = self._after_failure(error)
@@ -181,16 +190,19 @@ class ListWatchState:
         if isinstance(action, List):
             if behind_us and action.not_older_than:
                 return Plan(List())
-            self._resource_version, self._failed_watches = resource_version, 0
+            self._resource_version, self._failed_watches, self._is_behind = resource_version, 0, False
         elif behind_us:
             return Plan(List(new_epoch=True))
-        elif isinstance(action, CheckVersion) and self._server_was_away:
-            return Plan(VerifyCache(self._resource_version))
+        elif isinstance(action, CheckVersion) and self._is_in_doubt:
+            return Plan(VerifyCache(None))
         elif isinstance(action, VerifyCache) and action.resource_version not in (None, resource_version):
             return Plan(List())
-        self._server_was_away = False
-        first, self._has_watched = not self._has_watched, True
-        return Plan(Watch(self._resource_version, first))
+        elif self._server_was_away and (isinstance(action, CheckVersion) or self._is_behind):
+            self._server_was_away = False
+            return Plan(VerifyCache(self._resource_version))
+        watch = Watch(self._resource_version, not self._has_watched, self._is_behind)
+        self._has_watched, self._server_was_away, self._is_behind = True, False, False
+        return Plan(watch)
 
     def _after_failure(self, error: InformerError) -> Plan:
         action = self.plan.action
@@ -217,7 +229,7 @@ class ListWatchState:
             self._failures = self._failed_watches = 0
         elif outcome.ending not in _QUIET and not _is_overload(error):
             self._failed_watches += 1
-        self._empty_watches = self._empty_watches + 1 if outcome.ending is Ending.NO_DATA else 0
+        self._is_in_doubt = outcome.is_in_doubt
         self._server_was_away = outcome.ending is Ending.IDLE
         action = self._follow_up(outcome)
         if outcome.ending in (Ending.TIMEOUT, Ending.LAGGING, *_QUIET):
@@ -230,11 +242,9 @@ class ListWatchState:
 
     def _follow_up(self, outcome: Watched) -> Action:
         if outcome.ending is Ending.TIMEOUT:
-            return Watch(self._resource_version)
-        if not self._resource_version:
+            return VerifyCache(None) if outcome.is_in_doubt else Watch(self._resource_version)
+        if not self._resource_version or outcome.ending is Ending.STALLED:
             return List()
-        if self._empty_watches and self._empty_watches % _EMPTY_WATCHES_PER_VERIFICATION == 0:
-            return VerifyCache(None)
         if is_too_new(outcome.error):
             return List(new_epoch=True)
         if _status(outcome.error) == 404 or outcome.ending is Ending.OUT_OF_ORDER:

@@ -19,8 +19,6 @@ _REQUEST_COST = 50
 _SCAN_DISCOUNT = 20
 # So many reads are never merged, which keeps an error in one from failing the others.
 _ALWAYS_SEPARATE = 8
-# A cache with more objects than this is large, and a read that is expected to find more is wide.
-_MANY = 500
 _ASSUMED_SIZE = 10_000  # until the first list
 _QUICK_READS_AT_ONCE = 4
 _READS_AT_ONCE = 16
@@ -64,7 +62,7 @@ class ReadQueue:
         if not self.queued or any(running[each] for each in quick):
             return None
         # All of a small collection is soon read, so a read that is slow there has probably hung.
-        wide_is_running = self._size > _MANY and any(running.values())
+        wide_is_running = self._size > self._runtime.limits.small_cache and any(running.values())
         if self._cost > self._size + _ALWAYS_SEPARATE * _REQUEST_COST:
             # A burst that outlasts one list of everything is left to finish, so that the next serves the
             # rest.
@@ -86,7 +84,7 @@ class ReadQueue:
 
     def scans_many(self, selection: Selection) -> bool:
         """Whether the server would have to go through a large collection to list it."""
-        return len(self._store) > _MANY and not self._is_lookup(selection)
+        return len(self._store) > self._runtime.limits.small_cache and not self._is_lookup(selection)
 
     @property
     def _size(self) -> int:
@@ -96,7 +94,7 @@ class ReadQueue:
         return self._size if selection == EVERYTHING else self._store.count_candidates(selection)
 
     def _is_wide(self, selection: Selection) -> bool:
-        return selection == EVERYTHING or self._found(selection) > _MANY
+        return selection == EVERYTHING or self._found(selection) > self._runtime.limits.small_cache
 
     def _is_lookup(self, selection: Selection) -> bool:
         whole = self._reflector.collection

@@ -55,13 +55,14 @@ def generation_changed(event: "Event[Any]") -> "bool":
 
 
 def event_of(change: Change, cause: Cause) -> Event | None:
-    """None where a relist brings other content at the same resourceVersion, as a new default does."""
+    """None where a relist has only spelt an object otherwise, or in another API version."""
     old, new, final = change.old, change.new, change.final
     if new is None:
         assert old is not None
         return Event(EventType.DELETED, final or old, inferred=final is None)
     if old is not None:
         is_same = cause is Cause.RELIST and old._identity.same_version(new._identity)
+        is_same = is_same and (old.api_version != new.api_version or old == new)
         return None if is_same else Event(EventType.MODIFIED, new, old)
     if cause is Cause.RESYNC:
         return Event(EventType.MODIFIED, new, new, resync=True)

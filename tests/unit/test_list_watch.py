@@ -51,11 +51,22 @@ STORIES = {
         SYNCED,
         *[(ended(None, Ending.SILENT), Plan(CheckVersion())), (Succeeded("10"), Plan(Watch("10")))] * 5,
     ],
-    "watches that never send anything are checked on": [
+    "a cache that is in doubt is compared with the present": [
         SYNCED,
-        *[(ended(None, Ending.NO_DATA), Plan(CheckVersion())), (Succeeded("20"), Plan(Watch("10")))] * 2,
-        (ended(None, Ending.NO_DATA), Plan(VerifyCache(None))),
+        (Watched("10", Ending.IDLE, True, is_in_doubt=True), Plan(CheckVersion())),
+        (Succeeded("20"), Plan(VerifyCache(None))),
+        (Succeeded("20"), Plan(Watch("10"))),
+        (Watched("10", Ending.TIMEOUT, True, is_in_doubt=True), Plan(VerifyCache(None))),
         (Succeeded("30"), Plan(Watch("10"))),
+    ],
+    "one that is behind gets a trial watch, and then a list": [
+        SYNCED,
+        (Watched("10", Ending.IDLE, True, is_in_doubt=True), Plan(CheckVersion())),
+        (Succeeded("20"), Plan(VerifyCache(None))),
+        (Succeeded("20", is_behind=True), Plan(VerifyCache("10"))),
+        (Succeeded("10"), Plan(Watch("10", is_trial=True))),
+        (ended(BROKEN, Ending.STALLED), Plan(List(), 1)),
+        (Succeeded("20"), Plan(Watch("20"))),
     ],
     "an expired version means one relist, at once": [
         SYNCED,
