@@ -26,7 +26,7 @@ NAMESPACES = 6
 ROUND_SECONDS = 10
 WRITES_PER_SECOND = 100
 # Between the second quarter of the run, when caches have filled, and the last.
-ALLOWED_GROWTH = {"memory_mb": 5, "threads": 2, "sockets": 2}
+ALLOWED_GROWTH = {"memory_mb": 5, "blocks": 3000, "threads": 2, "sockets": 2}
 
 
 class Faults:

@@ -1,9 +1,11 @@
 """The process that the soak measures: informers with readers, handlers and waits, and two candidates."""
 
 import collections
+import ctypes
 import gc
 import itertools
 import logging
+import sys
 import threading
 import time
 from types import SimpleNamespace
@@ -112,9 +114,12 @@ class Client:
         except Exception as error:
             self.problems.append(repr(error))
         gc.collect()
+        # glibc keeps what each of its arenas has freed, and every new thread may get another arena.
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
         status, problems, self.problems = self.maps.status, self.problems, []
         return {
             "memory_mb": round(psutil.Process().memory_info().rss / 1e6, 1),
+            "blocks": sys.getallocatedblocks(),
             "threads": threading.active_count(),
             "sockets": open_sockets(),
             **{name: getattr(status, name) for name in ("lists", "watches", "events", "errors")},
