@@ -82,3 +82,8 @@ def merge_patch(target: Any, patch: Any) -> Any:
         else:
             merged[key] = merge_patch(merged.get(key), value)
     return merged
+
+
+def add_once(values: Object, field: str, item: Any) -> None:
+    if item not in values.setdefault(field, []):
+        values[field].append(item)

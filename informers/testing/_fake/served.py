@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from informers._client.kinds import Kind
 from informers._client.resource_type import ResourceType
+from informers._schema.decoding import Decoder
+from informers._schema.defaults import DEFAULTS
 from informers._schema.model import Schema, built_in, built_in_table, custom
+from informers._schema.pruning import Pruner
 from informers.testing._fake.errors import Subject
 from informers.testing._fake.kinds.custom import Custom
-from informers.testing._fake.kinds.defaults import DEFAULTS
 from informers.testing._fake.kinds.definitions import storage_version
 from informers.testing._fake.kinds.rules import Rules
-from informers.testing._fake.schema.decoding import Decoder
-from informers.testing._fake.schema.pruning import Pruner
 from informers.testing._fake.webhooks import Webhooks
 from informers.testing._plain import Object
 

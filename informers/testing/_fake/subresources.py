@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from informers._objects.identity import key_of
+from informers._schema.decoding import Decoder, Undecodable
 from informers._schema.model import Schema, built_in
 from informers._selectors.labels import parse_labels
 from informers.testing._fake.bodies import parse_object
@@ -13,7 +14,6 @@ from informers.testing._fake.messages import Request
 from informers.testing._fake.options import APPLY
 from informers.testing._fake.patches.owners import Manager
 from informers.testing._fake.patching import patched
-from informers.testing._fake.schema.decoding import Decoder, Undecodable
 from informers.testing._fake.storage import Storage
 from informers.testing._fake.writes import Writer
 from informers.testing._plain import Object, merge_patch, nested, value_at, with_condition

@@ -6,14 +6,15 @@ import random
 import uuid
 
 from informers._objects.identity import key_of
+from informers._schema.decoding import Undecodable
+from informers._schema.fields import Field, same
 from informers.testing._clock import stamp
 from informers.testing._fake.errors import FieldErrors, StatusError, Subject, bad_request, bad_value
 from informers.testing._fake.kinds import metadata as metadata_rules
 from informers.testing._fake.kinds.types import type_problems
 from informers.testing._fake.options import WriteOptions
-from informers.testing._fake.patches.fields import Difference, Field, same
+from informers.testing._fake.patches.fields import Difference
 from informers.testing._fake.patches.owners import Manager, Owners, are_readable
-from informers.testing._fake.schema.decoding import Undecodable
 from informers.testing._fake.served import ServedResource
 from informers.testing._fake.state import State
 from informers.testing._plain import Object

@@ -6,12 +6,12 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+from informers._schema.fields import same
 from informers._schema.model import Schema
 from informers.testing._fake.cel.engine import CelError
 from informers.testing._fake.cel.rules import Rule
 from informers.testing._fake.cel.values import for_cel, in_order_of, key_of
 from informers.testing._fake.errors import FieldErrors
-from informers.testing._fake.patches.fields import same
 
 
 class Validator:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from informers._schema.defaults import TEMPLATE_GENERATION
 from informers.testing._fake.controllers.client import Place
 from informers.testing._fake.controllers.pod_owners import REVISION_LABEL, Owner, pod_for, revision_of
 from informers.testing._fake.controllers.pod_states import (
@@ -12,7 +13,6 @@ from informers.testing._fake.controllers.pod_states import (
     is_ready,
     next_availability,
 )
-from informers.testing._fake.kinds.defaults import TEMPLATE_GENERATION
 from informers.testing._fake.storage import Write
 from informers.testing._nodes.scheduling import NODE_TERMS, fits
 from informers.testing._plain import Object, is_deleted, merge_patch, nested, share_of, value_at

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+from informers._schema.defaults import fill
 from informers._schema.quantity import amount_of, by_amount
 from informers.testing._fake.errors import FieldErrors, Subject, bad_value, not_allowed
-from informers.testing._fake.kinds.defaults import add_once, fill
 from informers.testing._fake.kinds.pod_specs import pod_spec_problems
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.storage import Storage
 from informers.testing._nodes.pod_status import FINAL_PHASES
-from informers.testing._plain import Object, value_at, with_condition
+from informers.testing._plain import Object, add_once, value_at, with_condition
 
 PRIORITY_CLASSES = "priorityclasses.scheduling.k8s.io"
 

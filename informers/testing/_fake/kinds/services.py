@@ -5,6 +5,7 @@ from __future__ import annotations
 import ipaddress
 
 from informers._base.names import dns_1035_label, dns_label
+from informers._schema.defaults import fill
 from informers.testing._fake.errors import (
     FieldErrors,
     StatusError,
@@ -14,7 +15,6 @@ from informers.testing._fake.errors import (
     not_allowed,
     required,
 )
-from informers.testing._fake.kinds.defaults import fill
 from informers.testing._fake.kinds.metadata import label_problems
 from informers.testing._fake.kinds.names import name_problems
 from informers.testing._fake.kinds.pod_specs import port_problems

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from informers._schema.defaults import cpu_metric
 from informers.testing._fake.errors import unsupported
-from informers.testing._fake.kinds.defaults import cpu_metric
 from informers.testing._plain import Object, value_at
 
 _NEW_EVENT_FIELDS = {

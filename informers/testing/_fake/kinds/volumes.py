@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from informers._schema.defaults import fill
 from informers._schema.quantity import amount_of, by_amount
 from informers.testing._clock import stamp
 from informers.testing._fake.errors import FieldErrors, Subject, bad_value, not_allowed, required
-from informers.testing._fake.kinds.defaults import add_once, fill
 from informers.testing._fake.kinds.metadata import immutable
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.storage import Storage
-from informers.testing._plain import Object, value_at
+from informers.testing._plain import Object, add_once, value_at
 
 CLAIM_PROTECTION, VOLUME_PROTECTION = "kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"
 ATTRIBUTES_PROTECTION = "kubernetes.io/vac-protection"

@@ -7,20 +7,12 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from informers._schema.decoding import has_type, json_type
+from informers._schema.fields import Field, parts_of, same, step_of
 from informers._schema.model import ANYTHING, Schema
 from informers.testing._fake.errors import StatusError
-from informers.testing._fake.patches.fields import (
-    Difference,
-    Field,
-    fields_in,
-    is_declared,
-    parts_of,
-    same,
-    spelt,
-    step_of,
-)
+from informers.testing._fake.patches.fields import Difference, fields_in, is_declared, spelt
 from informers.testing._fake.patches.owners import Manager, Owners
-from informers.testing._fake.schema.decoding import has_type, json_type
 from informers.testing._plain import Object
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from informers._schema.fields import Field, from_wire
 from informers.testing._clock import stamp
 from informers.testing._fake.errors import StatusError
-from informers.testing._fake.patches.fields import Difference, Field, from_wire, spelt, to_wire
+from informers.testing._fake.patches.fields import Difference, spelt, to_wire
 from informers.testing._plain import Object
 
 _OWNED_BY_NOBODY = {

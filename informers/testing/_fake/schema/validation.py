@@ -11,6 +11,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
+from informers._schema.decoding import has_type, json_type
 from informers._schema.model import Schema
 from informers.testing._fake.errors import (
     FieldError,
@@ -21,7 +22,6 @@ from informers.testing._fake.errors import (
     problem,
     required,
 )
-from informers.testing._fake.schema.decoding import has_type, json_type
 from informers.testing._fake.schema.patterns import compile_pattern
 from informers.testing._plain import Object
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from informers._schema.decoding import Decoder
 from informers._schema.model import ANYTHING, Schema
-from informers.testing._fake.schema.decoding import Decoder
 
 
 class Pruner(Decoder):

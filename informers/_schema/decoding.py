@@ -11,9 +11,8 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
-from informers._schema.model import Schema
+from informers._schema.model import Object, Schema
 from informers._schema.quantity import canonical
-from informers.testing._plain import Object
 
 Defaulters: TypeAlias = Mapping[str, Callable[[Object], None]]
 """By the name of a type, a function that fills in its defaults."""

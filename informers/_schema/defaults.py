@@ -6,8 +6,8 @@ import base64
 from collections.abc import Callable
 from typing import Any
 
+from informers._schema.model import Object
 from informers._schema.quantity import canonical
-from informers.testing._plain import Object, value_at
 
 DEFAULTS: dict[str, Callable[[Object], None]] = {}
 
@@ -152,7 +152,7 @@ def _pod(pod: Object) -> None:
             container["resources"]["requests"] = limits | container["resources"].get("requests", {})
         for port in container.get("ports", ()) if spec.get("hostNetwork") else ():
             fill(port, hostPort=port["containerPort"])
-    if limits := value_at(spec, "resources.limits"):
+    if limits := spec.get("resources", {}).get("limits"):
         fill(spec["resources"], requests=dict(limits))
     if "podIP" in status and status.get("podIPs", [{}])[0].get("ip") != status["podIP"]:
         status["podIPs"] = [{"ip": status["podIP"]}]
@@ -321,14 +321,9 @@ def _subject(subject: Object) -> None:
 def _definition(definition: Object) -> None:
     spec = definition["spec"]
     fill(spec, conversion={"strategy": "None"})
-    if service := value_at(spec, "conversion.webhook.clientConfig.service"):
+    if service := spec["conversion"].get("webhook", {}).get("clientConfig", {}).get("service"):
         fill(service, port=443)
     if kind := spec["names"]["kind"]:
         fill(spec["names"], singular=kind.lower(), listKind=f"{kind}List")
     stored = [version["name"] for version in spec["versions"] or () if version["storage"]]
     fill(definition["status"], storedVersions=stored[:1] or None)
-
-
-def add_once(values: Object, field: str, item: Any) -> None:
-    if item not in values.setdefault(field, []):
-        values[field].append(item)
