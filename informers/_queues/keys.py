@@ -85,7 +85,8 @@ class Keys(Generic[Key]):
             self._followers[registration := register()] = lookups
             self._lost_its_followers, listener = False, registration._listener
             self._starting[listener] = contextlib.ExitStack()
-            self._starting[listener].enter_context(listener.sleepers.joined_by(self._wake_all))
+            for sleepers in (self._sleepers, self.news):
+                self._starting[listener].enter_context(listener.sleepers.joined_by(sleepers.wake))
             self._wake_all()
             return registration
 

@@ -97,7 +97,7 @@ def test_a_pending_wait_follows_the_namespaces(cluster, space, selected):
     future.wait_armed()
     first = space("a")
     maps.wait_until(anything, name="a")
-    gone = in_background(maps.wait_until_gone, name="a")
+    gone = in_background(maps.wait_until_gone, field_selector="metadata.name=a")
     space("b")
     cluster.label_namespace(first, team=None)
     assert (names(future.result(PATIENCE)), gone.result()) == (["b"], None)
@@ -132,7 +132,7 @@ def test_a_forbidden_newcomer_stops_neither_lookups_nor_events(
         cluster.new_namespace(team=team)
         eventually(lambda: maps.status.last_error)
         cluster.create("b", namespace=first)
-        assert (lines([next(events)]), names(maps.list())) == (["ADDED b"], ["a", "b"])
+        assert (lines([next(events)]), names(maps.list(namespace=first))) == (["ADDED b"], ["a", "b"])
     with pytest.raises(ApiError, match="403"):
         maps.wait_until(anything)
     assert factory.healthy(grace=60)

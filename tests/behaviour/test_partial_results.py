@@ -59,6 +59,8 @@ def test_a_kind_that_is_installed_and_stays_forbidden(
         eventually(lambda: "404" in str(widgets.status.last_error) and len(proxy.seen("list")) > 2)
     assert widgets.list() == []
     rule = proxy.always("list", lambda exchange: exchange.refuse(403))
+    if not optional:  # an earlier list may still be on its way
+        proxy.wait_for("list", len(proxy.seen("list")) + 1)
     cluster.create_crd(group), cluster.create_custom(group, "a")
     eventually(lambda: "403" in str(widgets.status.last_error))
     for call in (widgets.list, lambda: widgets.get("a")):

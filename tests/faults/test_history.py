@@ -169,8 +169,8 @@ def test_the_informer_follows_a_crd_that_is_edited_deleted_and_created_again(clu
     cluster.call("PATCH", f"{CRDS}/widgets.{group}", {"spec": crd["spec"]})
     eventually(lambda: widgets.status.watches > 1)
     cluster.create_custom(group, "b", spec={})
-    assert recorder.next(1) == ["ADDED b"]
-    # The default shows on reads with no new version, and so with no event.
+    # The default shows on reads with no new version. It is the relist that makes an update of it.
+    assert sorted(recorder.next(2)) == ["ADDED b", "MODIFIED a"]
     assert widgets.wait_until(lambda widget: widget.spec.size == 3, count=2)
 
     cluster.call("DELETE", f"{CRDS}/widgets.{group}")
