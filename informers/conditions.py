@@ -1,6 +1,7 @@
 """Ready-made conditions for `wait_until`. They combine with `&`, `|` and `~`, also with plain functions.
 
-None of them counts a status that describes an older generation, and neither does its `~`.
+None of them counts a status that describes an older generation, and neither does its `~`. Given a manifest,
+`ready`, `rolled_out`, `completed` and the choices of `by_kind` also require `applied`.
 """
 
 from __future__ import annotations
@@ -11,9 +12,17 @@ from typing import Any
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._client.kinds import BUILT_IN_KINDS
-from informers._conditions import fields, partial, pods, readiness, status, workloads
+from informers._conditions import applied as manifests
+from informers._conditions import fields, matching, pods, readiness, status, workloads
 from informers._conditions.by_kind import ByKind, KindPattern
-from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, ready_made
+from informers._conditions.condition import (
+    Condition,
+    ConditionLike,
+    Needs,
+    as_condition,
+    once_applied,
+    ready_made,
+)
 from informers._conditions.verdict import MET, State, Verdict
 from informers._objects.resource import Resource
 
@@ -44,20 +53,20 @@ def _about_pods(name: str, judge: Callable[[Resource], Verdict], description: st
     return ready_made(checked, lambda: description)
 
 
-ready: Condition = ready_made(readiness.ready, lambda: "ready", needs=Needs.SCHEMA)
+ready: Condition = once_applied(ready_made(readiness.ready, lambda: "ready", needs=Needs.SCHEMA))
 """The object has reached its desired state, by a rule for its kind."""
 
-rolled_out: Condition = ready_made(readiness.rolled_out, lambda: "rolled out")
+rolled_out: Condition = once_applied(ready_made(readiness.rolled_out, lambda: "rolled out"))
 """The rollout is complete, as `kubectl rollout status` would report."""
 
-completed: Condition = ready_made(readiness.completed, lambda: "completed")
+completed: Condition = once_applied(ready_made(readiness.completed, lambda: "completed"))
 """A Job is complete, or a Pod or a custom resource has succeeded."""
 
 exists: Condition = ready_made(lambda resource: MET, lambda: "present")
 """True of every object."""
 
-applied: Condition = ready_made(partial.applied, lambda: "applied", needs=Needs.MANIFEST)
-"""The object has what its manifest says. It is for the factory's waits, given that manifest."""
+applied: Condition = ready_made(manifests.applied, lambda: "applied", needs=Needs.MANIFEST)
+"""Applying its manifest would not change the object. It is for the factory's waits, given that manifest."""
 
 image_pull_failed: Condition = _about_pods(
     "image_pull_failed", pods.image_pull_failed, "unable to pull an image"
@@ -93,7 +102,7 @@ def matches(partial_object: Mapping[str, Any], /) -> Condition:
     """
     if not isinstance(partial_object, Mapping) or not partial_object:
         raise ConfigError("matches() takes a part of an object, like {'status': {'phase': 'Running'}}.")
-    return partial.matches(partial_object)
+    return matching.matches(partial_object)
 
 
 def has_condition(type: str, status: str | bool = "True", reason: str | None = None) -> Condition:

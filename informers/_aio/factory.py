@@ -158,6 +158,7 @@ class AsyncInformerFactory:
         stable_for: Duration | None = None,
         fail_if: ConditionLike | None = None,
         fail_if_pod: ConditionLike[Pod] | None = None,
+        any_spec: bool = False,
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
@@ -165,6 +166,7 @@ class AsyncInformerFactory:
         """Block until named objects of any kinds all meet the condition. Return them in the order given.
 
         `objects` is a manifest's path or text, a "kind/name", a dict, a model, or an iterable of those.
+        Unless `any_spec` is true, only a manifest's own version of an object is `ready`.
         `namespace` is for objects without one, and defaults to the context's. The other options are those of
         `Informer.wait_until`.
         """
@@ -174,7 +176,7 @@ class AsyncInformerFactory:
         )
         return await calls.run(
             self._plain._registry.runtime,
-            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria),
+            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec),
         )
 
     async def assert_stays(
@@ -185,6 +187,7 @@ class AsyncInformerFactory:
         duration: Duration,
         namespace: str | None = None,
         at_least: int | None = None,
+        any_spec: bool = False,
         timeout: Duration | None = 60,
         on_progress: ProgressCallback | None = None,
     ) -> list[Resource]:
@@ -196,7 +199,7 @@ class AsyncInformerFactory:
         call = self._plain._call(criteria.after_period(timeout), True, on_progress)
         return await calls.run(
             self._plain._registry.runtime,
-            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria),
+            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec),
         )
 
     async def wait_until_gone(

@@ -131,7 +131,7 @@ class InformerFactory(Closing):
                 for path in cut.drop | (cut.keep or set())
                 if path[0] not in _ALWAYS_THERE and path[-1] != "observedGeneration"
             ]
-            registry.paths.require(kind, named, of_parts=True)
+            registry.published.require_paths(kind, named, of_parts=True)
         scope = registry.scope_of(kind, slimming).narrowed(namespace, label_selector, field_selector, shard)
         if namespace_selector is not None:
             scope = scope.in_namespaces_matching(namespace_selector)
@@ -187,6 +187,7 @@ class InformerFactory(Closing):
         stable_for: Duration | None = None,
         fail_if: ConditionLike | None = None,
         fail_if_pod: ConditionLike[Pod] | None = None,
+        any_spec: bool = False,
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
@@ -194,6 +195,7 @@ class InformerFactory(Closing):
         """Block until named objects of any kinds all meet the condition. Return them in the order given.
 
         `objects` is a manifest's path or text, a "kind/name", a dict, a model, or an iterable of those.
+        Unless `any_spec` is true, only a manifest's own version of an object is `ready`.
         `namespace` is for objects without one, and defaults to the context's. The other options are those of
         `Informer.wait_until`.
         """
@@ -201,7 +203,9 @@ class InformerFactory(Closing):
         criteria = Criteria.to_reach(
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
-        return pausing.run(lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria))
+        return pausing.run(
+            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec)
+        )
 
     def assert_stays(
         self,
@@ -211,6 +215,7 @@ class InformerFactory(Closing):
         duration: Duration,
         namespace: str | None = None,
         at_least: int | None = None,
+        any_spec: bool = False,
         timeout: Duration | None = 60,
         on_progress: ProgressCallback | None = None,
     ) -> list[Resource]:
@@ -220,7 +225,9 @@ class InformerFactory(Closing):
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
         call = self._call(criteria.after_period(timeout), True, on_progress)
-        return pausing.run(lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria))
+        return pausing.run(
+            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec)
+        )
 
     def wait_until_gone(
         self,

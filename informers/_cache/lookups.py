@@ -192,7 +192,7 @@ class Lookups:
     def _require_paths(self, paths: list[str], examples: list[Resource]) -> None:
         for informer in self._open().informers[:1]:
             if not informer.status.was_missing:
-                self.registry.paths.require(informer.collection.kind, paths, examples)
+                self.registry.published.require_paths(informer.collection.kind, paths, examples)
 
     def _whole(self, answer: Found, informers: Collection[SharedInformer], failures: Failures) -> Found:
         self._open()  # closing empties the stores, and that must not pass for an answer

@@ -14,7 +14,7 @@ from informers._cache.shared_informer import InformerKey, SharedInformer, Use
 from informers._client.endpoint import Endpoint
 from informers._client.kinds import BUILT_IN_KINDS, Kind
 from informers._client.resolver import Resolver, ResourceTypeLike
-from informers._client.schemas import PathChecker
+from informers._client.schemas import PublishedSchemas
 from informers._client.status_schemas import StatusSchemas
 from informers._client.transport import Transport
 from informers._objects.slimming import WHOLE, Slimming
@@ -74,7 +74,7 @@ class Registry:
         self.transport = Transport(endpoint, runtime.cluster)
         self.resolver = Resolver(runtime, self.transport, config.sync_timeout)
         self.schemas = StatusSchemas(runtime, self.transport)
-        self.paths = PathChecker(runtime, self.transport)
+        self.published = PublishedSchemas(runtime, self.transport)
         self.relay = ErrorRelay(on_error, runtime.pool)
         self.listeners = weakref.WeakSet[Reader]()
         self.listeners_lock = threading.Lock()

@@ -103,8 +103,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     wait.add_argument(
         "--fail-fast",
         action="store_true",
-        help="fail as soon as a pod crash-loops or cannot pull its image",
+        help="fail when a pod crash-loops, cannot pull its image, or cannot be made or started",
     )
+    wait.add_argument("--any-spec", action="store_true", help="accept objects that differ from the manifest")
     wait.add_argument(
         "--ignore-generation", action="store_true", help="accept a status whose observedGeneration is behind"
     )

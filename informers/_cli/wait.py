@@ -16,7 +16,7 @@ from informers._cli.goals import Goals
 from informers._cli.progress import progress_display
 from informers._client.kinds import Kind
 from informers._conditions.by_kind import ByKind, KindPattern
-from informers._conditions.condition import Condition, ignoring_generation
+from informers._conditions.condition import Condition, Needs, ignoring_generation, ready_made
 from informers._manifests.references import Reference, Tree, first_in_a_subfolder, references
 from informers._manifests.yaml_files import read_bounded
 from informers._runtime import pausing
@@ -29,6 +29,8 @@ from informers._waits.criteria import Criteria
 from informers._waits.object_set import wait_for_kinds
 from informers.conditions import crash_looping, image_pull_failed
 
+_BROKEN = crash_looping() | image_pull_failed
+_FAIL_FAST = ready_made(_BROKEN._judge, _BROKEN._describe, _BROKEN, needs=Needs.PATIENCE)
 _ABOUT_CONDITIONS = ("count", "at_least", "stable_for", "fail_fast", "ignore_generation")
 _ONLY_FOR_KINDS = {
     "selector": "-l",
@@ -120,7 +122,9 @@ class _Command:
         if condition is None:
             self._factory.wait_until_gone(kept, **common)
             return []
-        return self._factory.wait_until(condition, kept, **common, **self._criteria())
+        return self._factory.wait_until(
+            condition, kept, any_spec=self._options.any_spec, **common, **self._criteria()
+        )
 
     def wait_for_selection(self, named: list[Target], condition: Condition | None) -> list[Resource]:
         resolver, options, skipped = self._factory._registry.resolver, self._options, self._skipped()
@@ -167,7 +171,7 @@ class _Command:
 
     def _criteria(self) -> dict[str, Any]:
         options = self._options
-        fail_if_pod = crash_looping() | image_pull_failed if options.fail_fast else None
+        fail_if_pod = _FAIL_FAST if options.fail_fast else None
         return {"at_least": options.at_least, "stable_for": options.stable_for, "fail_if_pod": fail_if_pod}
 
     def _skipped(self) -> list[KindPattern]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -21,13 +20,14 @@ from informers._objects.schema import UNKNOWN, Field, Form, Shape, built_in_shap
 from informers._runtime.cancel import CancelToken
 from informers._runtime.clock import Deadline
 from informers._runtime.runtime import Runtime
-from informers._schema.model import Schema, custom
+from informers._schema.model import Object, Schema, custom
 
 _PATHS_REMEMBERED = 1000
 _ASK_AGAIN_AFTER = 60.0
 
 
 class _Head(msgspec.Struct):
+    properties: dict[str, msgspec.Raw] = {}
     kinds: list[dict[str, str]] = msgspec.field(default=[], name="x-kubernetes-group-version-kind")
 
 
@@ -39,33 +39,48 @@ class _Document(msgspec.Struct):
     components: _Components
 
 
-def published_schema(
-    runtime: Runtime, transport: Transport, api_version: str, kind: str, token: CancelToken
-) -> dict[str, Any] | None:
-    """None if the server has not published it."""
-    path, timeout = quote(f"/openapi/v3{version_path(api_version)}"), runtime.timings.first_read_timeout
-    request_info = RequestInfo(runtime, "read", f"the schema of {api_version}")
-    with transport.request(path, {}, accept=JSON, timeout=timeout, token=token) as response:
-        body = request_info.body(response)
-    with request_info.decoding():
-        for text in msgspec.json.decode(body, type=_Document).components.schemas.values():
-            if any(each.get("kind") == kind for each in msgspec.json.decode(text, type=_Head).kinds):
+class Published:
+    """The schemas of one API version, which are decoded only when they are asked for."""
+
+    def __init__(self, runtime: Runtime, transport: Transport, api_version: str, token: CancelToken) -> None:
+        path, timeout = quote(f"/openapi/v3{version_path(api_version)}"), runtime.timings.first_read_timeout
+        request_info = RequestInfo(runtime, "read", f"the schema of {api_version}")
+        with transport.request(path, {}, accept=JSON, timeout=timeout, token=token) as response:
+            body = request_info.body(response)
+        with request_info.decoding():
+            texts = msgspec.json.decode(body, type=_Document).components.schemas
+            self._heads = {
+                name: (msgspec.json.decode(text, type=_Head), text) for name, text in texts.items()
+            }
+
+    def of_kind(self, kind: str) -> Object | None:
+        for head, text in self._heads.values():
+            if any(each.get("kind") == kind for each in head.kinds):
                 # `Schema` would look a reference up among the built-in types. Renamed, it allows anything.
-                return msgspec.json.decode(bytes(text).replace(b'"$ref":', b'"x-ref":'), type=dict[str, Any])
-    return None
+                return msgspec.json.decode(bytes(text).replace(b'"$ref":', b'"x-ref":'), type=Object)
+        return None
+
+    def lacks(self, type_name: str, field: str) -> bool:
+        """Whether this release of a built-in type, such as core.v1.Container, is without the field."""
+        ending = type_name[type_name.index(".") :]
+        heads = [head for name, (head, _) in self._heads.items() if name.endswith(ending)]
+        return bool(heads) and not any(field in head.properties for head in heads)
 
 
-class PathChecker:
-    """Refuses a dotted path that no object of a custom kind can have, as the models do for built-in kinds."""
+class PublishedSchemas:
+    """What a factory asks of those schemas. One that cannot be had in a few seconds is done without."""
 
     def __init__(self, runtime: Runtime, transport: Transport) -> None:
         self._runtime, self._transport = runtime, transport
         self._accepted: dict[tuple[Kind, str], Deadline] = {}
 
-    def require(
+    def require_paths(
         self, kind: Kind, paths: Iterable[str], examples: Iterable[Resource] = (), *, of_parts: bool = False
     ) -> None:
-        """It asks the server once for a path, and not at all if one of the examples has a value there."""
+        """Refuse a path that no object of a custom kind can have, as the models do for built-in kinds.
+
+        It asks the server once for a path, and not at all if one of the examples has a value there.
+        """
         for text in () if kind.unresolved or is_built_in(kind.type.group) else paths:
             if not (accepted := self._accepted.get((kind, text))) or accepted.passed:
                 path = Path(text, to_any_part=True)
@@ -74,29 +89,36 @@ class PathChecker:
                     self._accepted = {}
                 self._accepted[kind, text] = self._runtime.deadline(None if is_known else _ASK_AGAIN_AFTER)
 
+    def current(self, api_version: str, kind: str) -> Published | None:
+        return next((each for each in self._attempts(api_version) if each.of_kind(kind)), None)
+
     def _ask(self, kind: Kind, text: str, of_parts: bool) -> bool:
         """False where there is no schema to be had."""
-        runtime, address, problem = self._runtime, kind.type, None
-        settled = runtime.deadline(runtime.timings.schema_lag)
-        with (
-            contextlib.suppress(InformerError),
-            runtime.call(runtime.deadline(runtime.timings.schema)) as token,
-        ):
-            while name := kind.name or address.kind:
+        name, problem = kind.name or kind.type.kind, None
+        attempts = self._attempts(kind.type.api_version) if name else ()
+        for schema in filter(None, (each.of_kind(name) for each in attempts)):
+            try:
+                return bool(Path(text, _shape_of(custom(schema)), to_any_part=of_parts))
+            except PathError as error:
+                problem = str(error)
+        if problem:
+            raise SelectorError(f"The schema of {kind.type} rules out the path {quoted(text)}: {problem}")
+        return False
+
+    def _attempts(self, api_version: str) -> Iterator[Published]:
+        """The schemas, again and again for as long as a change of a CRD might take to show in them."""
+        runtime, timings = self._runtime, self._runtime.timings
+        settled = runtime.deadline(timings.schema_lag)
+        with contextlib.suppress(InformerError), runtime.call(runtime.deadline(timings.schema)) as token:
+            while True:
                 try:
-                    if schema := published_schema(runtime, self._transport, address.api_version, name, token):
-                        return bool(Path(text, _shape_of(custom(schema)), to_any_part=of_parts))
-                except PathError as error:
-                    problem = str(error)
+                    yield Published(runtime, self._transport, api_version, token)
                 except InformerError as error:
                     if is_forbidden(error):
-                        break
+                        return
                 if settled.passed:
-                    break
-                token.sleep(runtime.timings.schema_lag / 4)
-        if problem:
-            raise SelectorError(f"The schema of {address} rules out the path {quoted(text)}: {problem}")
-        return False
+                    return
+                token.sleep(timings.schema_lag / 4)
 
 
 def _has(resource: Resource, path: Path) -> bool:

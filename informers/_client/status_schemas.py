@@ -7,7 +7,7 @@ import functools
 import threading
 
 from informers._base.errors import InformerError, is_forbidden
-from informers._client.schemas import published_schema
+from informers._client.schemas import Published
 from informers._client.transport import Transport
 from informers._runtime.cancel import Cancelled, CancelToken
 from informers._runtime.pausing import Sleepers
@@ -51,9 +51,8 @@ class SchemaLookup:
 
     def _fetch(self) -> bool | None:
         token = CancelToken(self._runtime.token)
-        if not (
-            schema := published_schema(self._runtime, self._transport, self._api_version, self._kind, token)
-        ):
+        published = Published(self._runtime, self._transport, self._api_version, token)
+        if not (schema := published.of_kind(self._kind)):
             return None
         properties = schema.get("properties")
         return not properties or "status" in properties or Schema(schema).keeps_unknown

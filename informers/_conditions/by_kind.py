@@ -7,8 +7,9 @@ import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from informers._conditions import status
+from informers._conditions import context, status
 from informers._conditions.condition import Condition, ready_made
+from informers._conditions.verdict import Verdict
 from informers._objects.resource import Resource
 
 
@@ -50,9 +51,13 @@ class ByKind:
         needs = functools.reduce(
             operator.or_, (each._needs for *_, each in self._choices), self._default._needs
         )
-        return ready_made(
-            lambda resource: self.choose(resource)._judge(resource), self._describe, needs=needs
-        )
+        return ready_made(self._judge, self._describe, needs=needs)
+
+    def _judge(self, resource: Resource) -> Verdict:
+        """A condition for one kind stands in for `ready`, and so is about the manifest's version too."""
+        kind = status.kind_of(resource)
+        is_for_its_kind = any(pattern.fits(*kind) for _, pattern, _ in self._choices)
+        return (is_for_its_kind and context.other_version(resource)) or self.choose(resource)._judge(resource)
 
     def _describe(self) -> str:
         exceptions = dict.fromkeys(f"{text}: {condition}" for text, _, condition in self._choices)

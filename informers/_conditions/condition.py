@@ -34,6 +34,8 @@ class Needs(enum.Flag):
     SCHEMA = enum.auto()
     """It may depend on whether a custom kind has a status."""
     MANIFEST = enum.auto()
+    PATIENCE = enum.auto()
+    """As `fail_if_pod`, it also stands for the states that are failures only once they have lasted."""
 
 
 def is_true(function: Callable[[Any], object], argument: object) -> bool:
@@ -179,6 +181,13 @@ def ready_made(
         needs |= part._needs
     condition._needs = needs
     return condition
+
+
+def once_applied(condition: Condition) -> Condition:
+    """In a wait that was given a manifest, it also asks for that version of the object."""
+    return ready_made(
+        lambda each: context.other_version(each) or condition._judge(each), condition._describe, condition
+    )
 
 
 def ignoring_generation(condition: Condition) -> Condition:

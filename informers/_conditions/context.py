@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
+from informers._conditions.verdict import MET, Verdict
+from informers._objects.identity import Identity
 from informers._objects.resource import Resource
+
+
+class Expectation(Protocol):
+    """A `Manifest`, as conditions know it."""
+
+    is_required: bool
+
+    def verdict(self, resource: Resource) -> Verdict: ...
 
 
 class Context(NamedTuple):
     """It is about the object that is being checked."""
 
-    manifest: Mapping[str, Any] | None = None
+    manifest: Expectation | None = None
+    subject: Identity | None = None
     awaits_schema: bool = False
     """The server has been asked whether the kind has a status, and has not answered yet."""
     ignores_generation: bool = False
@@ -33,3 +44,14 @@ def using(context: Context) -> Iterator[None]:
         yield
     finally:
         _current.reset(before)
+
+
+def other_version(resource: Resource) -> Verdict | None:
+    """Why the object is not the version that its wait is for. A user's function may ask about any object."""
+    manifest, subject = current()[:2]
+    verdict = (
+        manifest.verdict(resource)
+        if manifest and manifest.is_required and resource._identity is subject
+        else MET
+    )
+    return None if verdict is MET else verdict

@@ -25,12 +25,9 @@ def is_waiting_for(workload: Resource, pod: Resource, replica_sets: Mapping[str,
         return False
     if not number_at(workload, "spec.replicas", 1):
         return False
-    if kind == _DEPLOYMENT:
+    if kind in THROUGH_REPLICA_SETS:
         replica_set = replica_sets.get(controller_uid(pod))
-        # As the controller itself finds its new ReplicaSet. The revision annotation lags with Recreate.
-        return replica_set is not None and _template(replica_set) == _template(workload)
-    if kind == _ROLLOUT:
-        return bool(labels.get("rollouts-pod-template-hash") == at(workload, "status.currentPodHash"))
+        return replica_set is not None and is_current(workload, replica_set)
     is_never_replaced = at(workload, "spec.updateStrategy.type") == "OnDelete"
     if kind[1] == "DaemonSet":
         generation = workload.metadata.annotations.get("deprecated.daemonset.template.generation")
@@ -44,6 +41,31 @@ def is_waiting_for(workload: Resource, pod: Resource, replica_sets: Mapping[str,
         is_updated = labels.get("controller-revision-hash") == at(workload, "status.updateRevision")
         return 0 <= index < number_at(workload, "spec.replicas", 1) and (is_kept or is_updated)
     return True
+
+
+def is_current(workload: Resource, replica_set: Resource) -> bool:
+    """As the controller itself finds its new ReplicaSet. The revision annotation lags with Recreate."""
+    if status.kind_of(workload) == _ROLLOUT:
+        return bool(
+            replica_set.metadata.labels.get("rollouts-pod-template-hash")
+            == at(workload, "status.currentPodHash")
+        )
+    return _template(replica_set) == _template(workload)
+
+
+def lacks_pods(workload: Resource) -> bool:
+    """Whether its controller has a pod to create just now, and is not waiting for another to be ready."""
+
+    def count(name: str) -> int:
+        return number_at(workload, f"status.{name}")
+
+    if workload.kind == "Job":
+        return not (count("active") or count("failed") or at(workload, "spec.suspend"))
+    if workload.kind == "DaemonSet":
+        return count("currentNumberScheduled") < count("desiredNumberScheduled")
+    is_in_order = workload.kind == "StatefulSet" and at(workload, "spec.podManagementPolicy") != "Parallel"
+    is_its_turn = not is_in_order or count("readyReplicas") == count("replicas")
+    return is_its_turn and count("replicas") < number_at(workload, "spec.replicas", 1)
 
 
 def controller_uid(resource: Resource) -> str:

@@ -12,6 +12,7 @@ POD = "", "Pod"
 # Other controllers, such as a StatefulSet's, may bring a pod back under its name.
 _GENERATE_NAMES = {"ReplicaSet", "ReplicationController", "DaemonSet", "Job"}
 _MESSAGE = 160
+_START_FAILURES = {"CreateContainerConfigError", "CreateContainerError"}
 _PULL_FAILURES = {
     *("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"),
     *("ImageInspectError", "RegistryUnavailable", "SignatureValidationFailed"),
@@ -63,6 +64,11 @@ def crash_looping(pod: Resource, restarts: int) -> Verdict:
 def image_pull_failed(pod: Resource) -> Verdict:
     has_failed = any(_waiting_for(container) in _PULL_FAILURES for _, container in _containers(pod))
     return first_unmet((has_failed, "no image has failed to pull"))
+
+
+def cannot_start(pod: Resource) -> bool:
+    """As for a Secret that is missing. The kubelet keeps trying."""
+    return any(_waiting_for(container) in _START_FAILURES for _, container in _containers(pod))
 
 
 def unschedulable(pod: Resource) -> Verdict:

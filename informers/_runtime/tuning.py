@@ -59,6 +59,8 @@ class Timings:
     reconnect: float = 2.0
     """The longest backoff while anyone waits and the server cannot be reached."""
 
+    stuck: float = 15.0
+    """For `--fail-fast`. A Secret or account often comes a moment after the workload that needs it."""
     condition_grace: float = 0.1
     """Conditions that get through a batch this quickly finish it even past the deadline."""
     diagnostics: float = 0.7

@@ -46,8 +46,9 @@ def has_type(value: Any, schema: Schema) -> bool:
 class Decoder:
     """Its results share nothing with its input but free-form values, so they can be changed."""
 
-    def __init__(self, defaulters: Defaulters | None = None) -> None:
-        self._defaulters = defaulters or {}
+    def __init__(self, defaulters: Defaulters | None = None, *, keeps_unknown: bool = False) -> None:
+        """`keeps_unknown` is for a server that may be newer than our table."""
+        self._defaulters, self._keeps_unknown = defaulters or {}, keeps_unknown
         self.unknown: list[str] = []
 
     def decode(self, value: Any, schema: Schema, path: str = "") -> Any:
@@ -65,12 +66,13 @@ class Decoder:
         return _formatted(value, schema, path) if schema.format else value
 
     def _record(self, given: Object, schema: Schema, path: str) -> Object:
-        record, properties = {}, schema.properties
+        record, properties = dict[str, Any](), schema.properties
         for name, value in given.items():
             field = properties.get(name)
             inner = f"{path}.{name}" if path else name
             if field is None:
                 self.unknown.append(inner)
+                record |= {name: value} if self._keeps_unknown and value else {}
             elif value is not None:
                 value = self.decode(value, field, inner)
                 if value or field.is_pointer or field.keeps_unknown:

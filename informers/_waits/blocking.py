@@ -6,7 +6,6 @@ This is also where a wait gets the observers that its criteria ask for: a `Perio
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Iterator
 
 from informers._base.errors import ConditionFailedError, is_for_the_caller, throw
@@ -37,10 +36,12 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
     but a read that fails is not waited for again.
     """
     runtime, matcher, period = wait.runtime, wait.matcher, None
+    timed: list[Period | PodCheck] = []
     if isinstance(matcher, EveryItem):
         if matcher.criteria.fail_if_pod is not None:
-            PodCheck(wait, matcher, matcher.criteria.fail_if_pod)
-        period = Period(wait, matcher) if matcher.must_last else None
+            timed.append(PodCheck(wait, matcher, matcher.criteria.fail_if_pod))
+        if matcher.must_last:
+            timed.append(period := Period(wait, matcher))
     started, is_one_check = runtime.clock.now(), not wait.call.deadline.timeout
     config = (wait.key or wait.call.registry).config
     limit = runtime.deadline(config.sync_timeout) if is_one_check else wait.call.deadline
@@ -57,7 +58,7 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
             is_checked = is_one_check and (is_decided or any(map(_cannot_be_read, tuple(wait.unready))))
             if matcher.is_over or is_checked or limit.passed:
                 break
-            pause = min(limit.remaining, period.tick() if period else math.inf)
+            pause = min([limit.remaining, *(each.tick() for each in timed)])
             if on_progress and (progress := next(reports)):
                 yield functools.partial(on_progress, progress)
             yield min(pause, longest_pause) if on_progress else pause

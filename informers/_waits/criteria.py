@@ -8,9 +8,9 @@ from typing import Any
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
+from informers._conditions.applied import NO_MANIFEST
 from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, for_class
 from informers._conditions.ownership import WORKLOADS
-from informers._conditions.partial import NO_MANIFEST
 from informers._conditions.pods import POD
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline

@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from informers._base.text import printable
 from informers._client.status_schemas import SchemaLookup, StatusSchemas
-from informers._conditions import context, custom, pods, readiness, status
+from informers._conditions import context, custom, readiness, status
+from informers._conditions.applied import Manifest
 from informers._conditions.condition import Needs
-from informers._conditions.verdict import State, Verdict
+from informers._conditions.verdict import MET, State, Verdict
 from informers._objects.resource import Resource
 from informers._runtime.pausing import Wake
 from informers._selectors.scope import Scope
@@ -55,7 +56,7 @@ class EveryItem(Matcher):
         """`named` is the number of objects, where they are given by name."""
         super().__init__()
         self.criteria = criteria
-        self.manifest_of: Callable[[str], Mapping[str, Any] | None] = lambda key: None
+        self.manifests: Mapping[str, Manifest] = {}
         self.must_last = bool(criteria.period)
         self._named, self._pinned, self._pinned_exists = named, pinned, False
         self._count = None if criteria.at_least else criteria.count or named or None
@@ -103,7 +104,7 @@ class EveryItem(Matcher):
         if resource is None:
             return
         try:
-            if self._needs in Needs.USER_CODE:
+            if self._needs in Needs.USER_CODE and not self.manifests:
                 self._check(key, resource)
             else:
                 with context.using(self._context(key, resource)):
@@ -121,8 +122,12 @@ class EveryItem(Matcher):
     def close(self) -> None:
         self._schemas.memberships.close()
 
-    def is_unmet(self, key: str) -> bool:
-        return key in self._unmet
+    def is_lagging(self, key: str) -> bool:
+        """Whether the object is the version that is waited for, and has yet to meet the condition."""
+        manifest = self.manifests.get(key)
+        return key in self._unmet and not (
+            manifest and manifest.is_required and manifest.verdict(self.objects[key]) is not MET
+        )
 
     def fail_object(self, key: str, reason: str) -> None:
         self._unmet[key] = Verdict(State.FAILED, reason)
@@ -162,10 +167,8 @@ class EveryItem(Matcher):
 
     def _context(self, key: str, resource: Resource) -> context.Context:
         asks = Needs.SCHEMA in self._needs and custom.depends_on_schema(resource)
-        manifest = self.manifest_of(key) if Needs.MANIFEST in self._needs else None
-        return context.Context(
-            manifest=manifest, awaits_schema=asks and not self._schemas.tell(key, resource)
-        )
+        awaits_schema = asks and not self._schemas.tell(key, resource)
+        return context.Context(self.manifests.get(key), resource._identity, awaits_schema)
 
     def _keeps_its_verdict(self, key: str, resource: Resource | None) -> bool:
         """A Job or pod that finished and met the condition has done so for good, although it is removed."""
@@ -179,13 +182,15 @@ class EveryItem(Matcher):
         return readiness.has_finished(last)
 
     def _check(self, key: str, resource: Resource) -> None:
-        criteria, of_pods = self.criteria, self.criteria.fail_if_pod
+        criteria = self.criteria
         if criteria.fail_if is not None and criteria.fail_if(resource):
             self.fail_object(key, f"fail_if: it is {criteria.fail_if}")
             return
         verdict = self._verdict(resource)
         if verdict.state is State.MET:
             return
+        if verdict.state is State.FAILED:  # a fix that is on its way must not fail on what it replaces
+            verdict = context.other_version(resource) or verdict
         (self._replaced if verdict.state is State.REPLACED else self._unmet)[key] = verdict
         if verdict.state is State.FAILED:
             self._failed.add(key)
@@ -193,8 +198,6 @@ class EveryItem(Matcher):
             too_few_left = self._named and self._named - len(self._failed) < (criteria.at_least or 0)
             if too_few_left or not criteria.at_least:
                 self.fail()
-        elif of_pods is not None and _is_live_pod(resource, verdict) and of_pods(resource):
-            self.fail_object(key, pod_failure("it", resource, str(of_pods)))
 
     def _verdict(self, resource: Resource) -> Verdict:
         verdict = self.criteria.condition._judge(resource)
@@ -203,16 +206,6 @@ class EveryItem(Matcher):
         if self._pinned or verdict.name_is_spent:
             return status.hopeless(resource, f"{verdict.reason}, and this pod will not run again")
         return Verdict(State.UNMET, f"{verdict.reason}, and it has not been replaced yet")
-
-
-def _is_live_pod(resource: Resource, verdict: Verdict) -> bool:
-    is_pod = status.kind_of(resource) == pods.POD
-    return is_pod and verdict.state is not State.REPLACED and not resource.metadata.deletion_timestamp
-
-
-def pod_failure(subject: str, pod: Resource, condition: str) -> str:
-    hint = status.if_kept(readiness.hint, pod)
-    return f"{subject} is {condition}" + (f": {hint}" if hint else "")
 
 
 class _SchemaAnswers:

@@ -26,9 +26,9 @@ from informers._cache.link import Link, Signal
 from informers._cache.shared_informer import Use
 from informers._client.kinds import Kind
 from informers._client.resolver import lacks_its_crd
+from informers._conditions.applied import NO_MANIFEST, manifests_of
 from informers._conditions.condition import Needs
-from informers._conditions.partial import NO_MANIFEST
-from informers._manifests.references import ObjectsLike, Reference, references, wire_form
+from informers._manifests.references import ObjectsLike, Reference, references
 from informers._objects.identity import key_of
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
@@ -69,19 +69,16 @@ class ObjectSetWait:
     objects: ObjectsLike
     namespace: str | None
 
-    def until(self, wake: Wake, criteria: Criteria) -> Pausing[list[Resource]]:
+    def until(self, wake: Wake, criteria: Criteria, *, any_spec: bool) -> Pausing[list[Resource]]:
         named = references(self.objects)
         if Needs.MANIFEST in criteria.needs and all(each.content is None for each in named):
             raise ConfigError(NO_MANIFEST)
         targets = yield from self._targets(named, may_be_gone=False)
         keys = [target.key for target in targets]
         criteria.require_room(total := len(set(keys)), f"There are {total:,} objects")
-        contents = {
-            key: each.content for key, each in zip(keys, named, strict=True) if each.content is not None
-        }
         matcher = EveryItem(criteria, self.call.registry.schemas, wake, total)
-        matcher.manifest_of = functools.cache(
-            lambda key: wire_form(contents[key]) if key in contents else None
+        matcher.manifests = manifests_of(
+            dict(zip(keys, named, strict=True)), self.call.registry.published.current, any_spec
         )
         yield from self._block(wake, targets, matcher)
         return [matcher.objects[key] for key in keys if matcher.passes(key)]

@@ -1,0 +1,349 @@
+"""`applied`: would applying this manifest change the object? It is worked out with read rights alone.
+
+Three versions of each field are compared: as the manifest gives it, as the server would store that, with its
+defaults and in its own spelling, and as the object has it. A field that the manifest gives must be as the
+server would store it. One that it does not give is a difference only if the deployer set it, as applying
+would then remove it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+from informers._base.errors import ConfigError
+from informers._base.text import printable
+from informers._conditions import context, status
+from informers._conditions.deployer import LAST_APPLIED, Deployer
+from informers._conditions.differences import Difference, described
+from informers._conditions.verdict import MET, State, Verdict
+from informers._manifests.references import Reference, wire_form
+from informers._objects.resource import Resource
+from informers._schema.decoding import Decoder, Undecodable
+from informers._schema.defaults import DEFAULTS, TEMPLATE_GENERATION
+from informers._schema.fields import Field, parts_of, same
+from informers._schema.model import ANYTHING, Object, Schema, custom, schema_of_kind
+from informers._schema.pruning import Pruner
+from informers._schema.quantity import amount_of
+
+NO_MANIFEST = (
+    "applied compares an object with its manifest. Give factory.wait_until the manifest, or informers wait "
+    "the flag -f. For an object that has only a name, use matches."
+)
+_REWRITTEN = (
+    "If a webhook or controller rewrites such a field, put its value into the manifest. "
+    "To accept any spec, pass --any-spec or any_spec=True."
+)
+_RENDERED_ANEW = (
+    "A chart renders random values and their checksums anew each time. "
+    "For what Helm installed, use: helm get manifest {} -n {} | informers wait -f -"
+)
+# Others write these, so a manifest that was exported from a cluster has outdated ones.
+_BOOKKEEPING = {LAST_APPLIED, TEMPLATE_GENERATION, "deployment.kubernetes.io/revision"}
+# Labels and annotations that deployers add to a manifest by themselves.
+_ADDED_BY_TOOLS = re.compile(
+    r"(meta\.helm\.sh|(helm|kustomize)\.toolkit\.fluxcd\.io)/(name|namespace|release-.*|checksum)"
+    r"|kapp\.k14s\.io/.*|applyset\.kubernetes\.io/part-of"
+    r"|argocd\.argoproj\.io/(tracking-id|instance|installation-id)|kubectl\.kubernetes\.io/restartedAt"
+    r"|kubernetes\.io/change-cause|config\.k8s\.io/owning-inventory|skaffold\.dev/run-id"
+)
+# Where a manifest leaves these empty, the server or a controller fills them in, or they keep their value.
+_KEPT = {
+    "ServiceSpec": "clusterIP clusterIPs ipFamilies ipFamilyPolicy healthCheckNodePort",
+    "ServicePort": "nodePort",
+    "PodSpec": "serviceAccount serviceAccountName",
+    "PersistentVolumeClaimSpec": "volumeName",
+    "NamespaceSpec": "finalizers",
+    "WebhookClientConfig": "caBundle",
+    "APIServiceSpec": "caBundle",
+}
+# These defaults depend on other fields, and stay when those change. In an inexact record they look removed.
+_OLD_DEFAULTS: dict[str, tuple[Any, ...]] = {
+    "f:imagePullPolicy": ("Always", "IfNotPresent"),
+    "f:policyTypes": (["Ingress", "Egress"],),
+    "f:partition": (0,),
+}
+# Lists that are replaced whole, but to which admission or a controller adds.
+_ADDED_TO = {("Pod", "f:spec", "f:tolerations"), ("Node", "f:spec", "f:taints")}
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+class ServerSchemas(Protocol):
+    """What the server publishes for one API version."""
+
+    def of_kind(self, kind: str) -> Object | None: ...
+    def lacks(self, type_name: str, field: str) -> bool: ...
+
+
+Fetch: TypeAlias = Callable[[str, str], ServerSchemas | None]
+
+
+def manifests_of(named: Mapping[str, Reference], fetch: Fetch, any_spec: bool) -> dict[str, Manifest]:
+    """For one wait. An object with a UID only names what is waited for, unless `applied` is asked for."""
+    contents = {key: wire_form(each.content) for key, each in named.items() if each.content is not None}
+    definitions, fetch = dict[tuple[str, str], Object](), functools.cache(fetch)
+    for each in contents.values():
+        with contextlib.suppress(KeyError, TypeError):
+            for version in each["spec"]["versions"] if each["kind"] == "CustomResourceDefinition" else ():
+                kind = f"{each['spec']['group']}/{version['name']}", each["spec"]["names"]["kind"]
+                definitions[kind] = version["schema"]["openAPIV3Schema"]
+    return {
+        key: Manifest(each, not (any_spec or named[key].uid), definitions, fetch)
+        for key, each in contents.items()
+    }
+
+
+@dataclass
+class Manifest:
+    """What one object should be."""
+
+    _content: Object
+    is_required: bool
+    """Whether `ready` and its like ask for it too."""
+    _definitions: Mapping[tuple[str, str], Object]
+    """The schemas of the CRDs that are deployed with it. The server may still have older ones."""
+    _fetch: Fetch
+    _last: tuple[Resource, Verdict] | None = None
+
+    def verdict(self, resource: Resource) -> Verdict:
+        """It is STALE where they differ, as the object's status then speaks of another version."""
+        if self._last is None or self._last[0] is not resource:
+            differences = list(self._differences(resource))
+            reason = described(differences, is_secret=resource._kind_info.is_secret)
+            advice = _advice(resource, differences)
+            self._last = resource, Verdict(State.STALE, reason, advice=advice) if differences else MET
+        return self._last[1]
+
+    def _differences(self, resource: Resource) -> Iterator[Difference]:
+        kind, given, live = (resource.api_version, resource.kind), self._content, resource.to_dict()
+        schema, server = schema_of_kind(*kind), functools.partial(self._fetch, *kind)
+        if not schema.name:
+            found = self._definitions.get(kind) or ((published := server()) and published.of_kind(kind[1]))
+            schema = custom(found) if found else schema
+        if resource.kind == "ClusterRole" and given.get("aggregationRule"):
+            given, live = given | {"rules": None}, live | {"rules": None}
+        try:
+            stored = (
+                Decoder(DEFAULTS, keeps_unknown=True).decode(given, schema)
+                if schema.name
+                else Pruner(defaults=True).prune(given, schema)
+            )
+        except Undecodable as error:
+            raise ConfigError(
+                f"No server would take this manifest of {resource!r}: {printable(str(error))}"
+            ) from None
+        deployer = Deployer(given, live, schema)
+        if resource._kind_info.is_secret and (texts := given.get("stringData")):
+            given = given | {"data": (given.get("data") or {}) | texts, "stringData": None}
+            # Taking a key out of stringData leaves it in the data, where a plain write has recorded it.
+            deployer.fields -= {
+                each for each in deployer.written if each[0] == "f:data" and not deployer.is_exact
+            }
+        comparison = _Comparison(resource.kind, deployer, schema, server)
+        return comparison.differences(_content(given), _content(stored), _content(live), schema, ())
+
+
+def applied(resource: Resource) -> Verdict:
+    if (manifest := context.current().manifest) is None:
+        raise ConfigError(NO_MANIFEST)
+    verdict = manifest.verdict(resource)
+    advice = "" if verdict.advice is _REWRITTEN else verdict.advice  # any_spec would not turn this off
+    return status.being_deleted(resource) or (
+        MET if verdict is MET else Verdict(State.UNMET, verdict.reason, advice=advice)
+    )
+
+
+def _content(whole: Object) -> Object:
+    """Without what applying never sets."""
+    metadata = {key: whole["metadata"].get(key) for key in ("labels", "annotations", "finalizers")}
+    metadata["annotations"] = {
+        k: v for k, v in (metadata["annotations"] or {}).items() if k not in _BOOKKEEPING
+    }
+    return whole | {"apiVersion": None, "kind": None, "status": None, "metadata": metadata}
+
+
+def _advice(resource: Resource, differences: list[Difference]) -> str:
+    release = [
+        resource.metadata.annotations.get(f"meta.helm.sh/release-{part}") for part in ("name", "namespace")
+    ]
+    may_be_random = any({"f:annotations", "f:caBundle"} & set(each.field) for each in differences)
+    is_rendered = all(release) and (resource._kind_info.is_secret or may_be_random)
+    return _RENDERED_ANEW.format(*release) if is_rendered else _REWRITTEN
+
+
+class _Comparison:
+    """Walks one object. `is_whole` says that a value lies within one that applying replaces as a whole."""
+
+    def __init__(
+        self, kind: str, deployer: Deployer, root: Schema, server: Callable[[], ServerSchemas | None]
+    ) -> None:
+        self._server = server
+        self._kind, self._deployer, self._is_built_in = kind, deployer, bool(root.name)
+        self._has_schema = self._is_built_in or bool(root.source.get("type"))
+
+    def differences(
+        self, given: Any, stored: Any, live: Any, schema: Schema, field: Field, is_whole: bool = False
+    ) -> Iterator[Difference]:
+        deployer = self._deployer
+        if field in deployer.scaled or self._is_the_tools(field, live, given):
+            return
+        if same(stored, live):
+            return
+        if given is None or (
+            stored is None and isinstance(given, dict | list) and (not given or not self._is_built_in)
+        ):
+            for each in self._removals(stored, live, schema, field, is_whole):
+                yield Difference(field, given, live) if given == [] and each.field == field else each
+        elif live is None and self._was_dropped(stored, field):
+            return
+        elif isinstance(stored, dict | list) and isinstance(live, type(stored) | None):
+            compare = self._in_record if isinstance(stored, dict) else self._in_list
+            inner = [*compare(given, stored, live or type(stored)(), schema, field, is_whole)]  # type: ignore[arg-type]
+            inner = [] if live is None and field[-1][0] == "k" else inner  # an item is missing as a whole
+            is_missing = live is None and (schema.is_pointer or not self._is_built_in or field[-1][0] == "k")
+            yield from inner or [Difference(field, given, None)] * is_missing
+        elif self._is_built_in or not _mean_the_same(stored, live, schema, field):
+            yield Difference(field, given, live)
+
+    def _in_record(
+        self, given: Object, stored: Object, live: Object, schema: Schema, field: Field, is_whole: bool
+    ) -> Iterator[Difference]:
+        is_whole = is_whole or (schema.is_atomic_map and self._replaces(given, field))
+        kept = _KEPT.get(schema.name.rpartition(".")[2], "").split()
+        for name in given | live:
+            if given.get(name) or name not in kept:
+                parts = given.get(name), stored.get(name), live.get(name), schema.field(name) or ANYTHING
+                found = [*self.differences(*parts, (*field, f"f:{name}"), is_whole)]
+                # A server drops a field that its release does not have, and Helm only warns of that.
+                server = (
+                    self._server()
+                    if found and name not in live and schema.name and self._is_built_in
+                    else None
+                )
+                yield from () if server and server.lacks(schema.name, name) else found
+
+    def _in_list(
+        self,
+        given: list[Any],
+        stored: list[Any],
+        live: list[Any],
+        schema: Schema,
+        field: Field,
+        is_whole: bool,
+    ) -> Iterator[Difference]:
+        items = schema.items or ANYTHING
+        if not is_whole and (found := parts_of(live, schema)) is not None:
+            wanted = {
+                step: pair
+                for pair in zip(given, stored, strict=True)
+                for step in parts_of([pair[1]], schema) or ()
+            }
+            for step in wanted | found:
+                parts = *wanted.get(step, (None, None)), found.get(step, [None])[0]
+                yield from self.differences(*parts, items, (*field, step))
+            # Only the order of the manifest's own items is its to decide.
+            order = [step for step in found if step in wanted], [step for step in wanted if step in found]
+            if order[0] != order[1]:
+                yield Difference(field, given, live, "are in another order")
+            return
+        is_whole = is_whole or ((self._kind, *field) not in _ADDED_TO and self._replaces(given, field))
+        if len(live) == len(stored):
+            for index, parts in enumerate(zip(given, stored, live, strict=True)):
+                yield from self.differences(*parts, items, (*field, f"i:{index}"), is_whole)
+            return
+        rest = iter(live)  # others have added items, among which the manifest's must come in order
+        fitting = (
+            any(not any(self.differences(*pair, each, items, (*field, "i:"))) for each in rest)
+            for pair in zip(given, stored, strict=True)
+        )
+        if is_whole or not all(fitting):
+            yield Difference(field, given, live or None)
+
+    def _removals(
+        self, default: Any, live: Any, schema: Schema, field: Field, is_whole: bool
+    ) -> Iterator[Difference]:
+        """For what the manifest does not give."""
+        deployer, is_exact = self._deployer, self._deployer.is_exact and not is_whole
+        if (
+            live is None
+            or field in deployer.scaled
+            or (not is_exact and self._may_be_default(live, schema, field))
+        ):
+            return
+        if parts := parts_of(live, schema):
+            defaults, kept = (
+                parts_of(default, schema) or {},
+                _KEPT.get(schema.name.rpartition(".")[2], "").split(),
+            )
+            found = [
+                each
+                for step, (value, inner) in parts.items()
+                if step[2:] not in kept
+                for each in self.differences(
+                    None, defaults.get(step, [None])[0], value, inner, (*field, step), is_whole
+                )
+            ]
+            is_one_thing = (
+                found and default is None and not (schema.values or schema.items) and len(field) > 1
+            )
+            yield from [Difference(field, None, live, "is still set")] if is_one_thing else found
+        elif (is_whole or field in deployer.fields) and (live != {} or not schema.values):
+            yield Difference(field, None, live, "is still set")
+
+    def _replaces(self, given: Any, field: Field) -> bool:
+        """Whether all that an atomic value has beyond the manifest is the deployer's own."""
+        if last := self._deployer.last_manifest:
+            return not same(last.get(field), given)
+        return field not in self._deployer.others or field in self._deployer.fields
+
+    def _may_be_default(self, live: Any, schema: Schema, field: Field) -> bool:
+        if self._is_built_in:
+            return schema is ANYTHING or live in _OLD_DEFAULTS.get(field[-1], ())
+        # A webhook that is written in Go adds an empty object for each struct that the manifest lacks.
+        return (
+            live == {}
+            and bool(schema.properties)
+            and not schema.is_atomic_map
+            and any(s[0] == "i" for s in field)
+        )
+
+    def _was_dropped(self, stored: Any, field: Field) -> bool:
+        """Whether the object lacks a field although it has been given it."""
+        deployer = self._deployer
+        if self._is_built_in:  # a feature gate is off
+            return field in deployer.written
+        # An operator's own write leaves most empty values out.
+        was_given = field in deployer.last_manifest and same(deployer.last_manifest[field], stored)
+        return not stored and (
+            not self._has_schema or (deployer.was_rewritten and (was_given or not deployer.last_manifest))
+        )
+
+    def _is_the_tools(self, field: Field, live: Any, given: Any) -> bool:
+        if field[-3:-1] not in (("f:metadata", "f:labels"), ("f:metadata", "f:annotations")):
+            return False
+        key, is_top = field[-1][2:], len(field) == 3
+        # Helm and Argo CD each set a common label, even over the manifest's own value.
+        is_overwritten = (key, live) == ("app.kubernetes.io/managed-by", "Helm") or (
+            key == "app.kubernetes.io/instance" and "argocd" in self._deployer.name and live is not None
+        )
+        return (is_top and is_overwritten) or (given is None and bool(_ADDED_BY_TOOLS.fullmatch(key)))
+
+
+def _mean_the_same(stored: Any, live: Any, schema: Schema, field: Field) -> bool:
+    """An operator's own write turns 1h into 1h0m0s, and 0.5 into 500m."""
+    is_quantity = schema.source.get("x-kubernetes-int-or-string") and "pattern" in schema.source
+    read = amount_of if is_quantity or field[-2:-1] in (("f:requests",), ("f:limits",)) else _seconds
+    with contextlib.suppress(ValueError):
+        return read(str(stored)) == read(str(live))
+    return False
+
+
+def _seconds(text: str) -> float:
+    if not text or _DURATION.sub("", text):
+        raise ValueError
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(text))
