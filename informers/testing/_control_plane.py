@@ -19,6 +19,7 @@ from informers._base.text import quoted
 from informers._base.time import Duration, seconds
 from informers._runtime.clock import Deadline
 from informers.testing._cluster import Cluster
+from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WORKLOADS
 from informers.testing._infrastructure.remote import RemoteInfrastructure
 from informers.testing._nodes.remote import RemoteNodes
 from informers.testing._programs import PortTaken, Process, Program
@@ -95,8 +96,11 @@ class ControlPlane(Cluster):
                 self._kubelet = RemoteNodes(
                     self._open_setup_client(), waits_for_claims=infrastructure
                 ).kubelet
+                self._cleanup.callback(
+                    RemoteInfrastructure(self._open_setup_client(), FOR_WORKLOADS, names).close
+                )
             if infrastructure:
-                simulated = RemoteInfrastructure(self._open_setup_client(), names)
+                simulated = RemoteInfrastructure(self._open_setup_client(), CONTROLLERS, names)
                 self._cleanup.callback(simulated.close)
                 self._infrastructure = simulated.infrastructure
         except BaseException:

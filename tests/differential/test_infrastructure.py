@@ -103,6 +103,33 @@ def test_each_can_be_held_back(scene, resource, body):
     scene.until(ready, held)
 
 
+def autoscaler(name, version="v2", /, **target):
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "deployment"} | target
+    named = {
+        "apiVersion": f"autoscaling/{version}",
+        "kind": "HorizontalPodAutoscaler",
+        "metadata": {"name": name},
+    }
+    return named | {"spec": {"scaleTargetRef": target, "maxReplicas": 3}}
+
+
+def test_an_autoscaler_is_ready_only_once_its_target_can_be_scaled(scene):
+    typos = [{"name": "deploymnet"}, {"kind": "Deploy"}, {"kind": "DaemonSet"}, {"apiVersion": "app/v1"}]
+    wrong = scene.apply([autoscaler(f"wrong-{n}", **each) for n, each in enumerate(typos)])
+    right = scene.apply([autoscaler("new"), autoscaler("old", "v1")])
+    scene.factory.wait_until(has_condition("AbleToScale", "False"), right[0])
+    scene.apply(sample("deployment"))
+    scene.factory.wait_until(ready, right)
+    assert ready(scene.server.patch(right[1], {"spec": {"maxReplicas": 4}}))
+    assert not scene.server.get("hpa/old", namespace=right[1].metadata.namespace).metadata.annotations
+    scene.factory.wait_until(~ready & has_condition("AbleToScale", "False", "FailedGetScale"), wrong)
+
+
+def test_a_claim_gets_its_attributes_class(scene):
+    bound = scene.until(ready, scene.apply(claim(volumeAttributesClassName="fast")))
+    assert bound.status["currentVolumeAttributesClassName"] == "fast"
+
+
 def test_what_cannot_be_held_back_is_named(server):
     with pytest.raises(ConfigError, match=r"cannot hold back 'pods', but only: .*persistentvolumeclaims"):
         server.infrastructure.hang("pods")

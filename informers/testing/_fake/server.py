@@ -24,7 +24,7 @@ from informers.testing._fake.controllers.stateful_sets import StatefulSets
 from informers.testing._fake.registry import BUILT_IN
 from informers.testing._fake.state import State
 from informers.testing._fake.webhooks import Webhooks
-from informers.testing._infrastructure.infrastructure import CONTROLLERS, Infrastructure
+from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WORKLOADS, Infrastructure
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.simulator import FIRST_NODES, NodeSimulator
 from informers.testing._plain import Object
@@ -80,6 +80,7 @@ class FakeServer:
             state.guards.append(guards.refuse_unsimulated_jobs)
             owners = (Deployments, ReplicaSets, StatefulSets, DaemonSets, Jobs, JobPodReleaser)
             controllers += [*(owner(client) for owner in owners), self._nodes]
+            controllers += [InfrastructureController(client, None, name) for name in FOR_WORKLOADS]
         if infrastructure:
             rules = Infrastructure([*CONTROLLERS, ReplicationControllers.kind], self._look_at_infrastructure)
             self.infrastructure = rules

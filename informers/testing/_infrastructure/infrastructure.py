@@ -10,6 +10,7 @@ from informers._client.kinds import BUILT_IN_KINDS
 from informers._selectors.labels import LabelSelectorLike
 from informers.testing._fault import Fault
 from informers.testing._infrastructure.addresses import Ingresses, LoadBalancers
+from informers.testing._infrastructure.autoscalers import Autoscalers
 from informers.testing._infrastructure.budgets import Budgets
 from informers.testing._infrastructure.controller import SimulatedController
 from informers.testing._infrastructure.endpoints import ApiServices, EndpointSlices
@@ -27,6 +28,7 @@ CONTROLLERS: dict[str, type[SimulatedController]] = {
     "Service": LoadBalancers,
 }
 """By the kind that `hang` names."""
+FOR_WORKLOADS: dict[str, type[SimulatedController]] = {Autoscalers.kind: Autoscalers}
 
 
 class Infrastructure:

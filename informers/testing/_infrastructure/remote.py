@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from informers._base.errors import ApiError, StoppedError, TransportError
+from informers._base.errors import ApiError, ConfigError, StoppedError, TransportError, UnknownResourceError
 from informers._handlers.event import Event
 from informers._queues.queue import WorkQueue
 from informers._runtime.threads import daemon
-from informers.testing._infrastructure.infrastructure import CONTROLLERS, Infrastructure
+from informers.testing._infrastructure.controller import SimulatedController
+from informers.testing._infrastructure.infrastructure import Infrastructure
 from informers.testing._plain import Object, merge_patch
 from informers.testing._setup_client import MERGE_PATCH, SetupClient
 
@@ -30,6 +31,15 @@ class _RemoteObjects:
 
     def all(self, kind: str, namespace: str | None = None) -> list[Object]:
         return [each.to_dict() for each in self.informer(kind).list(namespace=namespace)]
+
+    def has_scale(self, group: str, kind: str, namespace: str, name: str) -> bool:
+        try:
+            found = self._setup_client.kind(f"{kind}.{group}".rstrip("."))
+            self._setup_client.send("get", found, namespace, name, "scale")
+        except (ApiError, ConfigError, UnknownResourceError):
+            return False
+        # The library also takes plurals and short names, and the real controller does not.
+        return found.type.group == group and kind in (found.name, found.name.lower())
 
     def create(self, body: Object) -> Object:
         kind = self._setup_client.kind(body["kind"])
@@ -54,11 +64,16 @@ class _RemoteObjects:
 class RemoteInfrastructure:
     """It leaves out what one of the `real` controllers of kube-controller-manager does."""
 
-    def __init__(self, setup_client: SetupClient, real: Collection[str]) -> None:
+    def __init__(
+        self,
+        setup_client: SetupClient,
+        simulated: Mapping[str, type[SimulatedController]],
+        real: Collection[str],
+    ) -> None:
         self._objects = _RemoteObjects(setup_client)
         self._controllers = {
             name: controller(self._objects)
-            for name, controller in CONTROLLERS.items()
+            for name, controller in simulated.items()
             if name not in _LEFT_TO_THE_SERVER and not _is_running(controller.real_names, real)
         }
         self.infrastructure = Infrastructure(self._controllers, self._look_at_all)
@@ -96,7 +111,7 @@ class RemoteInfrastructure:
         subject = self._objects.get(controller.kind, *key[1:])
         try:
             if subject and not self.infrastructure._holds(key[0], subject):
-                controller.reconcile(subject)
+                return controller.reconcile(subject)
         except (ApiError, TransportError):  # mostly a conflict, as the caches are a moment behind
             return _RETRY_AFTER
         return None

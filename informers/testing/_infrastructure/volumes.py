@@ -65,7 +65,9 @@ class Claims(SimulatedController):
         if is_deleted(subject):
             return
         if subject["status"]["phase"] == "Bound":
-            self._expand(subject)
+            attributes = subject["spec"].get("volumeAttributesClassName") or None
+            change = {"status": {"currentVolumeAttributesClassName": attributes}}
+            self._expand(self.objects.patch(subject, change, "status"))
         elif volume := self._volume_for(subject, storage_class):
             self._bind(subject, volume)
 
