@@ -18,6 +18,7 @@ _LIFETIME = 60.0
 # A new CRD is published a moment after it is served.
 _RETRY_DELAYS = (0.1, 0.3, 0.6, 1.0, 2.0, 4.0, 8.0)
 _ATTEMPTS_WHILE_PENDING = 4
+_ALLOW_FIELDS = ("properties", "additionalProperties", "x-kubernetes-preserve-unknown-fields")
 
 
 class SchemaLookup:
@@ -55,7 +56,11 @@ class SchemaLookup:
         if not (schema := published.of_kind(self._kind)):
             return None
         properties = schema.get("properties")
-        return not properties or "status" in properties or Schema(schema).keeps_unknown
+        if not properties or "status" not in properties:
+            return not properties or Schema(schema).keeps_unknown
+        # The server prunes all that is written to an object without fields.
+        status = properties["status"]
+        return status.get("type") != "object" or any(map(status.get, _ALLOW_FIELDS))
 
 
 class StatusSchemas:

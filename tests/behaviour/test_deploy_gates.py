@@ -233,7 +233,25 @@ def test_no_verdict_comes_before_the_schema(cluster, start, group, proxy, gate, 
     assert names(call.result()) == ["a"]
 
 
-@pytest.mark.parametrize("schema", [None, {"type": "object", "properties": {"status": {"type": "object"}}}])
+def with_status(**schema):
+    return {"type": "object", "properties": {"status": {"type": "object", **schema}}}
+
+
+@pytest.mark.parametrize("fields", [{}, {"status": {}}])
+def test_a_kind_whose_status_has_no_fields_is_ready_when_it_exists(cluster, factory, group, fields):
+    cluster.create_crd(group, schema=with_status())
+    assert factory.wait_until(ready, cluster.create_custom(group, "a", **fields))
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        None,
+        with_status(properties={"phase": {"type": "string"}}),
+        with_status(additionalProperties={"type": "string"}),
+        with_status(**{"x-kubernetes-preserve-unknown-fields": True}),
+    ],
+)
 def test_a_kind_that_may_have_a_status_needs_one(cluster, factory, group, schema):
     cluster.create_crd(group, schema=schema)
     created = cluster.create_custom(group, "a")
