@@ -5,14 +5,14 @@ from __future__ import annotations
 import dataclasses
 
 from informers._conditions import context, status
-from informers._conditions.checks import Check, fails_on, items_at, unless, worst
-from informers._conditions.ecosystem import rule_for
+from informers._conditions.checks import Check, items_at, sound, worst
+from informers._conditions.ecosystem import Rule, rule_for
 from informers._conditions.verdict import MET, State, Verdict
 from informers._objects.resource import Resource
 from informers._objects.schema import is_built_in
 
-_STALLED = fails_on("Stalled")
-_CONVENTIONS = (_STALLED, unless("Synced", "False"), unless("Reconciling"))
+_NO_RULE = Rule(())
+_CONVENTIONS = sound("Synced", "Reconciling")
 _CONDITIONS_SHOWN = 6
 
 
@@ -20,7 +20,7 @@ def ready(resource: Resource) -> Verdict:
     rule = rule_for(*status.kind_of(resource))
     own = _by_rule(resource, rule.ready, "Ready") if rule else [_by_convention(resource)]
     # What a controller reports against it explains more than what it has yet to report.
-    verdicts = [*own, *(check(resource) for check in _CONVENTIONS)]
+    verdicts = [*own, (rule or _NO_RULE).stalled(resource), _CONVENTIONS(resource)]
     return worst(sorted(verdicts, key=lambda verdict: verdict.is_unreported))
 
 
@@ -30,20 +30,22 @@ def completed(resource: Resource) -> Verdict:
         verdict = worst(_by_rule(resource, rule.completed, "Complete"))
     else:
         verdict = _with_what_it_has(resource, status.condition_is(resource, "Complete"))
-    return verdict if verdict is MET else worst([verdict, _STALLED(resource)])
+    return verdict if verdict is MET else worst([verdict, (rule or _NO_RULE).stalled(resource)])
 
 
 def depends_on_schema(resource: Resource) -> bool:
     """Whether it is ready if, and only if, its kind never has a status."""
     group, kind = status.kind_of(resource)
     has_no_rule = not is_built_in(group) and rule_for(group, kind) is None
-    return has_no_rule and status.if_kept(lambda each: "status" not in each, resource) is True
+    return has_no_rule and status.if_kept(lambda each: not each["status"], resource) is True
 
 
 def _by_rule(resource: Resource, checks: tuple[Check, ...], conventional: str) -> list[Verdict]:
     verdicts = [check(resource) for check in checks]
-    # Other versions of a controller, and stand-ins for it in tests, may write only the usual condition.
-    if any(each.is_unreported for each in verdicts) and status.condition_is(resource, conventional) is MET:
+    # A stand-in for the controller in a test may write only the usual condition. Beside other fields, a
+    # missing count is a zero.
+    is_bare = set(status.status_of(resource)) <= {"conditions", "observedGeneration"}
+    if is_bare and status.condition_is(resource, conventional) is MET:
         return [each for each in verdicts if not each.is_unreported]
     return verdicts
 
@@ -51,7 +53,7 @@ def _by_rule(resource: Resource, checks: tuple[Check, ...], conventional: str) -
 def _by_convention(resource: Resource) -> Verdict:
     if context.current().awaits_schema:
         return Verdict(State.STALE, "no status yet")
-    if resource._kind_info.never_has_status and "status" not in resource:
+    if resource._kind_info.never_has_status and not resource["status"]:
         return MET
     return _with_what_it_has(resource, status.condition_is(resource, "Ready"))
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import msgspec
 
 from informers._base.errors import ConfigError
 from informers._conditions import custom, pods, status, workloads
-from informers._conditions.checks import unless
+from informers._conditions.checks import Check, fails_on, has, true, unless, value, worst
 from informers._conditions.verdict import MET, Verdict, first_unmet, unmet
 from informers._objects.resource import Resource
 from informers._objects.schema import is_built_in
@@ -17,8 +15,11 @@ from informers._runtime.forks import late_import
 
 def _has_address(resource: Resource) -> Verdict:
     balancer = resource.status.load_balancer
-    addressed = any(entry.ip or entry.hostname for entry in balancer.ingress) if balancer else False
-    return first_unmet((addressed, "its load balancer has no address yet"))
+    entries = balancer.ingress if balancer else ()
+    return first_unmet(
+        (any(entry.ip or entry.hostname for entry in entries), "its load balancer has no address yet"),
+        *((not each.error, f"port {each.port}: {each.error}") for entry in entries for each in entry.ports),
+    )
 
 
 def _service_ready(service: Resource) -> Verdict:
@@ -40,30 +41,27 @@ def _claim_ready(claim: Resource) -> Verdict:
     asked = claim.spec.resources.requests.get("storage") if claim.spec.resources else None
     given = claim.status.capacity.get("storage")
     is_smaller = asked and given and parse_quantity(given) < parse_quantity(asked)
-    return first_unmet((not is_smaller, f"it has {given} of the {asked} asked for"))
-
-
-def _crd_ready(crd: Resource) -> Verdict:
-    established = status.condition_is(crd, "Established")
-    # A conflict over names is why it is not established, and is only told there.
-    return (
-        established
-        if established is MET or status.is_set(crd, "NamesAccepted")
-        else status.condition_is(crd, "NamesAccepted")
+    attributes = claim.spec["volumeAttributesClassName"]
+    is_modified = not attributes or attributes == claim.status["currentVolumeAttributesClassName"]
+    return first_unmet(
+        (not is_smaller, f"it has {given} of the {asked} asked for"),
+        (is_modified, f"its volume does not have the attributes class {attributes} yet"),
     )
+
+
+def _all(*checks: Check) -> Check:
+    return lambda resource: worst(check(resource) for check in checks)
 
 
 def _autoscaler_ready(autoscaler: Resource) -> Verdict:
     if autoscaler.api_version != "autoscaling/v1":
-        return unless("AbleToScale", "False")(autoscaler)
+        # Metrics come and go, but it will never scale by a selector that it cannot use.
+        selector = unless("ScalingActive", "False", "InvalidSelector", "AmbiguousSelector")
+        return _all(true("AbleToScale"), selector)(autoscaler)
     # That version has no field for them.
     listed = autoscaler.metadata.annotations.get("autoscaling.alpha.kubernetes.io/conditions") or "[]"
-    conditions = msgspec.json.decode(listed)
-    wire = autoscaler.to_dict(partial=True) | {
-        "apiVersion": "autoscaling/v2",
-        "status": {"conditions": conditions},
-    }
-    return _autoscaler_ready(Resource.from_dict(wire))
+    newer = {"apiVersion": "autoscaling/v2", "status": {"conditions": msgspec.json.decode(listed)}}
+    return _autoscaler_ready(Resource.from_dict(autoscaler.to_dict(partial=True) | newer))
 
 
 def in_phase(resource: Resource, *names: str) -> Verdict:
@@ -71,24 +69,32 @@ def in_phase(resource: Resource, *names: str) -> Verdict:
     return first_unmet((phase in names, f"its phase is {phase}" if phase else "no phase yet"))
 
 
-_READY: dict[tuple[str, str], Callable[[Resource], Verdict]] = {
+_READY: dict[tuple[str, str], Check] = {
     ("apps", "Deployment"): workloads.deployment_ready,
     ("apps", "StatefulSet"): workloads.stateful_set_ready,
     ("apps", "DaemonSet"): workloads.daemon_set_ready,
     ("apps", "ReplicaSet"): workloads.replica_set_ready,
     ("", "ReplicationController"): workloads.replica_set_ready,
     workloads.JOB: workloads.job_completed,
-    ("", "Node"): lambda node: status.condition_is(node, "Ready"),
+    ("", "Node"): true("Ready"),
     ("", "Namespace"): lambda namespace: in_phase(namespace, "Active"),
     ("", "PersistentVolume"): lambda volume: in_phase(volume, "Available", "Bound"),
     ("", "PersistentVolumeClaim"): _claim_ready,
     ("", "Service"): _service_ready,
     ("autoscaling", "HorizontalPodAutoscaler"): _autoscaler_ready,
     ("networking.k8s.io", "Ingress"): _has_address,
-    ("apiextensions.k8s.io", "CustomResourceDefinition"): _crd_ready,
-    ("apiregistration.k8s.io", "APIService"): lambda api: status.condition_is(api, "Available"),
+    ("apiextensions.k8s.io", "CustomResourceDefinition"): _all(
+        unless("NamesAccepted", "False"), true("Established")
+    ),
+    ("apiregistration.k8s.io", "APIService"): true("Available"),
+    ("policy", "PodDisruptionBudget"): unless("DisruptionAllowed", "False", "SyncFailed"),
+    ("certificates.k8s.io", "CertificateSigningRequest"): _all(
+        fails_on("Denied"), fails_on("Failed"), has("certificate")
+    ),
+    ("flowcontrol.apiserver.k8s.io", "FlowSchema"): unless("Dangling"),
+    ("storage.k8s.io", "VolumeAttachment"): value("attached", True, why="attachError.message"),
 }
-_ROLLED_OUT: dict[tuple[str, str], Callable[[Resource], Verdict]] = {
+_ROLLED_OUT: dict[tuple[str, str], Check] = {
     ("apps", "Deployment"): workloads.deployment_rolled_out,
     ("apps", "StatefulSet"): workloads.stateful_set_rolled_out,
     ("apps", "DaemonSet"): workloads.daemon_set_rolled_out,

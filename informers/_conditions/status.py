@@ -130,20 +130,15 @@ def condition_is(
 
 def hopeless(resource: Resource, reason: str) -> Verdict:
     """An object that is being deleted never fails a wait, as another may take its place."""
-    return (
-        unmet(f"being deleted, {reason}")
-        if resource.metadata.deletion_timestamp
-        else Verdict(State.FAILED, reason)
-    )
+    is_deleted = resource.metadata.deletion_timestamp
+    return unmet(f"being deleted, {reason}") if is_deleted else Verdict(State.FAILED, reason)
 
 
 def being_deleted(resource: Resource) -> Verdict | None:
-    metadata = resource.metadata
-    if not metadata.deletion_timestamp:
+    if not (metadata := resource.metadata).deletion_timestamp:
         return None
-    return unmet(
-        "being deleted" + (f", held by {', '.join(metadata.finalizers)}" if metadata.finalizers else "")
-    )
+    holders = ", ".join(metadata.finalizers)
+    return unmet(f"being deleted, held by {holders}" if holders else "being deleted")
 
 
 _NOTHING = Record({}, UNKNOWN, secret=False)

@@ -36,7 +36,7 @@ def parent(name, *texts):
 def make(kind, status, **more):
     name, _, group = kind.partition(".")
     more = {"metadata": {"generation": 2} | more.pop("metadata", {})} | more
-    return resource(f"{group}/v1", name, **more, **({} if status is None else {"status": status}))
+    return resource(f"{group}/v1".lstrip("/"), name, **more, **({} if status is None else {"status": status}))
 
 
 GATEWAY, ROUTE = "Gateway.gateway.networking.k8s.io", "HTTPRoute.gateway.networking.k8s.io"
@@ -47,6 +47,36 @@ BUCKET, SPARK = "Bucket.s3.aws.upbound.io", "SparkApplication.sparkoperator.k8s.
 POSTGRES, SEARCH = "Cluster.postgresql.cnpg.io", "Elasticsearch.elasticsearch.k8s.elastic.co"
 MACHINES = {"phase": "Running", "replicas": 1, "readyReplicas": 1}
 WIDGET = "Widget.example.com"
+RAY, SERVE, CLUSTER = "RayCluster.ray.io", "RayService.ray.io", "Cluster.cluster.x-k8s.io"
+SECRET, PACKAGE = "ExternalSecret.external-secrets.io", "Provider.pkg.crossplane.io"
+DEFINITION = "CompositeResourceDefinition.apiextensions.crossplane.io"
+HEALTHY = {"phase": "Cluster in healthy state", "readyInstances": 1}
+OLD_RAY = {"state": "ready", "observedGeneration": 1, "desiredWorkerReplicas": 2, "readyWorkerReplicas": 2}
+
+
+def spec(**fields):
+    return {"spec": fields}
+
+
+def parents(wanted, accepted):
+    """A status and a spec, from how each reference differs from that to the Gateway called a."""
+    entries = [has("Accepted@2", parentRef={"name": "a"} | each) for each in accepted]
+    return {"parents": entries}, spec(parentRefs=[{"name": "a"} | each for each in wanted])
+
+
+def compared(then, now):
+    sync = {"status": "Synced", "comparedTo": {"source": {"repoURL": "r"} | then}}
+    return SYNCED | {"sync": sync}, spec(source={"repoURL": "r"} | now)
+
+
+def failed_sync(**result):
+    sync = {"status": "Synced", "revision": "b", "comparedTo": {"source": {"path": "p"}}}
+    return SYNCED | {"sync": sync, "operationState": {"phase": "Failed", "syncResult": result}}
+
+
+def serving(state, **more):
+    return has("Ready@2", activeServiceStatus={"applicationStatuses": {"a": {"status": state}}}, **more)
+
 
 # The kind, the outcome, the status, and perhaps other parts of the object.
 CASES = [
@@ -153,6 +183,107 @@ CASES = [
     ("RayJob.ray.io", WAITS, {"jobDeploymentStatus": "Retrying", "jobStatus": "FAILED"}),
     ("RayJob.ray.io", FAILS, {"jobDeploymentStatus": "Complete", "jobStatus": "STOPPED"}),
     ("RayService.ray.io", MET, {"serviceStatus": "Running"}),
+    (ROUTE, WAITS, {"parents": [parent("a", "Accepted", "PartiallyInvalid")]}),
+    (ROUTE, STALE, {"parents": [parent("a", "Accepted@1", "ResolvedRefs@2")]}),
+    (ROUTE, WAITS, *parents([{"sectionName": "http"}, {"sectionName": "tls"}], [{"sectionName": "http"}])),
+    (ROUTE, WAITS, *parents([{"port": 80}, {"port": 443}], [{"port": 80}, {"port": 80}])),
+    (ROUTE, WAITS, *parents([{"namespace": "x"}, {"namespace": "y"}], [{"namespace": "x"}])),
+    (ROUTE, WAITS, *parents([{}, {"kind": "Service"}], [{}])),
+    (ROUTE, MET, *parents([{"port": 80}, {"port": 443}], [{"port": 443}, {"port": 80, "kind": "Gateway"}])),
+    (GATEWAY, WAITS, has("Programmed", listeners=[has("Programmed", "Conflicted", name="a")])),
+    (GATEWAY, WAITS, has("Programmed", listeners=[has("Programmed=Unknown", name="a")])),
+    (GATEWAY, MET, has("Programmed", listeners=[has("Programmed", "Conflicted=False", name="a")])),
+    (GATEWAY, STALE, has("Accepted@1", "Programmed@2")),
+    ("XListenerSet.gateway.networking.x-k8s.io", MET, has("Accepted", "Programmed")),
+    ("XMesh.gateway.networking.x-k8s.io", MET, has("Accepted")),
+    ("XBackendTrafficPolicy.gateway.networking.x-k8s.io", MET, {"ancestors": [has("Accepted")]}),
+    ("XBackend.gateway.networking.x-k8s.io", MET, {"parents": [has("Accepted")]}),
+    ("InferencePool.inference.networking.k8s.io", MET, {"parents": [parent("a", "Accepted")]}),
+    (APPLICATION, STALE, *compared({"helm": {"values": "a: 1"}}, {"helm": {"values": "a: 2"}})),
+    (APPLICATION, STALE, *compared({"kustomize": {"images": ["a:1"]}}, {})),
+    (APPLICATION, STALE, *compared({}, {"helm": {"valuesObject": {"debug": False}}})),
+    (APPLICATION, MET, *compared({}, {"path": "", "directory": {"recurse": False, "jsonnet": {}}})),
+    (
+        APPLICATION,
+        STALE,
+        SYNCED | {"sync": {"status": "Synced", "comparedTo": {"destination": {"namespace": "a"}}}},
+        spec(destination={"namespace": "b"}),
+    ),
+    (APPLICATION, WAITS, failed_sync(revision="b", source={"path": "p"})),
+    (APPLICATION, WAITS, failed_sync()),
+    (APPLICATION, MET, failed_sync(revision="a")),
+    (APPLICATION, MET, failed_sync(revision="b", source={"path": "reverted"})),
+    (APPLICATION, WAITS, SYNCED | {"conditions": [{"type": "ComparisonError"}]}),
+    (APPLICATION, MET, SYNCED | {"conditions": [{"type": "OrphanedResourceWarning"}]}),
+    (APPLICATION, WAITS, SYNCED, {"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}),
+    ("Sensor.argoproj.io", MET, has("DependenciesProvided", "TriggersProvided", "Deployed")),
+    ("EventSource.argoproj.io", WAITS, has("SourcesProvided=False", "Deployed")),
+    ("CronWorkflow.argoproj.io", WAITS, has("SubmissionError")),
+    ("HelmChart.source.toolkit.fluxcd.io", WAITS, has("Ready=False@2", "Stalled@2")),
+    ("HelmRepository.source.toolkit.fluxcd.io", MET, {"observedGeneration": -1}, spec(type="oci")),
+    ("HelmRelease.helm.toolkit.fluxcd.io", MET, has("Ready@2", "Released@1")),
+    ("CloudEventSource.eventing.keda.sh", MET, has("Active")),
+    (
+        "InferenceService.serving.kserve.io",
+        MET,
+        has("Ready", modelStatus={"transitionStatus": "InProgress"}),
+        spec(predictor={"minReplicas": 0}),
+    ),
+    ("Bundle.trust.cert-manager.io", MET, has("Synced@2")),
+    (BUCKET, STALE, has("Ready", "Synced@1")),
+    (WIDGET, STALE, has("Ready", "Synced@1")),
+    (BUCKET, WAITS, has("Ready", "Synced", "AsyncOperation=False:Ongoing")),
+    (BUCKET, WAITS, has("Ready", "Synced", "UpToDate=False:UpdateRequested")),
+    (BUCKET, MET, has("Ready", "Synced", "UpToDate=False:UpdateRestricted")),
+    (PACKAGE, STALE, has("Installed", "Healthy", currentIdentifier="p:1"), spec(package="p:2")),
+    (DEFINITION, WAITS, has("Established"), spec(claimNames={"kind": "Claim"})),
+    (DEFINITION, MET, has("Established")),
+    ("ManagedResourceDefinition.apiextensions.crossplane.io", MET, {}, spec(state="Inactive")),
+    ("ManagedResourceDefinition.apiextensions.crossplane.io", WAITS, {}, spec(state="Active")),
+    (POSTGRES, STALE, has("Ready", **HEALTHY, image="pg:17"), spec(imageName="pg:18")),
+    (POSTGRES, WAITS, has("Ready", phase=HEALTHY["phase"])),
+    ("Pooler.postgresql.cnpg.io", WAITS, {"instances": 1, "phase": "inactive"}),
+    ("ScheduledBackup.postgresql.cnpg.io", WAITS, {"error": "bad schedule"}),
+    ("DatabaseRole.postgresql.cnpg.io", MET, {"applied": True}),
+    (SECRET, STALE, has("Ready", syncedResourceVersion="1-abc")),
+    (SECRET, MET, has("Ready", syncedResourceVersion="2-abc")),
+    (SECRET, MET, has("Ready", syncedResourceVersion="1-abc"), spec(refreshPolicy="CreatedOnce")),
+    (SECRET, MET, has("Ready", syncedResourceVersion="1-abc"), spec(refreshInterval="0s")),
+    (SECRET, STALE, has("Ready", syncedResourceVersion="1-a"), spec(refreshInterval="1h0m0s")),
+    (SEARCH, WAITS, has("ReconciliationComplete=False", phase="Ready", health="green")),
+    ("Kibana.kibana.k8s.elastic.co", STALE, {"health": "green", "version": "8.0.0"}, spec(version="9.0.0")),
+    ("EnterpriseSearch.enterprisesearch.k8s.elastic.co", MET, {"health": "green"}),
+    ("StackConfigPolicy.stackconfigpolicy.k8s.elastic.co", MET, {"phase": "Ready"}),
+    (
+        "RabbitmqCluster.rabbitmq.com",
+        WAITS,
+        has("AllReplicasReady", "ClusterAvailable", "ReconcileSuccess=Unknown"),
+    ),
+    ("VolumeGroupSnapshot.groupsnapshot.storage.k8s.io", MET, {"readyToUse": True}),
+    ("VolumeGroupSnapshotClass.groupsnapshot.storage.k8s.io", MET, None),
+    ("Route.route.openshift.io", STALE, {"ingress": [has("Admitted", host="a.test")]}, spec(host="b.test")),
+    ("Route.route.openshift.io", STALE, {"ingress": [has("Admitted", host="a.test")]}, spec(subdomain="b")),
+    ("Route.route.openshift.io", MET, {"ingress": [has("Admitted", host="a.test")]}, spec(subdomain="a")),
+    (CLUSTER, WAITS, has("Available", "RollingOut", phase="Provisioned")),
+    (CLUSTER, WAITS, has("Available", "TopologyReconciled=False", phase="Provisioned")),
+    (CLUSTER, STALE, has("Available@2", "TopologyReconciled@1", phase="Provisioned")),
+    (CLUSTER, WAITS, has("Ready", phase="Provisioned", v1beta2=has("RollingOut"))),
+    (CLUSTER, MET, has("Available", "RollingOut=False", "TopologyReconciled", phase="Provisioned")),
+    ("MachineDeployment.cluster.x-k8s.io", WAITS, has("RollingOut", **MACHINES)),
+    ("MachinePool.cluster.x-k8s.io", WAITS, has("Ready", phase="Running")),
+    ("KubeadmControlPlane.controlplane.cluster.x-k8s.io", WAITS, has("Available", "ScalingUp")),
+    ("ClusterInterceptor.triggers.tekton.dev", MET, {"address": {"url": "https://a.test"}}),
+    (RAY, MET, OLD_RAY, spec(workerGroupSpecs=[{"replicas": 2}, {"replicas": 5, "suspend": True}])),
+    (RAY, MET, OLD_RAY, spec(workerGroupSpecs=[{"replicas": 5, "maxReplicas": 1, "numOfHosts": 2}])),
+    (RAY, STALE, OLD_RAY, spec(workerGroupSpecs=[{"replicas": 3}])),
+    (RAY, STALE, OLD_RAY, spec(workerGroupSpecs=[{"replicas": 2, "minReplicas": 3}])),
+    (RAY, STALE, OLD_RAY, spec(workerGroupSpecs=[{"replicas": 2}], suspend=True)),
+    (RAY, STALE, OLD_RAY, spec(workerGroupSpecs=[{"replicas": 2}], upgradeStrategy={"type": "Recreate"})),
+    (SERVE, MET, serving("RUNNING")),
+    (SERVE, WAITS, serving("DEPLOY_FAILED")),
+    (SERVE, WAITS, serving("DEPLOYING")),
+    (SERVE, WAITS, serving("RUNNING", pendingServiceStatus={"rayClusterName": "next"})),
+    (SERVE, FAILS, has("Ready=False:InitializingTimeout")),
     # The usual condition alone is enough, unless the rule finds something against it.
     (GATEWAY, MET, has("Ready")),
     (ROLLOUT, MET, has("Ready")),
@@ -227,6 +358,8 @@ KINDS = [
 ]
 FIELDS = (
     "conditions type status phase parents parentRefs name sync state applicationState executorState sparkConf"
+    " source comparedTo operationState syncResult ingress host subdomain workerGroupSpecs"
+    " syncedResourceVersion activeServiceStatus applicationStatuses"
 )
 ODD = st.recursive(
     st.sampled_from([None, True, 0, 1.5, "", "True", "RUNNING", "Ready"]),
@@ -252,7 +385,12 @@ def test_a_spark_application_with_odd_fields_is_not_an_error():
 @pytest.mark.parametrize("api_version", ["autoscaling/v1", "autoscaling/v2"])
 @pytest.mark.parametrize(
     ("texts", "is_ready"),
-    [((), True), (("AbleToScale=False",), False), (("AbleToScale", "ScalingActive=False"), True)],
+    [
+        ((), False),
+        (("AbleToScale=False",), False),
+        (("AbleToScale", "ScalingActive=False:FailedGetResourceMetric"), True),
+        (("AbleToScale", "ScalingActive=False:AmbiguousSelector"), False),
+    ],
 )
 def test_an_autoscaler_must_be_able_to_scale(api_version, texts, is_ready):
     annotations = {"autoscaling.alpha.kubernetes.io/conditions": json.dumps(has(*texts)["conditions"])}
@@ -260,6 +398,41 @@ def test_an_autoscaler_must_be_able_to_scale(api_version, texts, is_ready):
         {"metadata": {"annotations": annotations}} if api_version.endswith("1") else {"status": has(*texts)}
     )
     assert ready(resource(api_version, "HorizontalPodAutoscaler", **parts)) is is_ready
+
+
+BUDGET, CLAIM = "PodDisruptionBudget.policy", "PersistentVolumeClaim"
+REQUEST = "CertificateSigningRequest.certificates.k8s.io"
+FAST = spec(volumeAttributesClassName="fast")
+
+
+@pytest.mark.parametrize(
+    ("kind", "outcome", "status", "more"),
+    [
+        (BUDGET, WAITS, has("DisruptionAllowed=False:SyncFailed", observedGeneration=2), {}),
+        (BUDGET, MET, has("DisruptionAllowed=False:InsufficientPods", observedGeneration=2), {}),
+        (
+            "CustomResourceDefinition.apiextensions.k8s.io",
+            WAITS,
+            has("Established", "NamesAccepted=False"),
+            {},
+        ),
+        (CLAIM, WAITS, {"phase": "Bound"}, FAST),
+        (CLAIM, MET, {"phase": "Bound", "currentVolumeAttributesClassName": "fast"}, FAST),
+        (REQUEST, WAITS, has("Approved"), {}),
+        (REQUEST, MET, has("Approved", certificate="YQ=="), {}),
+        (REQUEST, FAILS, has("Denied"), {}),
+        ("FlowSchema.flowcontrol.apiserver.k8s.io", WAITS, has("Dangling"), {}),
+        ("VolumeAttachment.storage.k8s.io", WAITS, {"attached": False}, {}),
+        (
+            "Service",
+            WAITS,
+            {"loadBalancer": {"ingress": [{"ip": "192.0.2.1", "ports": [{"port": 53, "error": "NoUDP"}]}]}},
+            spec(type="LoadBalancer"),
+        ),
+    ],
+)
+def test_built_in_kinds_with_unfinished_work_or_an_error(kind, outcome, status, more):
+    assert ready._judge(make(kind, status, **more)).state is outcome
 
 
 def test_the_tool_prints_the_confusion_table(tmp_path):
