@@ -185,7 +185,7 @@ def first_in_a_subfolder(path: Path) -> Path | None:
 def _refuse_kustomization(file: Path) -> None:
     """Flux's kind of that name is an object like any other, and its files are often named so too."""
     with file.open("rb") as opened:
-        documents = list(documents_in(read_bounded(opened), printable(str(file)), strict=False))
+        documents = list(documents_in(read_bounded(opened), printable(str(file)), is_manifest=True))
     if any(isinstance(each, Mapping) and _is_kustomization(each, by_default=True) for each in documents):
         raise _kustomization_error(printable(str(file)), printable(str(file.parent)))
 
@@ -203,7 +203,7 @@ def _kustomization_error(where: str, folder: str) -> ConfigError:
 
 
 def _in_text(content: bytes, source: str) -> Iterator[Document]:
-    for number, document in enumerate(documents_in(content, source, strict=False), 1):
+    for number, document in enumerate(documents_in(content, source, is_manifest=True), 1):
         if document is not None:
             for found in _in_document(document, f"document {number} of {source}"):
                 yield found._replace(is_text=True)

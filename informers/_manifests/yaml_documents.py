@@ -24,6 +24,9 @@ _PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FILLER, _UNESCAPED_FILLER = "_\ufdd0", "\xa0\ufdd0"
 _BEFORE_FILLER = re.compile(r"""\\(?=')|:(?<=[^\s"']:)(?=[,\[\]{}])""")
 
+# What a line starts with when it was copied from a page: a fence, or a space that is a letter to YAML.
+PASTED = re.compile(r"(?P<fence>```|~~~)|(?:-|[\w./-]++:)?[\xa0\u2000-\u200b\u202f\u3000]")
+
 
 @dataclass(slots=True)
 class _Node:
@@ -36,27 +39,29 @@ class _Node:
     is_open: bool = False
     is_merge_key: bool = False
     pending_key: _Node | None = None
+    mark: Any = None
+    """Where it starts, if it is a scalar."""
+    written: dict[str, Any] | None = None
+    """The keys so far, without merged ones, if it is one of a manifest's objects."""
 
 
 class DocumentReader:
     """Reads the parts of one file, which share a budget for aliases."""
 
-    def __init__(self, *, strict: bool) -> None:
-        self._strict = strict
+    def __init__(self, *, is_manifest: bool) -> None:
+        self._is_manifest = is_manifest
         self._budget = AliasBudget()
         self._anchors: dict[str, _Node] = {}
-        self.ended_on: int | None = None
-        """The line, from 0, where the last document ended. None while one is being read."""
+        self.is_between_documents = False
 
     def documents(self, text: str) -> Iterator[Any]:
-        self.ended_on = None
+        self.is_between_documents = False
         events = yaml.parse(_BEFORE_FILLER.sub(rf"\g<0>{_FILLER}", text), _PARSER)
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent):
-                self.ended_on, self._anchors = None, {}
+                self.is_between_documents, self._anchors = False, {}
                 yield self._document(events)
-            elif isinstance(event, yaml.DocumentEndEvent) and event.start_mark:
-                self.ended_on = event.start_mark.line
+                self.is_between_documents = True
 
     def _document(self, events: Iterator[Any]) -> Any:
         parents: list[_Node] = []
@@ -68,6 +73,8 @@ class DocumentReader:
                     node.is_open = False
                 else:
                     node = self._aliased(event) if isinstance(event, yaml.AliasEvent) else self._new(event)
+                    if self._is_manifest:
+                        _guard(node, event, parents)
                 if len(parents) + node.depth > MAX_DEPTH:
                     raise too_deep()
                 if node.is_open:
@@ -82,6 +89,7 @@ class DocumentReader:
     def _new(self, event: Any) -> _Node:
         if isinstance(event, yaml.ScalarEvent):
             node = self._scalar(event)
+            node.mark = event.start_mark
         else:
             node = _Node({} if isinstance(event, yaml.MappingStartEvent) else [], depth=1, is_open=True)
         if event.anchor:
@@ -97,7 +105,7 @@ class DocumentReader:
             return _Node(
                 plain_value(text) if is_plain else text, len(text), is_merge_key=is_plain and text == "<<"
             )
-        if self._strict and not (text or event.style or tag.startswith(STANDARD_TAG)):
+        if not (self._is_manifest or text or event.style or tag.startswith(STANDARD_TAG)):
             raise ValueError("a value that starts with ! needs quotes")
         return _Node(tagged_value(text, tag), len(text), is_merge_key=tag == f"{STANDARD_TAG}merge")
 
@@ -109,6 +117,18 @@ class DocumentReader:
             raise ValueError("an alias is inside its own anchor")
         self._budget.spend(node.values, node.characters)
         return node
+
+
+def _guard(node: _Node, event: Any, parents: list[_Node]) -> None:
+    """Stops at what is valid YAML but no part of a manifest, and notes where an object starts."""
+    key = parents[-1].pending_key if parents else None
+    if node.is_open:
+        is_item = len(parents) == 2 and getattr(parents[0].pending_key, "value", None) == "items"
+        node.written = {} if is_item or not parents else None
+    elif isinstance(event, yaml.ScalarEvent) and not event.style and (pasted := PASTED.match(event.value)):
+        starts_a_line = key is None or key.mark.line < node.mark.line
+        if not parents or (starts_a_line and not pasted["fence"]):
+            raise ValueError("found unexpected text")
 
 
 def _add(parent: _Node, child: _Node) -> None:
@@ -126,8 +146,12 @@ def _add(parent: _Node, child: _Node) -> None:
         key, parent.pending_key = parent.pending_key, None
         if key.is_merge_key:
             _merge(parent.value, child.value)
-        else:
-            parent.value[as_key(key.value)] = child.value
+            return
+        name, written = as_key(key.value), parent.written
+        if written is not None and written.setdefault(name, child.value) != child.value:
+            problem = "an object's key repeats, so that the first would be lost. Is a --- missing?"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.mark)
+        parent.value[name] = child.value
 
 
 def _merge(mapping: dict[str, Any], merged: Any) -> None:

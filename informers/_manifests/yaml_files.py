@@ -10,16 +10,16 @@ from typing import IO, Any
 import yaml
 
 from informers._base.errors import ConfigError
-from informers._base.log import log
 from informers._base.text import printable
-from informers._manifests.yaml_documents import DocumentReader
+from informers._manifests.yaml_documents import PASTED, DocumentReader
 from informers._manifests.yaml_limits import MAX_BYTES, MAX_DEPTH, LimitExceeded, check_size, too_deep
 
-_JSON = json.JSONDecoder(parse_constant=str)
 _JSON_OBJECT_START = re.compile(r"\s*+(?=\{)")
 _JSON_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-# kubectl splits at these lines before it parses anything.
-_SEPARATOR = re.compile(r"^---[ \t\r]*+(?:#[^\n]*+)?(?:\n|\Z)", re.MULTILINE)
+# kubectl splits at these lines before it parses anything. A directive belongs to the line after it.
+_SEPARATOR = re.compile(r"^(?:%[^\n]*+\n){0,9}---[ \t\r]*+(?:#[^\n]*+)?(?:\n|\Z)", re.MULTILINE)
+_FENCE = "is a Markdown fence. Remove it, and any text around the manifest"
+_NO_BREAK_SPACE = "has a no-break space or the like, as in text from a web page. Use plain spaces"
 _COMMENTS_AND_DIRECTIVES = re.compile(r"(?:\s*+[#%][^\r\n]*+)*+\s*+")
 
 
@@ -28,22 +28,38 @@ def read_bounded(file: IO[bytes]) -> bytes:
     return file.read(MAX_BYTES + 1)
 
 
-def documents_in(content: bytes, source: str, *, strict: bool = True) -> list[Any]:
-    """`strict` refuses what would silently change a password: bytes that are not text, and a bare !word."""
+def documents_in(content: bytes, source: str, *, is_manifest: bool = False) -> list[Any]:
+    """A manifest is refused where an object would be lost, and other text where a bare !word would be."""
     try:
         check_size(len(content))
-        text = content.decode(json.detect_encoding(content), "strict" if strict else "replace")
+        text = _Decoder(content).prefix(len(content)).removeprefix("\ufeff").removesuffix("\0")
         documents, end = _leading_json(text)
-        return documents + _yaml(text, end, source, strict)
+        return documents + _yaml(text, end, is_manifest)
     except (LimitExceeded, _BadYaml) as error:
         problem = str(error)
-    except (yaml.YAMLError, ValueError):
-        problem = "it is not YAML text in UTF-8 or UTF-16"
+    except (yaml.YAMLError, ValueError) as error:
+        problem = "it is not YAML text in UTF-8, or in UTF-16 with a byte order mark"
+        if isinstance(error, yaml.reader.ReaderError) and error.encoding == "utf-8":
+            problem = f"line {len(content[: error.position + 1].splitlines())} is not UTF-8. Save it as UTF-8"
     raise ConfigError(f"Cannot use {source}: {printable(problem)}" + "." * (not problem.endswith("?")))
 
 
 class _BadYaml(Exception):
     """A syntax error, with its line in the whole file."""
+
+
+class _Decoder(yaml.reader.Reader):
+    def check_printable(self, data: str) -> None:
+        """JSON may hold control characters. In YAML, the parser refuses them later."""
+
+
+def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs) and "apiVersion" in mapping:
+        raise ValueError("The YAML reader judges an object whose keys repeat.")
+    return mapping
+
+
+_JSON = json.JSONDecoder(parse_constant=str, object_pairs_hook=_json_object)
 
 
 def _leading_json(text: str) -> tuple[list[Any], int]:
@@ -75,10 +91,9 @@ def _check_depth(document: Any) -> None:
     raise too_deep()
 
 
-def _yaml(text: str, start: int, source: str, strict: bool) -> list[Any]:
-    reader = DocumentReader(strict=strict)
+def _yaml(text: str, start: int, is_manifest: bool) -> list[Any]:
+    reader = DocumentReader(is_manifest=is_manifest)
     documents: list[Any] = []
-    has_warned = False
     for offset, part in _parts(text, start):
         if _COMMENTS_AND_DIRECTIVES.fullmatch(part):
             documents += [None] * (offset > start)
@@ -87,16 +102,10 @@ def _yaml(text: str, start: int, source: str, strict: bool) -> list[Any]:
             for document in reader.documents(part):
                 documents.append(document)
         except yaml.MarkedYAMLError as error:
-            if reader.ended_on is None:
-                raise _refusal(error, _line_at(text, offset)) from None
-            if not has_warned:
-                has_warned, line = True, _line_at(text, offset) + reader.ended_on
-                log.warning(
-                    "Ignoring the text after the document that ends on line %d of %s, as kubectl does. "
-                    "Is a --- missing?",
-                    line,
-                    source,
-                )
+            if reader.is_between_documents:
+                error.problem = "more text follows the end of a document, as if a --- were missing"
+            if is_manifest or not reader.is_between_documents:  # kubectl ignores that text
+                raise _refusal(error, part, text.count("\n", 0, offset) + 1) from None
     return documents
 
 
@@ -107,15 +116,20 @@ def _parts(text: str, start: int) -> Iterator[tuple[int, str]]:
     yield start, text[start:] + "\n" * (not text.endswith("\n"))  # kubectl ends the last line too
 
 
-def _line_at(text: str, offset: int) -> int:
-    return text.count("\n", 0, offset) + 1
-
-
-def _refusal(error: yaml.MarkedYAMLError, first_line: int) -> Exception:
+def _refusal(error: yaml.MarkedYAMLError, part: str, first_line: int) -> Exception:
     if "nesting depth" in (error.problem or ""):  # newer parsers look ahead, and meet their own limit first
         return too_deep()
     line = first_line + (error.problem_mark.line if error.problem_mark else 0)
     # Quoted text of more than a character or an escape is from the file, and may be a secret.
     problem = re.sub(r"""(['"])[^'"]{3,}\1""", "...", error.problem or "")
     advice = ". Indent with spaces, not tabs, and quote a value that starts with @, % or `"
-    return _BadYaml(f"bad YAML on line {line}: {problem}" + advice * ("cannot start any token" in problem))
+    advice *= "cannot start any token" in problem
+    for number, text in enumerate(part.split("\n")[: line - first_line + 1], first_line):
+        pasted = PASTED.match(text.lstrip(" -"))
+        # An indented fence on an earlier line is part of a value.
+        if pasted and not (pasted["fence"] and text.startswith(" ") and number < line):
+            advice = f". Line {number} {_FENCE if pasted['fence'] else _NO_BREAK_SPACE}"
+            break
+        if number == line > first_line and text.startswith("\ufeff"):
+            advice = ". Another file starts there. Is a --- missing?"
+    return _BadYaml(f"bad YAML on line {line}: {problem}{advice}")

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from textwrap import indent
 
 import pytest
 
@@ -39,9 +40,16 @@ FILES = {name: f"{HEAD}spec: {value}\n".encode() for name, value in VALUES.items
     "surrogates in JSON": (JSON % r'["\ud83d", "\ud83d\ude00", "\\ud83d"]').encode(),
     "comments on separators": f"---\n{HEAD}--- # a\n{HEAD}---# b\n{HEAD}---\n~\n---".encode(),
     "files with BOMs joined": f"\ufeff{HEAD}---\n\ufeff{HEAD}".replace("\n", "\r\n").encode(),
-    "text after a document's end": f"{HEAD}...\nrest: [\n---\n{ONE}\n{ONE}".encode(),
+    "a comment after a document's end": f"{HEAD}...\n# rest\n---\n{ONE}".encode(),
     "no last line break": f"{HEAD}spec: |\n  a".encode(),
-    "Latin-1": f"# café\n{HEAD}spec: café\n".encode("latin-1"),
+    "UTF-16 with the high byte first": f"\ufeff{HEAD}spec: café\n".encode("utf-16-be"),
+    "JSON with a BOM": f"\ufeff{ONE}{ONE}".encode(),
+    "control characters in JSON": (JSON % '"\x7f\x80"').encode(),
+    "a repeated inner key in JSON": (JSON % '{"a": 1, "a": 2}' * 2).encode(),
+    "a line that is there twice": f"kind: Widget\n{HEAD}".encode(),
+    "a merge at the top": f"<<: {{kind: Gadget}}\n{HEAD}".encode(),
+    "Markdown in a value": f"{HEAD}spec: |\n  ```\n  \xa0a\n  ```\n".encode(),
+    "no-break spaces in values": f"{HEAD}spec:\n  a: Note:\xa0b\n  b: \xa0c\n  '\xa0c': d\n".encode(),
     "a list of another kind": f"apiVersion: v1\nkind: Bundle\nitems: [{ONE}, {ONE}]".encode(),
 }
 
@@ -60,9 +68,50 @@ def test_yaml_that_kubectl_cannot_split_is_taken_too(text):
     assert [found.name for found in references(text)] == ["a", "b"]
 
 
-def test_text_that_kubectl_drops_gets_a_warning(caplog):
-    assert len(references(f"{HEAD}---\n{HEAD}...\n{HEAD}")) == 2
-    assert "after the document that ends on line 8 of the manifest" in caplog.text
+OTHER = HEAD.replace("name: a", "name: b")
+BLOCK = "apiVersion: v1\nkind: Secret\nmetadata:\n  name: a\nstringData:\n  s3cr3t: b\n"
+MISREAD = {
+    "joined": (HEAD + OTHER, "line 6: .*repeats.*--- missing"),
+    "joined, of one name": (HEAD + HEAD.replace("Widget", "Gadget"), "line 5: .*repeats"),
+    "joined, with BOMs": (f"\ufeff{HEAD}\ufeff{OTHER}", "line 4: .*--- missing"),
+    "joined, with the separator in a comment": (f"{HEAD}# end---\n{OTHER}", "repeats"),
+    "joined lists": (f"kind: List\nitems: [{ONE}]\nkind: List\nitems: []\n", "line 4: .*repeats"),
+    "joined items": ("kind: List\nitems:\n- " + indent(HEAD + OTHER, "  ")[2:], "line 8: .*repeats"),
+    "joined in JSON": (JSON % '1, "metadata": {"name": "a"}', "line 1: .*repeats"),
+    "indented, and then not": (indent(HEAD, "  ") + OTHER, "line 4: .*--- were missing"),
+    "after a document's end": (f"{HEAD}---\n{HEAD}...\n{OTHER}", "line 9: .*--- were missing"),
+    "JSON after a comment": (f"# a\n{ONE}\n{ONE}\n", "line 3: .*--- were missing"),
+    "JSON after a separator": (f"{HEAD}---\n{ONE}\n{ONE}\n", "line 6: .*--- were missing"),
+    "fenced": (f"```yaml\n{HEAD}```\n", "Line 1 .*Markdown fence"),
+    "fenced and indented": (indent(f"```yaml\n{HEAD}```\n", "  "), "Line 1 .*Markdown fence"),
+    "fenced with tildes": (f"~~~yaml\n---\n{HEAD}~~~\n", "Markdown fence"),
+    "fenced JSON": (f"```json\n{ONE}\n```\n", "Line 1 .*Markdown fence"),
+    "fenced after prose": (f"Apply this:\n\n```\n{HEAD}```\n", "Line 3 .*Markdown fence"),
+    "the last fence alone": (f"{HEAD}---\n{HEAD}```\n", "Line 8 .*Markdown fence"),
+    "no-break indents": (BLOCK.replace("  ", "\xa0\xa0"), "Line 4 .*no-break space"),
+    "mixed indents": (BLOCK.replace("  ", " \xa0"), "Line 4 .*no-break space"),
+    "one no-break indent": (BLOCK.replace("  s", "\u202f\u202fs"), "Line 6 .*no-break space"),
+    "only no-break spaces": (BLOCK.replace(" ", "\xa0"), "Line 1 .*no-break space"),
+    "a no-break space after a key": (BLOCK.replace("name: ", "name:\xa0"), "Line 4 .*no-break space"),
+    "no-break indents in JSON": (ONE.replace(', "kind', ',\n\xa0"kind'), "Line 2 .*no-break space"),
+    "Latin-1": (f"{HEAD}spec: café\n".encode("latin-1"), "line 4 is not UTF-8"),
+    "Latin-1 in JSON": ((JSON % '"café"').encode("latin-1"), "line 1 is not UTF-8"),
+    "UTF-16 without a BOM": (HEAD.encode("utf-16-le"), "byte order mark"),
+}
+
+
+@pytest.mark.parametrize("form", MISREAD)
+def test_what_would_lose_or_garble_an_object_is_refused_with_its_cause(form):
+    text, cause = MISREAD[form]
+    with pytest.raises(ConfigError, match=cause) as caught:
+        references(text)
+    assert "s3cr3t" not in str(caught.value)
+
+
+def test_markdown_in_a_value_is_not_blamed_for_another_mistake():
+    with pytest.raises(ConfigError, match="line 7") as caught:
+        references(f"{HEAD}spec: |\n  ```\n  ```\nstatus: a: b\n")
+    assert "Markdown" not in str(caught.value)
 
 
 def test_a_folder_named_like_a_manifest_is_skipped(tmp_path):
