@@ -154,6 +154,7 @@ class AsyncInformerFactory:
         objects: ObjectsLike,
         *,
         namespace: str | None = None,
+        recursive: bool | None = None,
         at_least: int | None = None,
         stable_for: Duration | None = None,
         fail_if: ConditionLike | None = None,
@@ -167,16 +168,16 @@ class AsyncInformerFactory:
 
         `objects` is a manifest's path or text, a "kind/name", a dict, a model, or an iterable of those.
         Unless `any_spec` is true, only a manifest's own version of an object is `ready`.
-        `namespace` is for objects without one, and defaults to the context's. The other options are those of
-        `Informer.wait_until`.
+        `namespace` is for objects without one, and defaults to the context's. `recursive` says whether to
+        read a folder's subfolders. The other options are those of `Informer.wait_until`.
         """
         call = self._plain._call(timeout, fresh, on_progress)
         criteria = Criteria.to_reach(
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
+        wait = ObjectSetWait(call, objects, namespace, recursive)
         return await calls.run(
-            self._plain._registry.runtime,
-            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec),
+            self._plain._registry.runtime, lambda wake: wait.until(wake, criteria, any_spec=any_spec)
         )
 
     async def assert_stays(
@@ -186,6 +187,7 @@ class AsyncInformerFactory:
         *,
         duration: Duration,
         namespace: str | None = None,
+        recursive: bool | None = None,
         at_least: int | None = None,
         any_spec: bool = False,
         timeout: Duration | None = 60,
@@ -197,9 +199,9 @@ class AsyncInformerFactory:
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
         call = self._plain._call(criteria.after_period(timeout), True, on_progress)
+        wait = ObjectSetWait(call, objects, namespace, recursive)
         return await calls.run(
-            self._plain._registry.runtime,
-            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec),
+            self._plain._registry.runtime, lambda wake: wait.until(wake, criteria, any_spec=any_spec)
         )
 
     async def wait_until_gone(
@@ -207,14 +209,15 @@ class AsyncInformerFactory:
         objects: ObjectsLike,
         *,
         namespace: str | None = None,
+        recursive: bool | None = None,
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists. A Resource, model or dict with a UID means that one."""
+        call = self._plain._call(timeout, fresh, on_progress)
         await calls.run(
-            self._plain._registry.runtime,
-            ObjectSetWait(self._plain._call(timeout, fresh, on_progress), objects, namespace).until_gone,
+            self._plain._registry.runtime, ObjectSetWait(call, objects, namespace, recursive).until_gone
         )
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:

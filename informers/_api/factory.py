@@ -183,6 +183,7 @@ class InformerFactory(Closing):
         objects: ObjectsLike,
         *,
         namespace: str | None = None,
+        recursive: bool | None = None,
         at_least: int | None = None,
         stable_for: Duration | None = None,
         fail_if: ConditionLike | None = None,
@@ -196,16 +197,15 @@ class InformerFactory(Closing):
 
         `objects` is a manifest's path or text, a "kind/name", a dict, a model, or an iterable of those.
         Unless `any_spec` is true, only a manifest's own version of an object is `ready`.
-        `namespace` is for objects without one, and defaults to the context's. The other options are those of
-        `Informer.wait_until`.
+        `namespace` is for objects without one, and defaults to the context's. `recursive` says whether to
+        read a folder's subfolders. The other options are those of `Informer.wait_until`.
         """
         call = self._call(timeout, fresh, on_progress)
         criteria = Criteria.to_reach(
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
-        return pausing.run(
-            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec)
-        )
+        wait = ObjectSetWait(call, objects, namespace, recursive)
+        return pausing.run(lambda wake: wait.until(wake, criteria, any_spec=any_spec))
 
     def assert_stays(
         self,
@@ -214,6 +214,7 @@ class InformerFactory(Closing):
         *,
         duration: Duration,
         namespace: str | None = None,
+        recursive: bool | None = None,
         at_least: int | None = None,
         any_spec: bool = False,
         timeout: Duration | None = 60,
@@ -225,21 +226,22 @@ class InformerFactory(Closing):
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
         call = self._call(criteria.after_period(timeout), True, on_progress)
-        return pausing.run(
-            lambda wake: ObjectSetWait(call, objects, namespace).until(wake, criteria, any_spec=any_spec)
-        )
+        wait = ObjectSetWait(call, objects, namespace, recursive)
+        return pausing.run(lambda wake: wait.until(wake, criteria, any_spec=any_spec))
 
     def wait_until_gone(
         self,
         objects: ObjectsLike,
         *,
         namespace: str | None = None,
+        recursive: bool | None = None,
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists. A Resource, model or dict with a UID means that one."""
-        pausing.run(ObjectSetWait(self._call(timeout, fresh, on_progress), objects, namespace).until_gone)
+        call = self._call(timeout, fresh, on_progress)
+        pausing.run(ObjectSetWait(call, objects, namespace, recursive).until_gone)
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until every informer has its first list. The timeout is for all of them together."""

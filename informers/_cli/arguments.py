@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
-from informers import __version__
+from informers import ConfigError, __version__
 from informers._base.text import quoted
+from informers._manifests.yaml_files import read_bounded
 
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 _PART = r"(\d+\.?\d*|\.\d+)([muµn]?s|m|h)"
@@ -39,10 +41,27 @@ def _in_argparse_form(arguments: list[str]) -> list[str]:
         if words[-1:] == ["--timeout"] and re.match(r"-[\d.]", word):
             words[-1] += f"={word}"
         elif switch := re.fullmatch(r"(--all|--all-namespaces|-A|--recursive|-R)=(true|false)", word):
-            words += [switch[1]] * (switch[2] == "true")
+            is_recursive = switch[1] in ("--recursive", "-R")
+            words += [switch[1]] if switch[2] == "true" else ["--recursive=false"] * is_recursive
         else:
             words.append(word)
     return words
+
+
+def _add_files(parser: argparse.ArgumentParser, purpose: str) -> None:
+    text = f"{purpose}, a folder of manifests, or - for stdin"
+    parser.add_argument("-f", "--filename", action="append", metavar="FILE", help=text)
+    parser.add_argument("-R", "--recursive", action="store_true", default=None, help="read subfolders too")
+    parser.add_argument("--recursive=false", action="store_false", dest="recursive", help="leave them out")
+
+
+def files(options: argparse.Namespace) -> Iterator[bytes | Path]:
+    """What -f names. As in kubectl, one flag may name several files."""
+    for given in options.filename:
+        if not given.strip(","):  # as a path, that would be the current folder
+            raise ConfigError("-f was given no name. Is a variable not set?")
+        for name in [given] if "," not in given or Path(given).exists() else filter(None, given.split(",")):
+            yield read_bounded(sys.stdin.buffer) if name == "-" else Path(name)
 
 
 def _about_a_cluster(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:
@@ -74,13 +93,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         )
     )
     wait.add_argument("--for", dest="goals", action="append", metavar="CONDITION", help=_FOR)
-    wait.add_argument(
-        "-f",
-        "--filename",
-        action="append",
-        metavar="FILE",
-        help="a manifest, a folder of manifests, or - for stdin",
-    )
+    _add_files(wait, "a manifest")
     wait.add_argument("--count", type=int, help="require exactly this many objects")
     wait.add_argument(
         "--all", action="store_true", help="select all objects of the kind (the default without names)"
@@ -91,7 +104,6 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         default=60.0,
         help="such as 90s or 5m (default: 60s); 0 checks once, and -1s has no limit",
     )
-    wait.add_argument("-R", "--recursive", action="store_true", help="read the subfolders of -f too")
     wait.add_argument("--skip", action="append", metavar="KIND", help="do not wait for objects of this kind")
     wait.add_argument("--at-least", type=int, metavar="N", help="succeed when N objects meet the condition")
     wait.add_argument(
@@ -116,13 +128,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     watch.add_argument("--timeout", type=timeout, help="stop after this long (default: 0, which is no limit)")
 
     fake = commands.add_parser("fake", help="run a fake cluster, and print the path of its kubeconfig")
-    fake.add_argument(
-        "-f",
-        "--filename",
-        action="append",
-        metavar="FILE",
-        help="apply a manifest, a folder of manifests, or - for stdin",
-    )
+    _add_files(fake, "apply a manifest")
     fake.add_argument("--workloads", action="store_true", help="simulate workload controllers and kubelets")
     fake.add_argument(
         "--infrastructure", action="store_true", help="simulate load balancers, storage and EndpointSlices"
@@ -135,13 +141,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     types.add_argument(
         "kinds", nargs="*", metavar="KIND", help="a kind whose CRD is installed on the cluster"
     )
-    types.add_argument(
-        "-f",
-        "--filename",
-        action="append",
-        metavar="FILE",
-        help="a manifest with CRDs, a folder of manifests, or - for stdin",
-    )
+    _add_files(types, "a manifest with CRDs")
     types.add_argument("--kubeconfig", metavar="FILE", help="the kubeconfig (default: as kubectl)")
     types.add_argument("--context", help="the kubeconfig context (default: the current one)")
 

@@ -8,8 +8,8 @@ import shlex
 import signal
 import sys
 import time
-from pathlib import Path
 
+from informers._cli.arguments import files
 from informers.testing import FakeCluster
 
 
@@ -23,9 +23,7 @@ def run(options: argparse.Namespace) -> None:
         workloads=options.workloads, infrastructure=options.infrastructure, **lenience
     ) as cluster:
         if options.filename:
-            cluster.apply(
-                [sys.stdin.buffer.read() if name == "-" else Path(name) for name in options.filename]
-            )
+            cluster.apply(files(options), recursive=options.recursive)
         print(f"export KUBECONFIG={shlex.quote(str(cluster.kubeconfig))}", flush=True)
         print("The fake cluster is ready. Ctrl-C stops it and discards its objects.", file=sys.stderr)
         while True:

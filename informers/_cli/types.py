@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from informers import ConfigError
 from informers._base.text import quoted
+from informers._cli.arguments import files
 from informers._cli.cluster import connect
 from informers._manifests.references import Document, contents
 from informers._schema.model import Object
@@ -61,14 +61,14 @@ class _Definition(msgspec.Struct):
 def run(options: argparse.Namespace) -> None:
     if bool(options.filename) == bool(options.kinds):
         raise ConfigError("Give either -f with a file of CRDs, or the names of kinds on the cluster.")
-    definitions = _in_files(options.filename) if options.filename else _on_the_cluster(options)
+    definitions = _in_files(options) if options.filename else _on_the_cluster(options)
     latest = {(each["spec"]["group"], each["spec"]["names"]["kind"]): each for each in definitions}
     # Python reads source as UTF-8, whatever the terminal's encoding is.
     sys.stdout.buffer.write(module_for(list(latest.values())).encode())
 
 
-def _in_files(names: list[str]) -> list[Object]:
-    found = contents([sys.stdin.buffer.read() if name == "-" else Path(name) for name in names])
+def _in_files(options: argparse.Namespace) -> list[Object]:
+    found = contents(files(options), recursive=options.recursive)
     documents = [each for each in found if isinstance(each, Document)]
     definitions = [
         _checked(each) for each in documents if each.content.get("kind") == "CustomResourceDefinition"

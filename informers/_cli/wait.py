@@ -6,19 +6,18 @@ import argparse
 import json
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from informers import ConfigError, InformerFactory, Resource, UnknownResourceError
-from informers._base.text import printable
+from informers._base.text import printable, some
+from informers._cli.arguments import files
 from informers._cli.cluster import Target, connect, informer_for, targets
 from informers._cli.goals import Goals
 from informers._cli.progress import progress_display
 from informers._client.kinds import Kind
 from informers._conditions.by_kind import ByKind, KindPattern
 from informers._conditions.condition import Condition, Needs, ignoring_generation, ready_made
-from informers._manifests.references import Reference, Tree, first_in_a_subfolder, references
-from informers._manifests.yaml_files import read_bounded
+from informers._manifests.references import Reference, awaited
 from informers._runtime import pausing
 from informers._runtime.clock import Deadline
 from informers._selectors.fields import parse_fields
@@ -51,7 +50,7 @@ def run(options: argparse.Namespace) -> None:
     is_a_set = bool(options.filename) or (len(named) > 1 and named[0].name is not None)
     if is_a_set and (flag := next(_given(options, tuple(_ONLY_FOR_KINDS)), None)):
         raise ConfigError(f"{_ONLY_FOR_KINDS[flag]} needs a single kind, not a manifest or several names.")
-    manifest = references(list(_files(options))) if options.filename else []
+    manifest = awaited(files(options), options.recursive, _warn) if options.filename else []
     with connect(options) as factory, progress_display() as on_progress:
         command = _Command(factory, options, manifest, on_progress)
         by_kind = None if goals.is_delete else goals.by_kind(command.pattern_for)
@@ -68,24 +67,8 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _given(options: argparse.Namespace, names: tuple[str, ...]) -> Iterator[str]:
-    return (
-        name for name in names if getattr(options, name) is not None and getattr(options, name) is not False
-    )
-
-
-def _files(options: argparse.Namespace) -> Iterator[bytes | Path | Tree]:
-    for given in options.filename:
-        # As in kubectl, one flag may name several files.
-        is_one = "," not in given or Path(given).exists()
-        for name in [given] if is_one else filter(None, given.split(",")):
-            if name == "-":
-                yield read_bounded(sys.stdin.buffer)
-            elif options.recursive:
-                yield Tree(Path(name))
-            else:
-                if left_out := first_in_a_subfolder(Path(name)):
-                    _warn(f"Subfolders are not read without -R, so {left_out} is left out.")
-                yield Path(name)
+    given = {name: getattr(options, name) for name in names}
+    return (name for name, value in given.items() if value is not None and value is not False)
 
 
 def _warn(text: str) -> None:
@@ -118,13 +101,32 @@ class _Command:
         skipped = self._skipped()
         kept = [each for each in objects if not (skipped and _fits_any(skipped, self._group_and_kind(each)))]
         _require_some(kept)
+        self._require_namespace(kept)
         common = {"namespace": self._options.namespace, **self._common()}
         if condition is None:
             self._factory.wait_until_gone(kept, **common)
             return []
-        return self._factory.wait_until(
+        met = self._factory.wait_until(
             condition, kept, any_spec=self._options.any_spec, **common, **self._criteria()
         )
+        self._require_namespace(kept)  # the scope of a kind whose CRD came late is known only now
+        return met
+
+    def _require_namespace(self, objects: list[Reference]) -> None:
+        """Refuses a -n that the manifest overrules throughout. Charts often put a few objects elsewhere."""
+        asked = self._options.namespace
+        if asked and any(each.namespace not in (None, asked) for each in objects):
+            namespaced = set(filter(self._may_be_namespaced, {each.resource for each in objects}))
+            places = {each.namespace or asked for each in objects if each.resource in namespaced}
+            if places and asked not in places:
+                problem = f"-n says {asked}, but the manifest puts its objects in {some(sorted(places), 5)}"
+                raise ConfigError(f"{printable(problem)}. Use the right manifest, or leave out -n.")
+
+    def _may_be_namespaced(self, kind: str | type[Any]) -> bool:
+        try:
+            return self._resolve(str(kind)).type.namespaced
+        except UnknownResourceError:
+            return True
 
     def wait_for_selection(self, named: list[Target], condition: Condition | None) -> list[Resource]:
         resolver, options, skipped = self._factory._registry.resolver, self._options, self._skipped()
@@ -216,11 +218,8 @@ def _print_result(met: list[Resource], by_kind: ByKind | None, options: argparse
             print(json.dumps(wire, indent=4))
         elif options.output == "name":
             group = resource.api_version.rpartition("/")[0]
-            print(
-                printable(
-                    f"{'.'.join(filter(None, (resource.kind.lower(), group)))}/{resource._identity.name}"
-                )
-            )
+            kind = ".".join(filter(None, (resource.kind.lower(), group)))
+            print(printable(f"{kind}/{resource._identity.name}"))
         else:
             name = resource._identity.key if options.all_namespaces else resource._identity.name
             print(printable(f"{resource.kind.lower()}/{name} is {by_kind.choose(resource)}"))

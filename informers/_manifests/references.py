@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,7 +11,7 @@ import msgspec
 
 from informers._base.errors import ConfigError
 from informers._base.log import log
-from informers._base.text import SURROGATE_PROBLEM, has_surrogate, printable
+from informers._base.text import SURROGATE_PROBLEM, has_surrogate, printable, some
 from informers._manifests.yaml_files import documents_in, read_bounded
 from informers._objects.resource import Resource
 from informers._objects.views import Record
@@ -21,6 +21,7 @@ ObjectsLike: TypeAlias = Any
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+_BLANK = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"  # with the bytes of byte order marks
 _NAMED_LIKE_FILES = ("cm", "configmap", "secret")
 
 
@@ -43,19 +44,39 @@ class Document(NamedTuple):
     is_text: bool = False
 
 
-class Tree(NamedTuple):
-    """A folder with all its subfolders."""
-
-    folder: Path
-
-
-def references(objects: ObjectsLike) -> list[Reference]:
-    return [found if isinstance(found, Reference) else reference_to(found) for found in contents(objects)]
+def references(objects: ObjectsLike, recursive: bool | None = None) -> list[Reference]:
+    found = contents(objects, recursive=recursive)
+    return [each if isinstance(each, Reference) else reference_to(each) for each in found]
 
 
-def contents(objects: ObjectsLike, *, partial: bool = True) -> list[Reference | Document]:
+def awaited(
+    objects: ObjectsLike, recursive: bool | None, say: Callable[[str], None] = log.warning
+) -> list[Reference]:
+    """The objects to wait for. Helm runs a hook only at certain events, and may delete it afterwards."""
+    found = contents(objects, recursive=recursive)
+    if hooks := list(filter(None, map(_hook_name, found))):
+        text = f"Helm hooks are left out: {printable(some(hooks, 5))}. To wait for one, give its kind/name."
+        if len(hooks) == len(found):
+            raise ConfigError(f"There is nothing to wait for, as {text}")
+        say(text)
+    return references(each for each in found if not _hook_name(each))
+
+
+def _hook_name(found: Reference | Document) -> str:
+    """Its kind/name if it is a manifest's Helm hook, and otherwise nothing."""
+    annotations = part_of(part_of(found.content, "metadata"), "annotations")
+    if isinstance(found, Reference) or part_of(annotations, "helm.sh/hook") is None:
+        return ""
+    hook = reference_to(found, may_generate_name=True)
+    kind = part_of(found.content, "kind") or type(found.content).__name__.removeprefix("V1")
+    return "" if hook.uid else f"{kind.lower()}/{hook.name or '(generated)'}"
+
+
+def contents(
+    objects: ObjectsLike, *, partial: bool = True, recursive: bool | None = None
+) -> list[Reference | Document]:
     """Without `partial`, a slim object raises, as it must where the documents are to be written."""
-    found = list(_walk(objects, partial))
+    found = list(_walk(objects, partial, recursive))
     if not found:
         raise ConfigError("There are no objects. Is the manifest empty?")
     return found
@@ -93,17 +114,15 @@ def _is_dynamic(objects: ObjectsLike) -> bool:
     return not isinstance(objects, Resource) and hasattr(objects, "attributes")
 
 
-def _walk(objects: ObjectsLike, partial: bool) -> Iterator[Reference | Document]:
+def _walk(objects: ObjectsLike, partial: bool, recursive: bool | None) -> Iterator[Reference | Document]:
     if isinstance(objects, Reference | Document):
         yield objects
-    elif isinstance(objects, Tree):
-        yield from _in_path(objects.folder, recursive=True)
     elif isinstance(objects, Resource):
         yield Document(objects.to_dict(partial=partial), "an object")
     elif isinstance(objects, Mapping):
         yield from _in_document(objects, "a dict")
     elif isinstance(objects, os.PathLike):
-        yield from _in_path(Path(objects))
+        yield from _in_path(Path(objects), recursive)
     elif isinstance(objects, bytes) or (
         isinstance(objects, str) and ("\n" in objects or objects.startswith("{"))
     ):
@@ -111,81 +130,83 @@ def _walk(objects: ObjectsLike, partial: bool) -> Iterator[Reference | Document]
             raise ConfigError(f"The manifest {SURROGATE_PROBLEM}")
         yield from _in_text(objects.encode() if isinstance(objects, str) else objects, "the manifest")
     elif isinstance(objects, str):
-        yield from _in_string(objects)
+        yield from _in_string(objects, recursive)
     elif is_model(objects):
-        is_one = is_one_object(objects)
-        yield from (
-            [Document(objects, type(objects).__name__)] if is_one else _walk(objects.items or (), partial)
-        )
+        is_one, name = is_one_object(objects), type(objects).__name__
+        yield from [Document(objects, name)] if is_one else _walk(objects.items or (), partial, None)
     elif _is_dynamic(objects):
         yield from _in_document(objects.to_dict(), "an object")
     elif isinstance(objects, Iterable):
         for item in objects:
             if item is not None:  # an empty document from a YAML loader
-                yield from _walk(item, partial)
+                yield from _walk(item, partial, recursive)
     else:
         raise ConfigError(f"Cannot use a {type(objects).__name__}. Pass a path, 'kind/name', dict or model.")
 
 
-def _in_string(text: str) -> Iterator[Reference | Document]:
+def _in_string(text: str, recursive: bool | None) -> Iterator[Reference | Document]:
     kind, _, name = text.partition("/")
     # By its shape alone: "deploy/web" must mean the same beside a folder of that name.
     is_file = text.lower().endswith(_SUFFIXES) and kind.lower() not in _NAMED_LIKE_FILES
     if is_file or text.startswith((".", "/")) or text.endswith(("/", os.sep)):
-        yield from _in_path(Path(text))
+        yield from _in_path(Path(text), recursive)
     elif kind and name and "/" not in name:
         yield Reference(kind, name, None)
     else:
-        raise ConfigError(
-            f"{printable(text, 100)!r} is neither 'kind/name' nor a .yaml or .json file or ./folder."
-        )
+        shown = printable(text, 100)
+        raise ConfigError(f"{shown!r} is neither 'kind/name' nor a .yaml or .json file or ./folder.")
 
 
-def _in_path(path: Path, *, recursive: bool = False) -> Iterator[Document]:
+def _in_path(path: Path, recursive: bool | None) -> Iterator[Document]:
     try:
-        if not recursive and (left_out := first_in_a_subfolder(path)):
-            log.warning(
-                "Subfolders are not read, so %s is left out. Pass its path too.", printable(str(left_out))
-            )
-        files = list(_manifests_in(path, recursive=recursive)) if path.is_dir() else [path]
+        files = _manifests_in(path, recursive) if path.is_dir() else [path]
         for file in files:  # first, as the patches beside one are no manifests either
             if file.name in _KUSTOMIZATIONS:
                 _refuse_kustomization(file)
         for file in files:
-            with file.open("rb") as opened:
-                content = read_bounded(opened)
-            yield from _in_text(content, printable(str(file)))
+            yield from _in_text(_read(file), printable(str(file)), may_be_blank=file is not path)
     except OSError as error:
-        raise ConfigError(
-            f"Cannot read {printable(str(error.filename or path))}: {error.strerror}."
-        ) from None
+        name = printable(str(error.filename or path))
+        raise ConfigError(f"Cannot read {name}: {error.strerror}.") from None
     except ConfigError:
         raise
     except ValueError:
         raise ConfigError(f"Cannot read {printable(str(path))}: no file can have that name.") from None
 
 
-def _manifests_in(folder: Path, *, recursive: bool) -> Iterator[Path]:
+def _read(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return read_bounded(file)
+
+
+def _manifests_in(folder: Path, recursive: bool | None) -> list[Path]:
+    """Unless `recursive` says whether subfolders count, they must hold no other manifest."""
+    files = list(_files_in(folder, {folder.resolve()}, recursive))
+    own = {os.path.realpath(file) for file in files if file.parent == folder}
+    for file in files if recursive is None else ():
+        # A mounted ConfigMap's files are links into a subfolder. UTF-16 has zeros between the letters.
+        if os.path.realpath(file) not in own and b"apiVersion" in _read(file).replace(b"\0", b""):
+            advice = "Give -R or --recursive=false, or in Python recursive=True or False"
+            raise ConfigError(f"{printable(str(file))} is in a subfolder. Should those be read? {advice}.")
+    if not (files := [file for file in files if recursive or file.parent == folder]):
+        raise ConfigError(f"There are no objects in {printable(str(folder))}: it has no .yaml or .json file.")
+    return files
+
+
+def _files_in(folder: Path, seen: set[Path], recursive: bool | None) -> Iterator[Path]:
+    """Follows links to folders, each once. A subfolder that nobody asked for need not be readable."""
     for entry in sorted(folder.iterdir()):
         if not entry.is_dir():
-            yield from [entry] * (entry.suffix in _SUFFIXES or entry.name in _KUSTOMIZATIONS)
-        elif recursive and not entry.is_symlink():
-            yield from _manifests_in(entry, recursive=True)
-
-
-def first_in_a_subfolder(path: Path) -> Path | None:
-    """A manifest that reading the folder alone would leave out. Hidden folders hold other things."""
-    for number, (folder, subfolders, files) in enumerate(os.walk(path)):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        if number and (found := [name for name in files if name.endswith(_SUFFIXES)]):
-            return Path(folder, min(found))
-    return None
+            yield from [entry] * (entry.suffix.lower() in _SUFFIXES or entry.name in _KUSTOMIZATIONS)
+        elif recursive is not False and entry.resolve() not in seen:
+            seen.add(entry.resolve())
+            below = _files_in(entry, seen, recursive) if recursive or os.access(entry, os.R_OK) else ()
+            yield from (file for file in below if recursive or os.access(file, os.R_OK))
 
 
 def _refuse_kustomization(file: Path) -> None:
     """Flux's kind of that name is an object like any other, and its files are often named so too."""
-    with file.open("rb") as opened:
-        documents = list(documents_in(read_bounded(opened), printable(str(file)), is_manifest=True))
+    documents = documents_in(_read(file), printable(str(file)), is_manifest=True)
     if any(isinstance(each, Mapping) and _is_kustomization(each, by_default=True) for each in documents):
         raise _kustomization_error(printable(str(file)), printable(str(file.parent)))
 
@@ -202,8 +223,11 @@ def _kustomization_error(where: str, folder: str) -> ConfigError:
     )
 
 
-def _in_text(content: bytes, source: str) -> Iterator[Document]:
-    for number, document in enumerate(documents_in(content, source, is_manifest=True), 1):
+def _in_text(content: bytes, source: str, *, may_be_blank: bool = False) -> Iterator[Document]:
+    documents = documents_in(content, source, is_manifest=True)
+    if not (may_be_blank or content.strip(_BLANK)):  # as when the command that was to write it has failed
+        raise ConfigError(f"There are no objects in {source}: it is empty.")
+    for number, document in enumerate(documents, 1):
         if document is not None:
             for found in _in_document(document, f"document {number} of {source}"):
                 yield found._replace(is_text=True)
@@ -226,9 +250,8 @@ def _in_document(document: Any, where: str) -> Iterator[Document]:
     if _is_list(document):
         implied = {"apiVersion": document.get("apiVersion"), "kind": document["kind"].removesuffix("List")}
         for number, item in enumerate(document["items"] or (), 1):
-            yield from _in_document(
-                implied | item if isinstance(item, dict) else item, f"item {number} in {where}"
-            )
+            whole = implied | item if isinstance(item, dict) else item
+            yield from _in_document(whole, f"item {number} in {where}")
     else:
         yield Document(document, where)
 

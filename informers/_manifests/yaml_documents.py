@@ -40,7 +40,6 @@ class _Node:
     is_merge_key: bool = False
     pending_key: _Node | None = None
     mark: Any = None
-    """Where it starts, if it is a scalar."""
     written: dict[str, Any] | None = None
     """The keys so far, without merged ones, if it is one of a manifest's objects."""
 
@@ -89,9 +88,9 @@ class DocumentReader:
     def _new(self, event: Any) -> _Node:
         if isinstance(event, yaml.ScalarEvent):
             node = self._scalar(event)
-            node.mark = event.start_mark
         else:
             node = _Node({} if isinstance(event, yaml.MappingStartEvent) else [], depth=1, is_open=True)
+        node.mark = event.start_mark
         if event.anchor:
             self._anchors[event.anchor] = node
         return node

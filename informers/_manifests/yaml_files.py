@@ -29,10 +29,10 @@ def read_bounded(file: IO[bytes]) -> bytes:
 
 
 def documents_in(content: bytes, source: str, *, is_manifest: bool = False) -> list[Any]:
-    """A manifest is refused where an object would be lost, and other text where a bare !word would be."""
+    """Refuses a manifest that would lose an object, and other text with a bare !word: a lost password."""
     try:
         check_size(len(content))
-        text = _Decoder(content).prefix(len(content)).removeprefix("\ufeff").removesuffix("\0")
+        text = _Decoder(content).buffer[:-1].removeprefix("\ufeff")  # the reader ends it with a zero
         documents, end = _leading_json(text)
         return documents + _yaml(text, end, is_manifest)
     except (LimitExceeded, _BadYaml) as error:
@@ -99,12 +99,11 @@ def _yaml(text: str, start: int, is_manifest: bool) -> list[Any]:
             documents += [None] * (offset > start)
             continue
         try:
-            for document in reader.documents(part):
-                documents.append(document)
+            documents.extend(reader.documents(part))
         except yaml.MarkedYAMLError as error:
             if reader.is_between_documents:
                 error.problem = "more text follows the end of a document, as if a --- were missing"
-            if is_manifest or not reader.is_between_documents:  # kubectl ignores that text
+            if is_manifest or not reader.is_between_documents:  # kubectl ignores it in a kubeconfig too
                 raise _refusal(error, part, text.count("\n", 0, offset) + 1) from None
     return documents
 

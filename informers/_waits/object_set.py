@@ -28,7 +28,7 @@ from informers._client.kinds import Kind
 from informers._client.resolver import lacks_its_crd
 from informers._conditions.applied import NO_MANIFEST, manifests_of
 from informers._conditions.condition import Needs
-from informers._manifests.references import ObjectsLike, Reference, references
+from informers._manifests.references import ObjectsLike, Reference, awaited
 from informers._objects.identity import key_of
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
@@ -68,9 +68,10 @@ class ObjectSetWait:
     call: Call
     objects: ObjectsLike
     namespace: str | None
+    recursive: bool | None
 
     def until(self, wake: Wake, criteria: Criteria, *, any_spec: bool) -> Pausing[list[Resource]]:
-        named = references(self.objects)
+        named = awaited(self.objects, self.recursive)
         if Needs.MANIFEST in criteria.needs and all(each.content is None for each in named):
             raise ConfigError(NO_MANIFEST)
         targets = yield from self._targets(named, may_be_gone=False)
@@ -84,7 +85,7 @@ class ObjectSetWait:
         return [matcher.objects[key] for key in keys if matcher.passes(key)]
 
     def until_gone(self, wake: Wake) -> Pausing[None]:
-        named = references(self.objects)
+        named = awaited(self.objects, self.recursive)
         for pause in (*_PAUSES_AFTER_404, None):
             try:
                 targets = yield from self._targets(named, may_be_gone=True)

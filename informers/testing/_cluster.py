@@ -117,16 +117,19 @@ class Cluster:
         objects: str | bytes | os.PathLike[str] | Sequence[Any] | Iterator[Any],
         *,
         namespace: str | None = None,
+        recursive: bool | None = None,
     ) -> list[Resource]: ...
     @overload
     def apply(self, objects: _Model, *, namespace: str | None = None) -> Any: ...
-    def apply(self, objects: ObjectsLike, *, namespace: str | None = None) -> Any:
+    def apply(
+        self, objects: ObjectsLike, *, namespace: str | None = None, recursive: bool | None = None
+    ) -> Any:
         """Create or update, by server-side apply. A status that is given is set too.
 
         A dict or a model gives its object. YAML text, a file, a folder or an iterable gives a list.
         """
         with self._manifest_writer() as writer:
-            results = writer.apply(objects, namespace or self._namespace, self._created)
+            results = writer.apply(objects, namespace or self._namespace, self._created, recursive)
         return results[0] if is_one_object(objects) else results
 
     def patch(
@@ -169,13 +172,14 @@ class Cluster:
         objects: ObjectsLike,
         *,
         namespace: str | None = None,
+        recursive: bool | None = None,
         grace_period: int | None = None,
         missing_ok: bool = False,
     ) -> None:
         """Delete objects, with background propagation. To wait for that, use `wait_until_gone`."""
         options = {"propagationPolicy": "Background", "gracePeriodSeconds": grace_period}
         with self._manifest_writer() as writer:
-            writer.delete(objects, namespace or self._namespace, options, missing_ok=missing_ok)
+            writer.delete(objects, namespace or self._namespace, options, recursive, missing_ok=missing_ok)
 
     def close(self) -> None:
         """Stop it, and remove its files."""

@@ -57,10 +57,12 @@ class ManifestWriter:
         self._setup_client = setup_client
         self._serialize_model = serialize_model
 
-    def apply(self, objects: ObjectsLike, namespace: str, created: list[Resource] | None) -> list[Resource]:
+    def apply(
+        self, objects: ObjectsLike, namespace: str, created: list[Resource] | None, recursive: bool | None
+    ) -> list[Resource]:
         """Those that are new are added to `created`, if that is given."""
         # All are read before any is sent, so that a bad file changes nothing.
-        manifests = [self._manifest(found) for found in contents(objects, partial=False)]
+        manifests = [self._manifest(found) for found in contents(objects, partial=False, recursive=recursive)]
         by_old_uid = {
             uid: index for index, each in enumerate(manifests) if (uid := each.body["metadata"].get("uid"))
         }
@@ -124,8 +126,16 @@ class ManifestWriter:
                 if error.status != 409:
                     raise
 
-    def delete(self, objects: ObjectsLike, namespace: str, options: Object, *, missing_ok: bool) -> None:
-        named = [(self._kind(reference), reference) for reference in references(objects)]
+    def delete(
+        self,
+        objects: ObjectsLike,
+        namespace: str,
+        options: Object,
+        recursive: bool | None,
+        *,
+        missing_ok: bool,
+    ) -> None:
+        named = [(self._kind(reference), reference) for reference in references(objects, recursive)]
         for kind, reference in sorted(named, key=lambda pair: pair[0].name in _FOUNDATIONS):
             try:
                 self._setup_client.send(

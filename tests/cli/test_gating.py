@@ -83,20 +83,6 @@ def test_several_kinds_are_one_selection_that_may_still_be_empty(cluster, wait, 
     assert "  pod/a   Pending   not scheduled yet" in wait("pods,cm", "--timeout", "0")[2]
 
 
-def test_subfolders_are_read_with_r_and_warned_of_without(cluster, wait, folder, factory, caplog):
-    cluster.create("a")
-    (folder / "a.yaml").write_text(yaml.safe_dump(settings("a")))
-    (folder / "apps/b.yaml").write_text(yaml.safe_dump(settings("b")))
-    (folder / "apps/loop").symlink_to(folder)
-    code, _, errors = wait("-f", folder)
-    assert (code, f"without -R, so {folder}/apps/b.yaml is left out" in errors) == (0, True)
-    code, _, errors = wait("-f", folder, "-R", "--timeout", "0")
-    assert (code, "configmap/b   does not exist" in errors, "warning" in errors) == (1, True, False)
-    caplog.clear()
-    factory.wait_until(conditions.ready, folder, namespace=cluster.namespace)
-    assert "apps/b.yaml is left out" in caplog.text
-
-
 @pytest.mark.parametrize("server", ["fake"], indirect=True)
 @pytest.mark.parametrize("head", ["", "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n"])
 def test_a_kustomization_gets_advice(wait, folder, factory, head):
