@@ -110,9 +110,8 @@ def _lookup(text: str) -> tuple[str, Callable[[Resource], list[Any]]]:
     """The path as reports show it, and its values in an object."""
     path = text.strip().removeprefix("$").removeprefix("@")
     values_in = compile_path(path if path.startswith((".", "[")) else f".{path}")
-    return path if path.startswith("..") else path.removeprefix("."), lambda resource: values_in(
-        resource.to_dict(partial=True)
-    )
+    shown = path if path.startswith("..") else path.removeprefix(".")
+    return shown, lambda resource: values_in(resource.to_dict(partial=True))
 
 
 def _stripped(value: Any) -> Any:

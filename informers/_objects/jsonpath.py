@@ -19,9 +19,12 @@ _Step: TypeAlias = Callable[[Any], Iterable[Any]]
 Lookup: TypeAlias = Callable[[Any], list[Any]]
 
 _MAX_LENGTH = 1024
-_KEY = r"((?:\\.|[^.,\[\]\\\s{}=!<>()])+)"
+# To kubectl $ and @ are the current value, wherever they stand. Inside a name, as in $ref, they are letters.
+_HERE = r"[\s$@]*"
+_KEY = r"((?:\\.|[$@](?=\w)|[^.,\[\]\\\s{}$@%s])+)"
+_ESCAPE = r"\\(?:([abfnrtv]|[0-3][0-7]{2}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|(.))"
 _QUOTED = r"""(?:'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)")"""
-_SLICE = r"(?=[-:\d])(-?\d+)?(?:(:)(-?\d+)?(?::(\d*))?)?"
+_SLICE = r"(-?\d+)?(?:(:)(-?\d+)?(?::(\d*))?)?"
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -41,8 +44,8 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
 
-    def path(self) -> Lookup:
-        unions = list(iter(self._union, []))
+    def path(self, key_ends_at: str = "") -> Lookup:
+        unions = list(iter(lambda: self._union(_KEY % key_ends_at), []))
 
         def values_in(document: Any) -> list[Any]:
             values = [document]
@@ -68,14 +71,13 @@ class _Parser:
             "It takes .key, ..key, ['key'], [0], [1:3], [0,2], [*] and [?(@.key==\"value\")]."
         )
 
-    def _union(self) -> list[_Step]:
+    def _union(self, key_pattern: str) -> list[_Step]:
         """The next step, or several for [a,b]. It is empty at the end of the path."""
-        if self._take(r"\.(?=\.[^.\[])|\.\.(?=\[)"):
+        self._take(_HERE)
+        if self._take(rf"\.\.(?={_HERE}(?:\[|\.[^.]))|\.(?=\.[^.])"):
             return [_descendants]
-        if self._take(r"\.\*"):
-            return [_children]
-        if key := self._take(rf"\.{_KEY}"):
-            return [_field(_unescaped(key[1]))]
+        if key := self._take(rf"\.{key_pattern}"):
+            return [_children if key[1] == "*" else _field(_unescaped(key[1]))]
         if self._take(r"\.?\[\?\("):
             return [self._filter()]
         if not self._take(r"\.?\["):
@@ -92,10 +94,11 @@ class _Parser:
         if key := self._take(_QUOTED):
             return _quoted_field(key[1] or key[2] or "")
         start, is_slice, stop, step = self.require(_SLICE).groups()
-        if (step and not int(step)) or not (start or is_slice):
+        if step and not int(step):
             self._refuse()
         bounds = [int(number) if number else None for number in (start, stop, step)]
-        return _items(slice(*bounds) if is_slice else slice(int(start), int(start) + 1 or None))
+        index = bounds[0] or 0  # [] is [0]
+        return _items(slice(*bounds) if is_slice else slice(index, index + 1 or None))
 
     def _filter(self) -> _Step:
         left = self._operand()
@@ -112,11 +115,11 @@ class _Parser:
         return lambda value: filter(fits, _children(value))
 
     def _operand(self) -> Lookup:
-        if self._take(r"[@$]|(?=\.)"):
-            return self.path()
+        if self._take(r"(?=[@$.\[])|(?<=\()\s*(?=\))"):
+            return self.path(key_ends_at="=!<>()")
         literal: object
         if text := self._take(_QUOTED):
-            literal = _unescaped(text[1] or text[2] or "")
+            literal = re.sub(_ESCAPE, _character, text[1] or text[2] or "")
         elif number := self._take(r"[-+]?\d+(\.\d*)?(?![^\s)=!<>])"):
             literal = float(number[0]) if number[1] else int(number[0])
         else:
@@ -128,13 +131,15 @@ def _unescaped(text: str) -> str:
     return re.sub(r"\\(.)", r"\1", text)
 
 
+def _character(escape: re.Match[str]) -> str:
+    return escape[2] or escape[0].encode().decode("unicode_escape")
+
+
 def _compare(lefts: list[Any], comparison: str, rights: list[Any]) -> bool:
     pairs = [(left, right) for left in lefts for right in rights]
     if comparison in _ORDERINGS:
-        comparable = (
-            pair for pair in pairs if {*map(type, pair)} <= {int, float} or {*map(type, pair)} == {str}
-        )
-        return any(_ORDERINGS[comparison](*pair) for pair in comparable)
+        orderable = ({int}, {float}, {int, float}, {str})
+        return any(_ORDERINGS[comparison](*pair) for pair in pairs if {*map(type, pair)} in orderable)
     return bool(pairs) and any(is_equal(*pair) for pair in pairs) == (comparison == "==")
 
 
@@ -165,15 +170,11 @@ def _field(key: str) -> _Step:
 def _quoted_field(text: str) -> _Step:
     """To kubectl ['a.b'] means .a.b, though who types it means the key "a.b". Either is found."""
     exact = _field(_unescaped(text))
-    nested = [_unescaped(key) for key in re.split(r"(?<!\\)\.", text)]
-
-    def find(value: Any) -> list[Any]:
-        found = [each for each in exact(value) if each is not None]
-        for key in nested:
-            value = value.get(key) if isinstance(value, dict) else None
-        return found or [value]
-
-    return find
+    try:
+        nested = compile_path(f".{text}")
+    except ConfigError:
+        return exact
+    return lambda value: [each for each in exact(value) if each is not None] or nested(value)
 
 
 def _items(bounds: slice) -> _Step:

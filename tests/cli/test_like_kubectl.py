@@ -70,6 +70,8 @@ def test_paths_give_the_values_that_kubectl_gives(pod, cluster, run_kubectl):
         ("pod/web --for=jsonpath={.spec.containers[?(@.ports[0].containerPort>1000)].name}=proxy", 0),
         ("pod/web --for=jsonpath={.spec.containers[-1:].name}=logs", 0),
         ("pod/web --for=jsonpath={.spec.containers[-1:].name}=main", 1),
+        ("pod/web --for=jsonpath={.spec.containers[].name}=main", 0),
+        ("pod/web --for=jsonpath=.spec.containers[].name=logs", 1),
         ("pod/web --for=jsonpath={..hostPort}=8080", 0),
         ("pod/web --for=jsonpath=spec.nodeName=worker --timeout -1s", 0),
         ("pod/web --for=jsonpath={.spec.containers}=x --timeout=-1m", 1),

@@ -107,6 +107,7 @@ def test_a_refusal_exits_1(wait, proxy):
         ("pods --for delete --for ready", "cannot be combined with"),
         ("pods --for delete --count 1", "cannot be combined with"),
         ("pods --for jsonpath={.a[x]}", "Cannot read the JSONPath"),
+        ("pods --for jsonpath={.a[?(@.b==)]}", "Cannot read the JSONPath"),
         ("pods --for jsonpath={.a}=", "takes a path"),
         ("pods --for jsonpath={.a}==True", "takes a path"),
         ("pod/a/b", "Name the objects"),
