@@ -102,6 +102,7 @@ class Deployer:
                 results[key] = self.client.send(verb, kind, *address, body=body, **options)
                 if verb != "update" and key[0] == "CustomResourceDefinition" and "dryRun" not in query:
                     self.client.established(results[key])
+        self.client.rest()
         return results
 
     def server_side(self, manifests, previous, *, dry_run=False):

@@ -236,7 +236,7 @@ class _Comparison:
         field: Field,
         is_whole: bool,
     ) -> Iterator[Difference]:
-        items = schema.items or ANYTHING
+        items, given = schema.items or ANYTHING, given or stored  # an empty list may have a default
         if not is_whole and (found := parts_of(live, schema)) is not None:
             wanted = {
                 step: pair

@@ -92,6 +92,7 @@ CASES = [
     (*[service(ipFamilies=[], clusterIP="")] * 2, ""),
     (service(selector={"a": "1", "b": "2"}), service(selector={"a": "1"}), "selector.b is still set"),
     (*[policy(policyTypes=[])] * 2, ""),
+    (policy(policyTypes=["Egress"]), policy(policyTypes=[]), "policyTypes[0] is 'Egress', not 'Ingress'"),
     (
         policy(ingress=[{"from": [{"podSelector": {}, "namespaceSelector": {}}]}]),
         policy(ingress=[{"from": [{"podSelector": {}}]}]),
