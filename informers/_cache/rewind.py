@@ -3,7 +3,7 @@
 When a CRD changes, the server ends its watches about a second later. Until then they decode objects by the
 old schema, so an event has the right resourceVersion but lacks a property that was just added. No later event
 would correct that. So the events from just before the end of a watch are asked for again. The server either
-sends them by its new schema, and the store takes any that differ, or it no longer has them, and a list does.
+sends them by its new schema, and one that differs leads to a list, or it no longer has them, and that does.
 """
 
 from __future__ import annotations

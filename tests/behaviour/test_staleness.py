@@ -41,6 +41,20 @@ def test_a_quiet_watch_without_bookmarks_is_renewed_before_it_looks_stalled(
     assert (maps.status.lists, maps.status.errors) == (1, 0)
 
 
+def test_a_gateway_that_ends_stalled_watches_does_not_hide_them(
+    cluster, start, proxy, clock, timings, size_limits, gate
+):
+    size_limits.small_cache, timings.silent_watch, timings.trial_watch = -1, 0.2, 0.3
+    proxy.on("watch", lambda exchange: (exchange.start(), gate(), exchange.end()))
+    proxy.always("watch", lambda exchange: (exchange.start(), exchange.hang()))
+    recorder = record(maps := start())
+    eventually(lambda: maps.status.connected)
+    cluster.create("a")
+    clock.ahead += 60
+    gate.open()
+    assert recorder.next(1) == ["ADDED a"]
+
+
 def schema(*fields):
     spec = {"type": "object", "properties": {name: {"type": "string"} for name in fields}}
     return {"type": "object", "properties": {"spec": spec}}
@@ -58,9 +72,10 @@ def set_colour(cluster, group):
     return "colour" in cluster.call("PATCH", path, {"spec": {"colour": "red"}})["spec"]
 
 
-def add_colour(cluster, group):
+def add_colour(cluster, group, **more):
     version = {"name": "v1", "served": True, "storage": True}
     version["schema"] = {"openAPIV3Schema": schema("size", "colour")}
+    version["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["colour"] |= more
     cluster.call("PATCH", f"{CRDS}/widgets.{group}", {"spec": {"versions": [version]}})
 
 
@@ -72,6 +87,15 @@ def test_a_property_that_is_added_to_a_schema_and_set_at_once_reaches_the_cache(
     while recorder.take(1)[0].object.spec.colour != "red":
         pass
     assert widgets.get("a").spec.colour == "red"
+
+
+def test_the_other_objects_get_its_default(cluster, start, proxy, group):
+    cluster.create_custom(group, "b", spec={"size": "1"})
+    widgets = start(f"widgets.{group}")
+    proxy.open_watch()
+    add_colour(cluster, group, default="blue")
+    eventually(lambda: set_colour(cluster, group))
+    eventually(lambda: [each.spec.colour for each in widgets.list()] == ["red", "blue"])
 
 
 @pytest.mark.parametrize("history", ["kept", "lost"])
