@@ -74,7 +74,7 @@ class Registry:
         self.transport = Transport(endpoint, runtime.cluster)
         self.resolver = Resolver(runtime, self.transport, config.sync_timeout)
         self.schemas = StatusSchemas(runtime, self.transport)
-        self.published = PublishedSchemas(runtime, self.transport)
+        self.published = PublishedSchemas(runtime, self.transport, self.resolver)
         self.relay = ErrorRelay(on_error, runtime.pool)
         self.listeners = weakref.WeakSet[Reader]()
         self.listeners_lock = threading.Lock()

@@ -11,6 +11,7 @@ import msgspec
 from informers._base.errors import FieldCutError, InformerError, SelectorError, is_forbidden
 from informers._base.text import quoted
 from informers._client.kinds import Kind
+from informers._client.resolver import Resolver
 from informers._client.resource_type import version_path
 from informers._client.responses import JSON, RequestInfo
 from informers._client.transport import Transport
@@ -70,9 +71,9 @@ class Published:
 class PublishedSchemas:
     """What a factory asks of those schemas. One that cannot be had in a few seconds is done without."""
 
-    def __init__(self, runtime: Runtime, transport: Transport) -> None:
-        self._runtime, self._transport = runtime, transport
-        self._accepted: dict[tuple[Kind, str], Deadline] = {}
+    def __init__(self, runtime: Runtime, transport: Transport, resolver: Resolver) -> None:
+        self._runtime, self._transport, self._resolver = runtime, transport, resolver
+        self._accepted: dict[tuple[Kind, str, bool], Deadline] = {}
 
     def require_paths(
         self, kind: Kind, paths: Iterable[str], examples: Iterable[Resource] = (), *, of_parts: bool = False
@@ -82,12 +83,12 @@ class PublishedSchemas:
         It asks the server once for a path, and not at all if one of the examples has a value there.
         """
         for text in () if kind.unresolved or is_built_in(kind.type.group) else paths:
-            if not (accepted := self._accepted.get((kind, text))) or accepted.passed:
+            if not (accepted := self._accepted.get(key := (kind, text, of_parts))) or accepted.passed:
                 path = Path(text, to_any_part=True)
                 is_known = any(_has(each, path) for each in examples) or self._ask(kind, text, of_parts)
                 if len(self._accepted) >= _PATHS_REMEMBERED:
                     self._accepted = {}
-                self._accepted[kind, text] = self._runtime.deadline(None if is_known else _ASK_AGAIN_AFTER)
+                self._accepted[key] = self._runtime.deadline(None if is_known else _ASK_AGAIN_AFTER)
 
     def current(self, api_version: str, kind: str) -> Published | None:
         return next((each for each in self._attempts(api_version) if each.of_kind(kind)), None)
@@ -95,6 +96,9 @@ class PublishedSchemas:
     def _ask(self, kind: Kind, text: str, of_parts: bool) -> bool:
         """False where there is no schema to be had."""
         name, problem = kind.name or kind.type.kind, None
+        with contextlib.suppress(InformerError):
+            in_full = f"{kind.type.plural}.{kind.type.version}.{kind.type.group}"
+            name = name or self._resolver.resolve(in_full, self._runtime.deadline(self._runtime.timings.schema)).name
         attempts = self._attempts(kind.type.api_version) if name else ()
         for schema in filter(None, (each.of_kind(name) for each in attempts)):
             try:

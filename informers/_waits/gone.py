@@ -19,7 +19,7 @@ from informers._client.kinds import BUILT_IN_KINDS, built_in_kind
 from informers._client.pager import Pager
 from informers._objects.slimming import slimming_for
 from informers._runtime.pausing import Pausing, Wake
-from informers._selectors.fields import parse_fields
+from informers._selectors.fields import FieldSelector, parse_fields
 from informers._selectors.selection import Selection
 from informers._waits.blocking import block
 from informers._waits.call import Call
@@ -51,7 +51,10 @@ def _hiding_nothing(key: InformerKey, selection: Selection) -> InformerKey:
     scope = key.scope.part_in(selection.namespace) if selection.namespace else key.scope
     by_name = parse_fields({"metadata.name": selection.name} if selection.name else None)
     metadata_only = slimming_for(scope.api_version, scope.kind, True, None, None, None)
-    held = Selection(namespace=scope.selection.namespace, fields=by_name)
+    # An object never changes its namespace, so one in a namespace that is left out is only a namesake.
+    places = (term for term in scope.selection.fields.terms if term.path == "metadata.namespace")
+    fields = by_name if selection.namespace else by_name & FieldSelector.of(places)
+    held = Selection(namespace=scope.selection.namespace, fields=fields)
     slimming = scope.slimming if selection.fields else metadata_only
     return key._replace(scope=dataclasses.replace(scope, selection=held, shard=None, slimming=slimming))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from informers import ConfigError, Resource, SelectorError, Shard, WaitTimeoutError
+from informers import ConfigError, Resource, ResourceType, SelectorError, Shard, WaitTimeoutError
 from informers._cli.main import main
 from tests.support.cluster import unique
 from tests.support.observe import Reports, in_background, running
@@ -50,6 +50,15 @@ def test_nor_is_one_of_another_shard(cluster, factory):
     maps = factory.informer("configmaps", namespace=cluster.namespace, shard=Shard(index, 2))
     with pytest.raises(WaitTimeoutError, match="still 1"):
         maps.wait_until_gone(name="a", timeout=0)
+
+
+@pytest.mark.parametrize("selector", ["metadata.namespace={here}", "metadata.namespace!={there}"])
+def test_a_namesake_in_a_namespace_that_is_left_out_does_not_count(cluster, factory, selector):
+    cluster.create(name := unique("a"), namespace=(there := cluster.new_namespace()))
+    maps = factory.informer("configmaps", field_selector=selector.format(here=cluster.namespace, there=there))
+    maps.wait_until_gone(name=name, timeout=0)
+    with pytest.raises(WaitTimeoutError, match="still 1"):
+        maps.wait_until_gone(name=name, namespace=there, timeout=0)
 
 
 def test_the_selectors_of_the_call_itself_still_narrow_it(cluster, factory):
@@ -138,3 +147,13 @@ def test_the_paths_of_a_custom_kind_are_checked_against_its_schema(cluster, fact
     for kinds in (kind, f"{kind},{kind}"):
         assert main(["wait", kinds, "--field-selector", "status.phse=Up", *flags]) == 2
         assert "no field 'phse'" in capsys.readouterr().err
+
+
+def test_nor_does_a_resource_type_without_a_kind_escape_that(cluster, factory, timings):
+    cluster.create_crd(group := f"{unique('g')}.example.com", schema=SCHEMA)
+    address = ResourceType(group=group, version="v1", plural="widgets", namespaced=True)
+    widgets = factory.informer(address, keep=["spec", "status"])
+    timings.schema_lag = 0
+    for path in ("status.phse", "spec"):
+        with pytest.raises(SelectorError, match=r"has no field|not a single value"):
+            widgets.wait_until_gone(field_selector={path: "Up"})
