@@ -26,6 +26,7 @@ from informers._cache.shared_informer import InformerKey, SharedInformer, Use, s
 from informers._cache.status import InformerStatus
 from informers._cache.subscription import Subscription
 from informers._client.resource_type import ResourceType
+from informers._client.responses import is_outage
 from informers._objects.identity import key_of
 from informers._objects.resource import Resource
 from informers._objects.slimming import TRANSFORM_FAILED
@@ -143,8 +144,9 @@ class Lookups:
 
     def select(self, wake: Wake, selection: Selection, timeout: SyncTimeout) -> Pausing[list[Any]]:
         matches_fields = self.scope.field_matcher(selection.fields) if selection.fields else None
-        yield from self.synced(wake, selection.namespace, timeout)
-        informers = self.informers_in(selection.namespace or selection.fields.pinned("metadata.namespace"))
+        namespace = selection.namespace or selection.fields.pinned("metadata.namespace")
+        yield from self.synced(wake, namespace, timeout)
+        informers = self.informers_in(namespace)
         found, failures = _joined([(each.store.select(selection), {}) for each in informers])
         if matches_fields:
             self._require_paths(selection.fields.paths, found)
@@ -191,7 +193,8 @@ class Lookups:
 
     def _require_paths(self, paths: list[str], examples: list[Resource]) -> None:
         for informer in self._open().informers[:1]:
-            if not informer.status.was_missing:
+            # A cache has to answer at once while the server is down.
+            if not (informer.status.was_missing or is_outage(informer.status.error)):
                 self.registry.published.require_paths(informer.collection.kind, paths, examples)
 
     def _whole(self, answer: Found, informers: Collection[SharedInformer], failures: Failures) -> Found:

@@ -132,7 +132,7 @@ def is_not_found(error: BaseException | None) -> bool:
     return isinstance(error, ApiError) and error.status == 404
 
 
-def is_outage(error: BaseException) -> bool:
+def is_outage(error: BaseException | None) -> bool:
     """Whether any request would have failed so, whatever it was for."""
     is_refused = isinstance(error, ApiError) and error.status in (401, 407, 429, 502, 503, 504)
     return is_refused or isinstance(error, TransportError)

@@ -154,7 +154,8 @@ class Scope:
             raise self._outside(f"the UID {uid}")
         labels, fields = parse_labels(label_selector), parse_fields(field_selector)
         if (
-            self.selection.labels
+            labels
+            and self.selection.labels
             and (self.selection.labels & labels).is_impossible()
             and not labels.is_impossible()
         ):

@@ -46,6 +46,22 @@ def test_a_newly_selected_namespace_that_cannot_be_listed(cluster, factory, prox
     assert names(maps.list()) == ["b"]
 
 
+def test_a_field_selector_for_one_namespace_needs_no_other(cluster, factory, proxy):
+    cluster.create("a")
+    proxy.always("list", lambda it: it.refuse(403) if "/forbidden/" in it.target else it.forward())
+    maps = factory.informer("configmaps", namespace=[cluster.namespace, "forbidden"])
+    assert names(maps.list(field_selector={"metadata.namespace": cluster.namespace})) == ["a"]
+
+
+def test_a_lookup_does_not_ask_a_failing_server_for_a_schema(cluster, start, proxy):
+    cluster.create_crd(group := f"{unique('g')}.example.com")
+    proxy.always("watch", lambda exchange: exchange.refuse(503))
+    widgets = start(f"widgets.{group}")
+    eventually(lambda: widgets.status.last_error)
+    assert widgets.list(field_selector="spec.size=1") == []
+    assert not proxy.seen("openapi")
+
+
 @pytest.mark.parametrize("optional", [True, False])
 def test_a_kind_that_is_installed_and_stays_forbidden(
     cluster, factory, proxy, timings, quick_retries, optional
@@ -151,6 +167,7 @@ def test_a_service_without_a_selector_has_no_pods(cluster, factory, start):
     for selector in (spec.selector, spec["selector"], copy.deepcopy(spec.selector)):
         assert pods.list(label_selector=selector) == []
     assert factory.list_once("pods", label_selector=spec.selector) == []
+    assert factory.informer("pods", label_selector=spec.selector).list() == []
     for selector in ({}, services.get("with").spec.selector, pods.get("web").spec.node_selector):
         assert names(pods.list(label_selector=selector)) == ["web"]
 
