@@ -98,7 +98,10 @@ class PublishedSchemas:
         name, problem = kind.name or kind.type.kind, None
         with contextlib.suppress(InformerError):
             in_full = f"{kind.type.plural}.{kind.type.version}.{kind.type.group}"
-            name = name or self._resolver.resolve(in_full, self._runtime.deadline(self._runtime.timings.schema)).name
+            name = (
+                name
+                or self._resolver.resolve(in_full, self._runtime.deadline(self._runtime.timings.schema)).name
+            )
         attempts = self._attempts(kind.type.api_version) if name else ()
         for schema in filter(None, (each.of_kind(name) for each in attempts)):
             try:
