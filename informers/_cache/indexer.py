@@ -11,10 +11,11 @@ from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError, FieldCutError
 from informers._base.text import quoted
 from informers._objects.identity import Identity
-from informers._objects.paths import PathError, as_text
+from informers._objects.paths import Path, PathError, as_text
 from informers._objects.resource import R, Resource
 from informers._objects.slimming import TRANSFORM_FAILED
 from informers._runtime.cancel import CancelToken
+from informers._selectors.fields import Term
 from informers._selectors.labels import Operator
 from informers._selectors.scope import Scope
 from informers._selectors.selection import Selection
@@ -122,6 +123,8 @@ class UserIndex:
     """An index by a user's function. It is kept up until its informer's token is cancelled."""
 
     def __init__(self, function: Callable[[Resource], Any], report: Report, token: CancelToken) -> None:
+        path = getattr(function, "__self__", None)  # `index_function` gives a method of the path
+        self._path = ".".join(path.steps) if isinstance(path, Path) else None
         self.token, self._function, self._report, self._index = token, function, report, Index()
         # Kept, so that removal does not depend on the function giving the same answer twice.
         self._values: dict[str, tuple[str, ...]] = {}
@@ -132,6 +135,11 @@ class UserIndex:
 
     def values(self) -> list[str]:
         return self._index.values()
+
+    def answers(self, term: Term) -> bool:
+        """An object without the field has no entry, though a selector takes it for "", 0 or false."""
+        is_exact = term.equal and term.value not in ("", "0", "false") and not self.failures
+        return is_exact and term.path == self._path
 
     def copy(self) -> UserIndex:
         twin = copy.copy(self)

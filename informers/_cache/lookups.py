@@ -143,14 +143,12 @@ class Lookups:
         return self._whole(self.typed(holders)[0] if holders else None, informers, {})
 
     def select(self, wake: Wake, selection: Selection, timeout: SyncTimeout) -> Pausing[list[Any]]:
-        matches_fields = self.scope.field_matcher(selection.fields) if selection.fields else None
+        if selection.fields:  # a bad path is refused before the wait for the first list
+            self.scope.field_matcher(selection.fields)
         namespace = selection.namespace or selection.fields.pinned("metadata.namespace")
         yield from self.synced(wake, namespace, timeout)
         informers = self.informers_in(namespace)
-        found, failures = _joined([(each.store.select(selection), {}) for each in informers])
-        if matches_fields:
-            self._require_paths(selection.fields.paths, found)
-            found = [each for each in found if _matches(matches_fields, each, failures)]
+        found, failures = _joined([self._selected(each, selection) for each in informers])
         return self._whole(self.typed(found), informers, failures)
 
     def informers_in(self, namespace: str | None) -> list[SharedInformer]:
@@ -190,6 +188,14 @@ class Lookups:
         if (subscription := self.subscribe()).token.is_cancelled:
             raise stopped_error(self.scope.describe())
         return subscription
+
+    def _selected(self, informer: SharedInformer, selection: Selection) -> tuple[list[Resource], Failures]:
+        (found, fields), failures = informer.store.select_by_fields(selection), Failures()
+        if fields:
+            self._require_paths(fields.paths, found)
+            matcher = self.scope.field_matcher(fields)
+            found = [each for each in found if _matches(matcher, each, failures)]
+        return found, failures
 
     def _require_paths(self, paths: list[str], examples: list[Resource]) -> None:
         for informer in self._open().informers[:1]:

@@ -72,7 +72,7 @@ class Read:
 
     def __init__(self, reflector: Reflector, selection: Selection) -> None:
         self.selection, self.token = selection, CancelToken(reflector.token)
-        self._asked = selection
+        self.asked = selection
         """The part of the selection that the server can apply."""
         self.requests: set[Request] = set()
         """All of them were made before the read began, which is what entitles them to its result."""
@@ -102,13 +102,13 @@ class Read:
     def contents(self, before: Position | None) -> Comparison:
         """Make a metadata-only list. `before` is where the cache was when the read began."""
         selection, epoch, reflector = self.selection, before.epoch if before else 0, self._reflector
-        narrowed = self._collection.narrowed(self._asked)
+        narrowed = self._collection.narrowed(self.asked)
         try:
             listed = self._pager(narrowed).identities()
         except ApiError as error:
-            if error.status == 400 and (self._asked.fields or self._asked.name):
+            if error.status == 400 and (self.asked.fields or self.asked.name):
                 # The server selects by few fields, and some APIs not even by name.
-                self._asked = Selection(namespace=selection.namespace, labels=selection.labels)
+                self.asked = Selection(namespace=selection.namespace, labels=selection.labels)
                 return self.contents(before)
             if before and narrowed.suggests_absence(error):
                 if narrowed.served_versions(self.token) == []:
@@ -123,7 +123,7 @@ class Read:
             reflector.relist(epoch, WENT_BACK)
             raise InformerError(f"The resourceVersion fell from {before.resource_version} to {version}.")
         reflector.retry_soon()  # a list works, so the reflector need not sit out its backoff
-        by_fields = field_matcher(self._asked.fields, narrowed.kind.type.api_version, narrowed.kind.name)
+        by_fields = field_matcher(self.asked.fields, narrowed.kind.type.api_version, narrowed.kind.name)
         return Comparison(Position(epoch, version), listed.items, selection, by_fields)
 
     def watched_since(self, before: Position | None) -> str:
@@ -134,7 +134,7 @@ class Read:
 
     def last_change(self, since: str, until: str) -> str:
         """The resourceVersion of the selection's last event between these two, or "" if it had none."""
-        events = past_events(self._collection.narrowed(self._asked), self.token, since, until, self._timeout)
+        events = past_events(self._collection.narrowed(self.asked), self.token, since, until, self._timeout)
         return ["", *(version for version, event in events if event)][-1]
 
     @property

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from informers import ConfigError, SelectorError, indexes
+from informers._objects import paths
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
 
@@ -157,3 +158,32 @@ def test_ready_made_indexes(cluster, start):
         assert names(pods.by_index(name, value)) == expected
     with pytest.raises(ConfigError, match="no field 'spec'"):
         start().add_index("node", indexes.node)
+
+
+def test_a_field_selector_uses_an_index_on_its_path(cluster, start, monkeypatch):
+    for number in range(12):
+        cluster.create_pod(
+            f"p{number:02}", {"odd": str(number % 2)}, nodeName=f"n{number // 2}" * (number < 10)
+        )
+    pods, decoded, values = start("pods"), [], paths.Path.values
+    pods.add_index("node", "spec.node_name"), pods.wait_for_sync()
+    monkeypatch.setattr(
+        paths.Path, "values", lambda path, pod, **more: decoded.append(pod) or values(path, pod, **more)
+    )
+    assert names(pods.list(field_selector="spec.nodeName=n1")) == ["p02", "p03"]
+    assert names(pods.list(field_selector="spec.nodeName=n1", label_selector="odd=1")) == ["p03"]
+    assert not decoded
+    assert pods.list(field_selector="spec.nodeName=n1,status.phase=Running") == []
+    assert names(pods.wait_until(anything, field_selector="spec.nodeName=n1")) == ["p02", "p03"]
+    assert set(names(decoded)) == {"p02", "p03"}
+    assert names(pods.list(field_selector="spec.nodeName=")) == ["p10", "p11"]
+    assert len(pods.list(field_selector="spec.nodeName!=n1")) == 10
+
+
+def test_a_wait_by_an_indexed_field_that_the_server_refuses_is_still_fresh(cluster, maps):
+    maps.add_index("size", "data.size")
+    cluster.create("a", size="1"), cluster.create("b", size="2"), cluster.create_pod("moves-the-version-on")
+    assert names(maps.wait_until(anything, field_selector="data.size=1")) == ["a"]
+    call = in_background(maps.wait_until, anything, field_selector="data.size=1", count=2)
+    cluster.patch("b", size="1")
+    assert (names(call.result()), maps.status.lists, maps.status.watches) == (["a", "b"], 1, 1)
