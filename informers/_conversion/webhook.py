@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from informers._base.errors import ConfigError
-from informers._base.text import quoted
+from informers._base.numbers import whole_number
 from informers._conversion.answering import Answerer
 from informers._conversion.converter import Converter
 from informers._conversion.serving import MAX_BODY_BYTES, AsgiApplication, Gateway, WsgiApplication
@@ -18,8 +18,7 @@ class Webhook:
     def __init__(self, *converters: Converter, max_body_bytes: int = MAX_BODY_BYTES) -> None:
         if not converters or not all(isinstance(converter, Converter) for converter in converters):
             raise ConfigError("A Webhook takes one or more Converters, each as an argument of its own.")
-        if type(max_body_bytes) is not int or max_body_bytes < 1:
-            raise ConfigError(f"max_body_bytes must be a whole number from 1, not {quoted(max_body_bytes)}.")
+        whole_number(max_body_bytes, "max_body_bytes")
         self._gateway = Gateway(Answerer(converters), max_body_bytes)
 
     def review(self, review: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,8 +9,9 @@ from typing import Generic
 
 from informers._api.election import LeaderElection
 from informers._base.errors import ConfigError, StoppedError
+from informers._base.numbers import whole_number
 from informers._base.time import Duration
-from informers._queues.keys import Keys, checked_workers
+from informers._queues.keys import Keys
 from informers._queues.leadership import Leadership
 from informers._queues.schedule import Key
 from informers._runtime import loops
@@ -58,7 +59,7 @@ class AsyncWorkQueue(Generic[Key]):
                             succeeded(await _outcome(reconcile(key)))
                     await asyncio.sleep(0)  # neither step need have paused, and others want the loop too
 
-        count = checked_workers(workers)
+        count = whole_number(workers, "workers")
         try:
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(count):

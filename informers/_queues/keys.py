@@ -261,9 +261,3 @@ def _delay_in(result: object) -> float:
     # "expiry - now" may be over already.
     number = result.total_seconds() if isinstance(result, timedelta) else result
     return seconds(max(number, 0), "Its delay", zero_ok=True)
-
-
-def checked_workers(workers: int) -> int:
-    if type(workers) is not int or workers < 1:
-        raise ConfigError(f"workers must be a whole number from 1, not {quoted(workers)}.")
-    return workers

@@ -12,13 +12,14 @@ from informers._base.callbacks import is_async, name_of, require_function, requi
 from informers._base.closing import Closing
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.names import check_name
+from informers._base.numbers import whole_number
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
 from informers._handlers.event import Event, EventFilter
 from informers._handlers.registration import Registration
 from informers._objects.resource import R, Resource
 from informers._queues.aio import AsyncWorkQueue
-from informers._queues.keys import Keys, checked_workers
+from informers._queues.keys import Keys
 from informers._queues.leadership import Leadership
 from informers._queues.retries import Retries
 from informers._queues.schedule import Key
@@ -150,7 +151,9 @@ class WorkQueue(Closing, Generic[Key]):
                 exits.append(error)
                 self.close()
 
-        threads = [daemon(work, f"worker {name_of(reconcile)}") for _ in range(checked_workers(workers))]
+        threads = [
+            daemon(work, f"worker {name_of(reconcile)}") for _ in range(whole_number(workers, "workers"))
+        ]
         try:
             for thread in threads:
                 thread.start()

@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
 from informers._base.errors import ConfigError
+from informers._base.numbers import whole_number
 from informers._base.text import quoted
 from informers._objects.identity import Identity
 from informers._objects.resource import Resource
@@ -27,8 +28,7 @@ class Shard:
     by: Literal["uid", "namespace"] = "uid"
 
     def __post_init__(self) -> None:
-        if type(self.count) is not int or self.count < 1:
-            raise ConfigError(f"A shard's count must be a whole number from 1, not {quoted(self.count)}.")
+        whole_number(self.count, "A shard's count")
         if type(self.index) is not int or not 0 <= self.index < self.count:
             raise ConfigError(
                 f"With {self.count} shards the index goes from 0 to {self.count - 1}, and cannot be "

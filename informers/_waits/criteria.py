@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from informers._base.errors import ConfigError
-from informers._base.text import quoted
+from informers._base.numbers import whole_number
 from informers._base.time import Duration, seconds
 from informers._conditions.applied import NO_MANIFEST
 from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, for_class
@@ -33,11 +33,8 @@ class Criteria:
 
     def __post_init__(self) -> None:
         for name, number in (("count", self.count), ("at_least", self.at_least)):
-            if number is not None and (type(number) is not int or number < 1):
-                raise ConfigError(
-                    f"{name} must be a whole number from 1, not {quoted(number)}. "
-                    "For none, use wait_until_gone."
-                )
+            if number is not None:
+                whole_number(number, name, advice="For none, use wait_until_gone.")
         if self.count and self.at_least:
             raise ConfigError("Give count, for exactly so many objects that all pass, or at_least, not both.")
 
