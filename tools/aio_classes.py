@@ -72,8 +72,8 @@ TWINS = [
 # What differs on an event loop, as patterns and their replacements.
 SUBSTITUTIONS = {
     r" if callbacks\.need_a_loop else None": "",
-    r" if loop else (lambda: False|handler\.start_thread\(\))": "",
-    r" *self\._require_another_thread\(\)\n": "",
+    r" if loop else lambda: False": "",
+    r" *self\._require_another_thread\(.*\)\n": "",
 }
 # A task that is cancelled never gets these results, so they are closed for it.
 TO_CLOSE = ("informer", "leader_election")

@@ -12,11 +12,12 @@ from informers._aio import calls
 from informers._api.options import StayOptions, WaitOptions
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError, is_for_the_caller
+from informers._base.numbers import whole_number
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
 from informers._cache.indexer import IndexFunction
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event, EventFilter
-from informers._handlers.handler import Callbacks, Handler, running_loop
+from informers._handlers.handler import MOST_WORKERS, Callbacks, Handler, running_loop
 from informers._handlers.listener import Listener
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
@@ -115,6 +116,7 @@ class AsyncInformer(Generic[R_co]):
         since: str | None = None,
         resync: Duration | None = None,
         max_backlog: int | None = None,
+        workers: int = 1,
     ) -> Registration:
         """Register callbacks. They get an add for each existing object, and then every change in order.
 
@@ -123,18 +125,21 @@ class AsyncInformer(Generic[R_co]):
         `since` takes an event's cursor, and delivers the changes after it instead of the first adds. `resync`
         repeats each cached object as an update at that interval. A handler that falls a million events behind
         stops with BacklogError. With `max_backlog`, the events of one object are merged beyond that many.
+        That many `workers` handle different objects side by side, and each object's events in order.
         """
         callbacks = Callbacks(on_add, on_update, on_delete, on_event)
         callbacks.check()
+        whole_number(workers, "workers", most=MOST_WORKERS)
         if when is not None:
             require_plain_function(when, "when", "event")
         period = None if resync is None else seconds(resync, "resync")
         loop = running_loop()
         wanted = self._plain._lookups, self._plain._scope.select(label_selector=label_selector), since
         listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed)
-        handler = Handler(listener, callbacks, when, period)
-        runs_here = handler.start_task(loop)
-        return Registration(listener, self._plain._lookups.key.config.sync_timeout, runs_here)
+        runs_here = Handler(listener, callbacks, when, period, workers).start(loop)
+        return Registration(
+            listener, self._plain._lookups.key.config.sync_timeout, runs_here, self._plain._catch_up
+        )
 
     def events(
         self,

@@ -6,7 +6,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from informers._aio import calls
-from informers._base.time import SYNC_TIMEOUT, SyncTimeout
+from informers._base.errors import NotSyncedError
+from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default
 from informers._runtime import loops
 
 if TYPE_CHECKING:
@@ -25,10 +26,21 @@ class AsyncRegistration:
         With `since`, until it has processed the missed changes. That may raise CursorExpiredError.
         """
         self._plain._listener.require_listable()
+        deadline = self._plain._listener.runtime.deadline(or_default(timeout, self._plain._sync_timeout))
         await calls.run(
             self._plain._registry.runtime,
-            lambda wake: self._plain._wait_for_sync(wake, timeout),
+            lambda wake: self._plain._until_handled(wake, deadline, NotSyncedError),
             is_quick=True,
+        )
+
+    async def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
+        """As `Informer.catch_up`, and then block until the handler has dealt with all that the cache has."""
+        self._plain._listener.require_listable()
+        await calls.run(
+            self._plain._registry.runtime,
+            lambda wake: self._plain._catch_up(
+                wake, written, self._plain._listener.runtime.deadline(timeout)
+            ),
         )
 
     async def remove(self) -> None:

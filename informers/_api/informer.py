@@ -17,6 +17,7 @@ from informers._api.options import StayOptions, WaitOptions
 from informers._base.callbacks import require_plain_function
 from informers._base.closing import Closing
 from informers._base.errors import ConfigError, is_for_the_caller
+from informers._base.numbers import whole_number
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
 from informers._cache.indexer import IndexFunction, index_function
 from informers._cache.lookups import Lookups
@@ -24,13 +25,14 @@ from informers._cache.status import InformerStatus
 from informers._client.resource_type import ResourceType
 from informers._conditions.condition import ConditionLike
 from informers._handlers.event import Event, EventFilter
-from informers._handlers.handler import Callbacks, Handler, running_loop
+from informers._handlers.handler import MOST_WORKERS, Callbacks, Handler, running_loop
 from informers._handlers.listener import Listener
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._objects.paths import as_text
 from informers._objects.resource import R_co, Resource
 from informers._runtime import pausing
+from informers._runtime.clock import Deadline
 from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
@@ -113,6 +115,7 @@ class Informer(Closing, Generic[R_co]):
         since: str | None = None,
         resync: Duration | None = None,
         max_backlog: int | None = None,
+        workers: int = 1,
     ) -> Registration:
         """Register callbacks. They get an add for each existing object, and then every change in order.
 
@@ -121,18 +124,19 @@ class Informer(Closing, Generic[R_co]):
         `since` takes an event's cursor, and delivers the changes after it instead of the first adds. `resync`
         repeats each cached object as an update at that interval. A handler that falls a million events behind
         stops with BacklogError. With `max_backlog`, the events of one object are merged beyond that many.
+        That many `workers` handle different objects side by side, and each object's events in order.
         """
         callbacks = Callbacks(on_add, on_update, on_delete, on_event)
         callbacks.check()
+        whole_number(workers, "workers", most=MOST_WORKERS)
         if when is not None:
             require_plain_function(when, "when", "event")
         period = None if resync is None else seconds(resync, "resync")
         loop = running_loop() if callbacks.need_a_loop else None
         wanted = self._lookups, self._scope.select(label_selector=label_selector), since
         listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed if loop else lambda: False)
-        handler = Handler(listener, callbacks, when, period)
-        runs_here = handler.start_task(loop) if loop else handler.start_thread()
-        return Registration(listener, self._lookups.key.config.sync_timeout, runs_here)
+        runs_here = Handler(listener, callbacks, when, period, workers).start(loop)
+        return Registration(listener, self._lookups.key.config.sync_timeout, runs_here, self._catch_up)
 
     def events(
         self,
@@ -302,6 +306,10 @@ class Informer(Closing, Generic[R_co]):
     def _call(self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None) -> Call:
         registry = self._lookups.registry
         return Call(registry, self._lookups.token, registry.runtime.deadline(timeout), fresh, on_progress)
+
+    def _catch_up(self, wake: Wake, written: object, deadline: Deadline) -> Pausing[None]:
+        call = Call(self._lookups.registry, self._lookups.token, deadline)
+        return catch_up(wake, call, self._lookups, written)
 
     def _until(
         self, wake: Wake, call: Call, criteria: Criteria, selection: Selection
