@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Sequence
 
 from informers._base.errors import NotSyncedError, is_permanent
+from informers._base.log import log
 from informers._cache.link import Link
 from informers._cache.registry import Registry
 from informers._cache.shared_informer import SharedInformer, Use
@@ -16,6 +17,10 @@ from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.selection import NOTHING
 
 _SUBJECTS_SHOWN = 5
+_STRANDED = (
+    "%s: the %s stayed with the parent process, so what it has built is frozen here and healthy() is false. "
+    "Add it again after the fork, or call its registration's remove() here if this process does not need it."
+)
 
 
 def status_of(
@@ -39,6 +44,10 @@ def status_of(
 
 def is_healthy(registry: Registry, grace: float) -> bool:
     registry.subscribe_inherited()
+    if stranded := next(iter(registry.stranded), None):
+        if registry.throttle.allows():
+            log.error(_STRANDED, stranded.scope.describe(), stranded.name)
+        return False
     with registry.lock.held():  # a list of Namespaces starts their informers in the same step
         are_healthy = all(_is_healthy(informer, grace) for informer in registry.running())
     are_healthy = are_healthy and all(each.is_healthy(grace) for each in tuple(registry.electors))

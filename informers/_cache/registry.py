@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from informers._base.config import InformerConfig
 from informers._base.errors import StoppedError, UnknownResourceError
+from informers._base.log import Throttle
 from informers._cache.lock import FactoryLock
 from informers._cache.shared_informer import InformerKey, SharedInformer, Use
 from informers._client.endpoint import Endpoint
@@ -33,6 +34,8 @@ class Reader(Protocol):
 
     scope: Scope
     name: str
+    role: object
+    """For a user's handler, what one that replaces it after a fork has in common with it."""
 
     @property
     def informers(self) -> list[SharedInformer]: ...
@@ -77,10 +80,12 @@ class Registry:
         self.published = PublishedSchemas(runtime, self.transport, self.resolver)
         self.relay = ErrorRelay(on_error, runtime.pool)
         self.listeners = weakref.WeakSet[Reader]()
-        self.listeners_lock = threading.Lock()
+        self.listeners_lock, self.throttle = threading.Lock(), Throttle()
         self.electors: set[Contender] = set()
         self.inherited = weakref.WeakKeyDictionary[Any, Callable[[Any], object]]()
         """In a forked child, the parent's informers, each with the function that makes it subscribe again."""
+        self.stranded: dict[Reader, object] = {}
+        """In a forked child, the parent's handlers, which do not run here, each with its `role`."""
         self._on_error = on_error
         self._informers: dict[InformerKey, SharedInformer] = {}
         self._successor: Registry | None = None
@@ -97,6 +102,8 @@ class Registry:
             runtime = Runtime(parents.clock, parents.timings, parents.limits, parents.cluster)
             self._successor = Registry(self.endpoint, self.config, self._on_error, runtime)
             self._successor.inherited = self.inherited
+            handlers = {each: each.role for each in self.listeners if each.role and each.is_open}
+            self._successor.stranded = self.stranded | handlers
             if parents.token.is_cancelled:
                 runtime.token.mark()
 
@@ -166,6 +173,10 @@ class Registry:
         """In a forked child, asking about all informers starts them all."""
         for inherited, subscribe in list(self.inherited.items()):
             subscribe(inherited)
+
+    def forget_stranded(self, which: object) -> None:
+        """`which` is a handler, or the role of those that have been replaced."""
+        self.stranded = {each: role for each, role in self.stranded.items() if which not in (each, role)}
 
     def running(self) -> list[SharedInformer]:
         """The shared informers that an `Informer` uses."""

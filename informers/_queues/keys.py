@@ -84,6 +84,7 @@ class Keys(Generic[Key]):
             self._followers = {each: its for each, its in self._followers.items() if each._is_active}
             self._followers[registration := register()] = lookups
             self._lost_its_followers, listener = False, registration._listener
+            listener.role = None  # it builds no view, and in a forked child the queue itself raises
             self._starting[listener] = contextlib.ExitStack()
             for sleepers in (self._sleepers, self.news):
                 self._starting[listener].enter_context(listener.sleepers.joined_by(sleepers.wake))

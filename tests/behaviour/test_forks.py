@@ -52,6 +52,30 @@ class Child:
         return value
 
 
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_a_child_is_unhealthy_until_it_has_replaced_or_removed_each_handler(cluster, direct, caplog):
+    maps, view = direct.informer("configmaps", namespace=cluster.namespace), []
+    maps.add_handler(on_add=view.append).wait_for_sync()
+    for_the_parent = maps.add_handler(on_event=anything)
+    maps.add_handler(on_add=print).remove()
+
+    def use():
+        maps.wait_for_sync()
+        health = [direct.healthy()]
+        maps.add_handler(on_add=view.append).wait_for_sync()
+        health.append(direct.healthy())
+        for_the_parent.remove()
+        return [*health, direct.healthy()], caplog.messages[-1]
+
+    with WorkQueue() as queue, maps.events():
+        queue.follow(maps)
+        health, message = Child(use).result()
+    assert health == [False, False, True]
+    assert "handler anything stayed with the parent process" in message
+    assert "Add it again after the fork" in message
+    assert direct.healthy()
+
+
 def test_its_first_read_is_as_new_as_that_read_and_it_follows_from_then_on(cluster, direct):
     pods = direct.informer("pods", namespace=cluster.namespace)
     pods.add_index("node", indexes.node)

@@ -21,7 +21,9 @@ def note(item):
     with open("handled", "a") as file:
         print(os.getpid(), item.metadata.name, file=file)
 
-maps.add_handler(on_add=note).wait_for_sync()
+noting = maps.add_handler(on_add=note)
+noting.wait_for_sync()
+os.register_at_fork(after_in_child=noting.remove)  # it is for the master alone
 
 def application(environ, start_response):
     red = [item.metadata.name for item in maps.by_index("colour", "red")]
