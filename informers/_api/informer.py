@@ -92,12 +92,18 @@ class Informer(Closing, Generic[R_co]):
         self._lookups.add_index(name, by, index_function(by, self._scope, self._declared))
 
     def by_index(
-        self, name: str, value: str | int, *, timeout: SyncTimeout = SYNC_TIMEOUT
+        self,
+        name: str,
+        value: str | int,
+        *,
+        namespace: str | None = None,
+        timeout: SyncTimeout = SYNC_TIMEOUT,
     ) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
         if not isinstance(value, str | int | float):
             raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
-        return pausing.run(lambda wake: self._lookups.by_index(wake, name, as_text([value])[0], timeout))
+        text, place = as_text([value])[0], self._scope.select(namespace=namespace).namespace
+        return pausing.run(lambda wake: self._lookups.by_index(wake, name, text, place, timeout))
 
     def index_values(self, name: str, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[str]:
         """Return the distinct values in the index, sorted."""

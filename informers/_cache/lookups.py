@@ -170,12 +170,18 @@ class Lookups:
             )
         self._index(name)
 
-    def by_index(self, wake: Wake, name: str, value: str, timeout: SyncTimeout) -> Pausing[list[Any]]:
+    def by_index(
+        self, wake: Wake, name: str, value: str, namespace: str | None, timeout: SyncTimeout
+    ) -> Pausing[list[Any]]:
         self._index(name)
-        yield from self.synced(wake, None, timeout)
+        yield from self.synced(wake, namespace, timeout)
         indexes = self._index(name)
-        found, failures = _joined([each.store.by_index(index, value) for each, index in indexes.items()])
-        return self._whole(self.typed(found), indexes, failures)
+        informers = [each for each in self.informers_in(namespace) if each in indexes]
+        found, failures = _joined([each.store.by_index(indexes[each], value) for each in informers])
+        if namespace:
+            found = [each for each in found if each._identity.namespace == namespace]
+            failures = {key: its for key, its in failures.items() if key.startswith(f"{namespace}/")}
+        return self._whole(self.typed(found), informers, failures)
 
     def index_values(self, wake: Wake, name: str, timeout: SyncTimeout) -> Pausing[list[str]]:
         self._index(name)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from informers import ConfigError, SelectorError, indexes
+from informers import ConfigError, PartialResultError, SelectorError, indexes
 from informers._objects import paths
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
@@ -133,6 +133,22 @@ def test_index_names_belong_to_the_handle(cluster, start):
     assert names(first.by_index("value", "1")) == names(second.by_index("value", 2)) == ["a"]
     with pytest.raises(ConfigError, match="already has a different index"):
         first.add_index("value", "data.y")
+
+
+def test_an_index_is_looked_up_in_one_namespace(cluster, factory):
+    ours, other, label = cluster.namespace, cluster.new_namespace(), {"of": cluster.namespace}
+    cluster.create("a", label, colour="red")
+    cluster.create("b", label, other, colour="red")
+    cluster.create("odd", label, other)
+    for namespaces in ([ours, other], None):
+        maps = factory.informer("configmaps", namespace=namespaces, label_selector=label)
+        maps.add_index("colour", lambda each: each.data["colour"])
+        assert names(maps.by_index("colour", "red", namespace=ours)) == ["a"]
+        with pytest.raises(PartialResultError) as caught:
+            maps.by_index("colour", "red", namespace=other)
+        assert names(caught.value.partial) == ["b"]
+    with pytest.raises(ConfigError, match="would never see the namespace"):
+        factory.informer("configmaps", namespace=ours).by_index("colour", "red", namespace=other)
 
 
 def test_ready_made_indexes(cluster, start):
