@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from informers import ConfigError, PartialResultError, SelectorError, indexes
+from informers import ConfigError, PartialResultError, SelectorError, indexes, kinds
 from informers._objects import paths
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
@@ -158,6 +158,9 @@ def test_ready_made_indexes(cluster, start):
     ]
     cluster.create_pod("owned", nodeName="worker-1")
     cluster.create_pod("free")
+    cluster.create_pod("static")
+    node = {"apiVersion": "v1", "kind": "Node", "name": "worker-1", "uid": "3", "controller": True}
+    cluster.call("PATCH", cluster.path("pods", "static"), {"metadata": {"ownerReferences": [node]}})
     cluster.call("PATCH", cluster.path("pods", "owned"), {"metadata": {"ownerReferences": owners}})
     pods, place = start("pods"), cluster.namespace
     for by, value, expected in [
@@ -166,6 +169,13 @@ def test_ready_made_indexes(cluster, start):
         (indexes.owner, "1", ["owned"]),
         (indexes.owner, "2", ["owned"]),
         (indexes.controller("ReplicaSet"), f"{place}/web", ["owned"]),
+        *(
+            (indexes.controller(kind), f"{place}/web", ["owned"])
+            for kind in (kinds.ReplicaSet, "Replicaset", "ReplicaSets", "ReplicaSet.v1.apps")
+        ),
+        (indexes.controller(kinds.Deployment), f"{place}/web", []),
+        (indexes.controller("Node"), "worker-1", ["static"]),
+        (indexes.controller(kinds.Node), "worker-1", ["static"]),
         (indexes.controller("ReplicaSet.apps", namespaced=False), "web", ["owned"]),
         (indexes.controller("ReplicaSet.example.com"), f"{place}/web", []),
         (indexes.controller("ConfigMap"), f"{place}/notes", []),
