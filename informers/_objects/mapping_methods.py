@@ -9,6 +9,8 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from informers._objects.schema import find_key
+
 NAMES = frozenset({"get", "items", "keys", "values"})
 
 
@@ -19,9 +21,12 @@ class Methods:
         self._record = record
 
     def get(self, wire_name: str, default: Any = None) -> Any:
-        if wire_name not in self._record:
-            return default
-        return self._record[wire_name]
+        """A field also answers to its attribute's name, as `podIP` does to `pod_ip`."""
+        if isinstance(wire_name, str) and "_" in wire_name and wire_name.islower():
+            # Keys with underscores are a user's own, among which case matters.
+            known = [key for key in self._record if key == wire_name or "_" not in key]
+            wire_name = find_key(known, wire_name) or wire_name
+        return self._record[wire_name] if wire_name in self._record else default  # noqa: SIM401
 
     def keys(self) -> Any:
         return dict.fromkeys(self._record).keys()

@@ -178,3 +178,14 @@ def test_kubectl_reads_a_dump_back(run_kubectl, tmp_path):
     (path := tmp_path / "a.yaml").write_text(yaml.safe_dump(Resource.from_dict(NAMED | {"data": data})))
     done = run_kubectl("label", "--local", "-f", path, "a=b", "-o", "json")
     assert json.loads(done.stdout)["data"] == data
+
+
+def test_get_takes_the_name_of_an_attribute():
+    metadata, status = {"name": "a"}, {"podIP": "10.0.0.1", "MY_KEY": "x"}
+    for api_version, kind in (("v1", "Pod"), ("example.com/v1", "Widget")):
+        item = Resource.from_dict(
+            {"apiVersion": api_version, "kind": kind, "metadata": metadata, "status": status}
+        )
+        assert item.status.get("pod_ip") == item.status.get("podIP") == "10.0.0.1"
+        assert item.get("api_version") == api_version
+        assert item.status.get("host_ip", "none") == item.status.get("my_key", "none") == "none"
