@@ -38,6 +38,7 @@ from informers._handlers.event import Event, generation_changed
 from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._manifests import yaml_dumping as _yaml_dumping
+from informers._objects.plain import quantity, to_plain
 from informers._objects.resource import Resource
 from informers._queues.aio import AsyncWorkQueue
 from informers._queues.queue import WorkQueue
@@ -91,6 +92,8 @@ __all__ = [
     "generation_changed",
     "indexes",
     "pickles",
+    "quantity",
+    "to_plain",
 ]
 
 _publish(__name__, *(globals()[name] for name in __all__ if name.endswith("Error")))

@@ -15,8 +15,8 @@ import subprocess
 from collections import Counter
 from pathlib import Path
 
-from informers import ConfigError, InformerError, InformerFactory, WaitTimeoutError
-from informers._manifests.references import contents, reference_to, wire_form
+from informers import ConfigError, InformerError, InformerFactory, WaitTimeoutError, to_plain
+from informers._manifests.references import contents, reference_to
 from informers.conditions import applied
 from informers.testing import ControlPlane
 from informers.testing._setup_client import APPLY_PATCH, MERGE_PATCH
@@ -208,7 +208,7 @@ def main():
     options, objects = parser.parse_args(), []
     for path in sorted(options.folder.iterdir()):
         text = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path
-        objects += [wire_form(each.content) for each in contents(text) if each.content["kind"] not in DIALLED]
+        objects += [to_plain(each.content) for each in contents(text) if each.content["kind"] not in DIALLED]
     for each in objects:
         each.get("spec", {}).pop("conversion", None)
     wanted = {key_of(each)[1] for each in objects} - {

@@ -85,14 +85,20 @@ class AsyncInformer(Generic[R_co]):
         await calls.off_loop(self._plain._lookups.registry.runtime, lambda: self._plain.add_index(name, by))
 
     async def by_index(
-        self, name: str, value: str | int, *, timeout: SyncTimeout = SYNC_TIMEOUT
+        self,
+        name: str,
+        value: str | int,
+        *,
+        namespace: str | None = None,
+        timeout: SyncTimeout = SYNC_TIMEOUT,
     ) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
         if not isinstance(value, str | int | float):
             raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
+        text, place = as_text([value])[0], self._plain._scope.select(namespace=namespace).namespace
         return await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.by_index(wake, name, as_text([value])[0], timeout),
+            lambda wake: self._plain._lookups.by_index(wake, name, text, place, timeout),
             is_quick=True,
         )
 
@@ -136,6 +142,8 @@ class AsyncInformer(Generic[R_co]):
         loop = running_loop()
         wanted = self._plain._lookups, self._plain._scope.select(label_selector=label_selector), since
         listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed)
+        listener.role = self._plain._lookups.key, callbacks.name
+        self._plain._lookups.registry.forget_stranded(listener.role)
         runs_here = Handler(listener, callbacks, when, period, workers).start(loop)
         return Registration(
             listener, self._plain._lookups.key.config.sync_timeout, runs_here, self._plain._catch_up

@@ -21,7 +21,8 @@ from informers._conditions import context, status
 from informers._conditions.deployer import LAST_APPLIED, Deployer
 from informers._conditions.differences import Difference, described
 from informers._conditions.verdict import MET, State, Verdict
-from informers._manifests.references import Reference, wire_form
+from informers._manifests.references import Reference
+from informers._objects.plain import to_plain
 from informers._objects.resource import Resource
 from informers._schema.decoding import Decoder, Undecodable
 from informers._schema.defaults import DEFAULTS, TEMPLATE_GENERATION
@@ -85,7 +86,9 @@ Fetch: TypeAlias = Callable[[str, str], ServerSchemas | None]
 
 def manifests_of(named: Mapping[str, Reference], fetch: Fetch, any_spec: bool) -> dict[str, Manifest]:
     """For one wait. An object with a UID only names what is waited for, unless `applied` is asked for."""
-    contents = {key: wire_form(each.content) for key, each in named.items() if each.content is not None}
+    contents = {
+        key: to_plain(each.content, partial=True) for key, each in named.items() if each.content is not None
+    }
     definitions, fetch = dict[tuple[str, str], Object](), functools.cache(fetch)
     for each in contents.values():
         with contextlib.suppress(KeyError, TypeError):

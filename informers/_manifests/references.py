@@ -7,14 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-import msgspec
-
 from informers._base.errors import ConfigError
 from informers._base.log import log
 from informers._base.text import SURROGATE_PROBLEM, has_surrogate, printable, some
 from informers._manifests.yaml_files import documents_in, read_bounded
 from informers._objects.resource import Resource
-from informers._objects.views import Record
 
 ObjectsLike: TypeAlias = Any
 """A manifest's path or text, a "kind/name", a dict, a model, a Resource, or iterables of those."""
@@ -80,20 +77,6 @@ def contents(
     if not found:
         raise ConfigError("There are no objects. Is the manifest empty?")
     return found
-
-
-def wire_form(content: Any) -> dict[str, Any]:
-    """A manifest as plain JSON values."""
-
-    def plain(part: Any) -> Any:
-        if is_model(part):
-            return {name: getattr(part, attribute) for attribute, name in part.attribute_map.items()}
-        if isinstance(part, Record | Mapping):
-            return part.to_dict() if isinstance(part, Record) else dict(part)
-        raise ConfigError(f"A manifest holds a {type(part).__name__}, which is not JSON.")
-
-    wire: dict[str, Any] = msgspec.to_builtins(content, enc_hook=plain, str_keys=True)
-    return wire
 
 
 def is_one_object(objects: ObjectsLike) -> bool:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from kubernetes import client
 from kubernetes_asyncio import client as asyncio_client
 
-from informers import ConfigError, Resource, conditions
+from informers import ConfigError, Resource, conditions, kinds, quantity, to_plain
 from informers._manifests.yaml_files import documents_in
 from informers._objects.intake import Intake
 from informers._objects.kind_info import KindInfo
@@ -189,3 +189,39 @@ def test_get_takes_the_name_of_an_attribute():
         assert item.status.get("pod_ip") == item.status.get("podIP") == "10.0.0.1"
         assert item.get("api_version") == api_version
         assert item.status.get("host_ip", "none") == item.status.get("my_key", "none") == "none"
+
+
+def test_to_plain_takes_any_part():
+    condition = {"type": "Ready", "lastTransitionTime": "2026-01-02T03:04:05Z", "keys": "a field"}
+    metadata = {"name": "a", "labels": {"a": "b"}, "creationTimestamp": "2026-01-02T03:04:05Z"}
+    wire = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "status": {"conditions": [condition]}}
+    for pod in (Resource.from_dict(wire), kinds.Pod.from_dict(wire)):
+        for part, expected in [
+            (pod, wire),
+            ([pod], [wire]),
+            (pod.metadata, metadata),
+            (pod.metadata.labels, {"a": "b"}),
+            (pod.metadata.creation_timestamp, "2026-01-02T03:04:05Z"),
+            (pod.status.conditions, [condition]),
+            ({"found": pod.status.conditions[0]}, {"found": condition}),
+            (pod.spec, None),
+        ]:
+            plain = to_plain(part)
+            assert (json.loads(json.dumps(plain)), type(plain)) == (expected, type(expected))
+
+
+def test_quantities_are_exact():
+    given = {
+        "500m": "0.5",
+        "1.5Gi": "1610612736",
+        "1e3": "1000",
+        " 2 ": "2",
+        "100n": "1E-7",
+        3: "3",
+        0.1: "0.1",
+    }
+    assert {text: str(quantity(text)) for text in given} == given
+    assert sum(map(quantity, ["100m"] * 3)) == Decimal("0.3")
+    for bad in ("", "m", "1 Gi", "1gb", None, True, float("nan"), ["1"]):
+        with pytest.raises(ConfigError, match="is not a quantity like 500m"):
+            quantity(bad)
