@@ -35,7 +35,7 @@ TWINS = [
         "self._lookups.registry.runtime",
         quick=dict.fromkeys(["get", "by_index", "index_values", "wait_for_sync"], "True")
         | {"list": "not selection.fields"},
-        blocking=("add_index", "close"),
+        blocking=("add_index", "owners", "owned_by", "selecting", "close"),
         copied=("add_handler", "events"),
         note="Conditions and other slow work run on the factory's threads. A pending call holds no thread. "
         "All callbacks of a handler run on the event loop, and what they return is awaited if it can be.",

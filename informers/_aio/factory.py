@@ -163,6 +163,7 @@ class AsyncInformerFactory:
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> list[Resource]:
         """Block until named objects of any kinds all meet the condition. Return them in the order given.
 
@@ -171,7 +172,7 @@ class AsyncInformerFactory:
         `namespace` is for objects without one, and defaults to the context's. `recursive` says whether to
         read a folder's subfolders. The other options are those of `Informer.wait_until`.
         """
-        call = self._plain._call(timeout, fresh, on_progress)
+        call = self._plain._call(timeout, fresh, on_progress, logs)
         criteria = Criteria.to_reach(
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
@@ -192,13 +193,14 @@ class AsyncInformerFactory:
         any_spec: bool = False,
         timeout: Duration | None = 60,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> list[Resource]:
         """Check that named objects meet the condition for all of `duration`, or raise ConditionFailedError.
 
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
-        call = self._plain._call(criteria.after_period(timeout), True, on_progress)
+        call = self._plain._call(criteria.after_period(timeout), True, on_progress, logs)
         wait = ObjectSetWait(call, objects, namespace, recursive)
         return await calls.run(
             self._plain._registry.runtime, lambda wake: wait.until(wake, criteria, any_spec=any_spec)

@@ -98,7 +98,7 @@ class AsyncInformer(Generic[R_co]):
         text, place = as_text([value])[0], self._plain._scope.select(namespace=namespace).namespace
         return await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.by_index(wake, name, text, place, timeout),
+            lambda wake: self._plain._lookups.indexed(wake, name, text, place, timeout),
             is_quick=True,
         )
 
@@ -106,8 +106,26 @@ class AsyncInformer(Generic[R_co]):
         """Return the distinct values in the index, sorted."""
         return await calls.run(
             self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.index_values(wake, name, timeout),
+            lambda wake: self._plain._lookups.indexed(wake, name, None, None, timeout),
             is_quick=True,
+        )
+
+    async def owners(self, obj: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[Resource]:
+        """Return the object's controlling owners, nearest first, as far up as they still exist."""
+        return await calls.off_loop(
+            self._plain._lookups.registry.runtime, lambda: self._plain.owners(obj, timeout=timeout)
+        )
+
+    async def owned_by(self, owner: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[R_co]:
+        """Return this informer's objects at any depth below the owner, whether or not it controls them."""
+        return await calls.off_loop(
+            self._plain._lookups.registry.runtime, lambda: self._plain.owned_by(owner, timeout=timeout)
+        )
+
+    async def selecting(self, obj: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[R_co]:
+        """Return this informer's objects in the object's namespace whose selector matches its labels."""
+        return await calls.off_loop(
+            self._plain._lookups.registry.runtime, lambda: self._plain.selecting(obj, timeout=timeout)
         )
 
     def add_handler(
@@ -189,6 +207,7 @@ class AsyncInformer(Generic[R_co]):
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> R_co | builtins.list[R_co]:
         """Block until all selected objects meet the condition at the same time.
 
@@ -198,9 +217,10 @@ class AsyncInformer(Generic[R_co]):
 
         Returns the object if `name` is given, or else the list of those that meet it. Raises WaitTimeoutError
         after `timeout`. Raises ConditionFailedError as soon as an object can never meet it, `fail_if` is true
-        of an object, or `fail_if_pod` is true of one of its pods.
+        of an object, or `fail_if_pod` is true of a pod below it. Either has the last `logs` lines of a
+        container that crashed.
         """
-        call = self._plain._call(timeout, fresh, on_progress)
+        call = self._plain._call(timeout, fresh, on_progress, logs)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         criteria = Criteria.to_reach(
             condition, call.deadline, count, at_least, stable_for, fail_if, fail_if_pod
@@ -239,6 +259,7 @@ class AsyncInformer(Generic[R_co]):
         at_least: int | None = None,
         timeout: Duration | None = 60,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> R_co | builtins.list[R_co]:
         """Check that the condition is met for all of `duration`, or raise ConditionFailedError.
 
@@ -246,7 +267,7 @@ class AsyncInformer(Generic[R_co]):
         confirming that the cache is up to date, at the start and at the end.
         """
         criteria = Criteria.to_keep(condition, duration, count, at_least)
-        call = self._plain._call(criteria.after_period(timeout), True, on_progress)
+        call = self._plain._call(criteria.after_period(timeout), True, on_progress, logs)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         return await calls.run(
             self._plain._lookups.registry.runtime,

@@ -192,6 +192,7 @@ class InformerFactory(Closing):
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> list[Resource]:
         """Block until named objects of any kinds all meet the condition. Return them in the order given.
 
@@ -200,7 +201,7 @@ class InformerFactory(Closing):
         `namespace` is for objects without one, and defaults to the context's. `recursive` says whether to
         read a folder's subfolders. The other options are those of `Informer.wait_until`.
         """
-        call = self._call(timeout, fresh, on_progress)
+        call = self._call(timeout, fresh, on_progress, logs)
         criteria = Criteria.to_reach(
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
@@ -219,13 +220,14 @@ class InformerFactory(Closing):
         any_spec: bool = False,
         timeout: Duration | None = 60,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> list[Resource]:
         """Check that named objects meet the condition for all of `duration`, or raise ConditionFailedError.
 
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
-        call = self._call(criteria.after_period(timeout), True, on_progress)
+        call = self._call(criteria.after_period(timeout), True, on_progress, logs)
         wait = ObjectSetWait(call, objects, namespace, recursive)
         return pausing.run(lambda wake: wait.until(wake, criteria, any_spec=any_spec))
 
@@ -266,6 +268,8 @@ class InformerFactory(Closing):
     def __repr__(self) -> str:
         return f"<InformerFactory for {self._registry.transport.server}>"
 
-    def _call(self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None) -> Call:
+    def _call(
+        self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None, logs: int = 0
+    ) -> Call:
         runtime = self._registry.runtime
-        return Call(self._registry, runtime.token, runtime.deadline(timeout), fresh, on_progress)
+        return Call(self._registry, runtime.token, runtime.deadline(timeout), fresh, on_progress, logs)

@@ -31,6 +31,8 @@ from informers._handlers.registration import Registration
 from informers._handlers.stream import EventStream
 from informers._objects.paths import as_text
 from informers._objects.resource import R_co, Resource
+from informers._relations.owners import Owners
+from informers._relations.selecting import Selectors
 from informers._runtime import pausing
 from informers._runtime.clock import Deadline
 from informers._runtime.pausing import Pausing, Wake
@@ -62,6 +64,7 @@ class Informer(Closing, Generic[R_co]):
 
     def __init__(self, lookups: Lookups) -> None:
         self._lookups, self._scope, self._declared = lookups, lookups.scope, lookups.declared
+        self._owners, self._selectors = Owners(lookups), Selectors(lookups)
 
     def get(
         self, name: str, *, namespace: str | None = None, timeout: SyncTimeout = SYNC_TIMEOUT
@@ -103,11 +106,23 @@ class Informer(Closing, Generic[R_co]):
         if not isinstance(value, str | int | float):
             raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
         text, place = as_text([value])[0], self._scope.select(namespace=namespace).namespace
-        return pausing.run(lambda wake: self._lookups.by_index(wake, name, text, place, timeout))
+        return pausing.run(lambda wake: self._lookups.indexed(wake, name, text, place, timeout))
 
     def index_values(self, name: str, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[str]:
         """Return the distinct values in the index, sorted."""
-        return pausing.run(lambda wake: self._lookups.index_values(wake, name, timeout))
+        return pausing.run(lambda wake: self._lookups.indexed(wake, name, None, None, timeout))
+
+    def owners(self, obj: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[Resource]:
+        """Return the object's controlling owners, nearest first, as far up as they still exist."""
+        return self._owners.above(obj, timeout)
+
+    def owned_by(self, owner: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[R_co]:
+        """Return this informer's objects at any depth below the owner, whether or not it controls them."""
+        return self._owners.below(owner, timeout)
+
+    def selecting(self, obj: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[R_co]:
+        """Return this informer's objects in the object's namespace whose selector matches its labels."""
+        return self._selectors.matching(obj, timeout)
 
     def add_handler(
         self,
@@ -184,6 +199,7 @@ class Informer(Closing, Generic[R_co]):
         timeout: Duration | None = 60,
         fresh: bool = True,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> R_co | builtins.list[R_co]:
         """Block until all selected objects meet the condition at the same time.
 
@@ -193,9 +209,10 @@ class Informer(Closing, Generic[R_co]):
 
         Returns the object if `name` is given, or else the list of those that meet it. Raises WaitTimeoutError
         after `timeout`. Raises ConditionFailedError as soon as an object can never meet it, `fail_if` is true
-        of an object, or `fail_if_pod` is true of one of its pods.
+        of an object, or `fail_if_pod` is true of a pod below it. Either has the last `logs` lines of a
+        container that crashed.
         """
-        call = self._call(timeout, fresh, on_progress)
+        call = self._call(timeout, fresh, on_progress, logs)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
         criteria = Criteria.to_reach(
             condition, call.deadline, count, at_least, stable_for, fail_if, fail_if_pod
@@ -229,6 +246,7 @@ class Informer(Closing, Generic[R_co]):
         at_least: int | None = None,
         timeout: Duration | None = 60,
         on_progress: ProgressCallback | None = None,
+        logs: int = 0,
     ) -> R_co | builtins.list[R_co]:
         """Check that the condition is met for all of `duration`, or raise ConditionFailedError.
 
@@ -236,7 +254,7 @@ class Informer(Closing, Generic[R_co]):
         confirming that the cache is up to date, at the start and at the end.
         """
         criteria = Criteria.to_keep(condition, duration, count, at_least)
-        call = self._call(criteria.after_period(timeout), True, on_progress)
+        call = self._call(criteria.after_period(timeout), True, on_progress, logs)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
         return pausing.run(lambda wake: self._until(wake, call, criteria, selection))
 
@@ -311,9 +329,13 @@ class Informer(Closing, Generic[R_co]):
     def __repr__(self) -> str:
         return f"<Informer for {self._scope.describe()}>"
 
-    def _call(self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None) -> Call:
+    def _call(
+        self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None, logs: int = 0
+    ) -> Call:
         registry = self._lookups.registry
-        return Call(registry, self._lookups.token, registry.runtime.deadline(timeout), fresh, on_progress)
+        return Call(
+            registry, self._lookups.token, registry.runtime.deadline(timeout), fresh, on_progress, logs
+        )
 
     def _catch_up(self, wake: Wake, written: object, deadline: Deadline) -> Pausing[None]:
         call = Call(self._lookups.registry, self._lookups.token, deadline)

@@ -55,6 +55,7 @@ class WaitOptions(TypedDict, Generic[R], total=False):
     timeout: Duration | None
     fresh: bool
     on_progress: ProgressCallback | None
+    logs: int
 
 
 class StayOptions(TypedDict, total=False):
@@ -66,3 +67,4 @@ class StayOptions(TypedDict, total=False):
     at_least: int | None
     timeout: Duration | None
     on_progress: ProgressCallback | None
+    logs: int

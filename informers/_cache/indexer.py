@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
+import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
@@ -26,6 +27,12 @@ Failures: TypeAlias = dict[str, BaseException]
 Report: TypeAlias = Callable[[BaseException, object], None]
 
 _FAILURES_KEPT = 100
+indexing: set[int] = set()
+"""The threads that are inside an index function."""
+
+
+class ReadWhileIndexing(ConfigError):
+    """A mistake in the program, so lookups raise it as it is, and not as a partial result."""
 
 
 def index_function(by: Any, scope: Scope, declared: type[Resource]) -> Callable[[Resource], object]:
@@ -156,6 +163,7 @@ class UserIndex:
         if resource is None or self.token.is_cancelled:
             return ()
         try:
+            indexing.add(thread := threading.get_ident())
             result = self._function(resource)
             values = [result] if isinstance(result, str | int | float | None) else list(result)
             if odd := [value for value in values if not isinstance(value, str | int | float | None)]:
@@ -168,6 +176,8 @@ class UserIndex:
             if not (isinstance(error, FieldCutError) and resource._kind_info.cut == TRANSFORM_FAILED):
                 self._report(error, resource)
             return error
+        finally:
+            indexing.discard(thread)
 
     def put(self, key: str, values: tuple[str, ...] | BaseException) -> None:
         self.failures.pop(key, None)

@@ -125,7 +125,7 @@ class Link:
             return
         self._send_snapshot(batch)
         self._announce(is_ready=True)
-        if self.selection is NOTHING and self.use is Use.LOOKUP:
+        if self.selection is NOTHING and self.use in (Use.LOOKUP, Use.RELATION):
             # It has nothing more to hear, and an informer that is dropped unclosed must leave nothing behind.
             self.informer.router.discard(self)
 

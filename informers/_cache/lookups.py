@@ -19,7 +19,7 @@ from informers._base.errors import ConfigError, FieldCutError, InformerError, Pa
 from informers._base.text import did_you_mean, printable, quoted, some
 from informers._base.time import SyncTimeout, or_default
 from informers._cache import health
-from informers._cache.indexer import Failures, UserIndex
+from informers._cache.indexer import Failures, ReadWhileIndexing, UserIndex, indexing
 from informers._cache.link import Link, Message, Signal, ignore
 from informers._cache.registry import Registry
 from informers._cache.shared_informer import InformerKey, SharedInformer, Use, stopped_error
@@ -45,9 +45,12 @@ _FORMER_NAMESPACES = 100
 class Lookups:
     """Owns an informer's subscription and its indexes. A forked child makes both anew on first use."""
 
-    def __init__(self, registry: Registry, key: InformerKey, declared: type[Resource]) -> None:
+    def __init__(
+        self, registry: Registry, key: InformerKey, declared: type[Resource], parent: Lookups | None = None
+    ) -> None:
+        """With a `parent`, it serves the relations of that one, and is closed with it."""
         self.key, self.scope, self.declared = key, key.scope, declared
-        self._registry = registry
+        self._registry, self._parent = registry, parent
         self._key_prefix = key_of(self.scope.selection.namespace, "")
         self._index_functions: dict[str, tuple[object, Callable[[Resource], object]]] = {}
         """By name, what the caller gave for an index, and the function that this stands for."""
@@ -83,8 +86,9 @@ class Lookups:
                 registry.inherited.pop(self, None)
                 # With fixed namespaces nothing leads back here, so dropping the informer frees its indexes.
                 sink = ignore if self.scope.namespace_selector is None else self._on_membership
-                root = registry.runtime.token
-                subscription = Subscription(registry, root, sink, Use.LOOKUP, wants_objects=False)
+                root = (self._parent.subscribe() if self._parent else registry.runtime).token
+                use = Use.RELATION if self._parent else Use.LOOKUP
+                subscription = Subscription(registry, root, sink, use, wants_objects=False)
                 subscription.token.on_cancel(self._indexes.clear)
                 subscription.follow(self.key, EVERYTHING)
                 self._subscription = subscription
@@ -107,6 +111,11 @@ class Lookups:
 
     def synced(self, wake: Wake, namespace: str | None, timeout: SyncTimeout) -> Pausing[None]:
         """Until a lookup there can be answered. A later namespace delays only those that name it."""
+        if threading.get_ident() in indexing:
+            raise ReadWhileIndexing(
+                "An index function read an informer, and would not be run again when that one changes. Use "
+                "owners(), owned_by() or selecting(), which are never stale, or look it up after by_index()."
+            )
         subscription, limit = self._open(), or_default(timeout, self.key.config.sync_timeout)
         deadline = subscription.registry.runtime.deadline(limit)
 
@@ -124,7 +133,7 @@ class Lookups:
         """The quick way, by exact key. On None, use `get`."""
         subscription = self._subscription
         if subscription and (informers := subscription.informers) and not subscription.token.is_cancelled:
-            return informers[0].store.get(self._key_prefix + name)
+            return None if indexing else informers[0].store.get(self._key_prefix + name)
         return None
 
     def typed(self, found: list[Resource]) -> list[Any]:
@@ -170,25 +179,22 @@ class Lookups:
             )
         self._index(name)
 
-    def by_index(
-        self, wake: Wake, name: str, value: str, namespace: str | None, timeout: SyncTimeout
+    def indexed(
+        self, wake: Wake, name: str, value: str | None, namespace: str | None, timeout: SyncTimeout
     ) -> Pausing[list[Any]]:
+        """The objects that have the value. Without one, the values in the caches that hold the namespace."""
         self._index(name)
         yield from self.synced(wake, namespace, timeout)
         indexes = self._index(name)
         informers = [each for each in self.informers_in(namespace) if each in indexes]
+        if value is None:
+            values, failures = _joined([each.store.index_values(indexes[each]) for each in informers])
+            return self._whole(sorted(set(values)), informers, failures)
         found, failures = _joined([each.store.by_index(indexes[each], value) for each in informers])
         if namespace:
             found = [each for each in found if each._identity.namespace == namespace]
             failures = {key: its for key, its in failures.items() if key.startswith(f"{namespace}/")}
         return self._whole(self.typed(found), informers, failures)
-
-    def index_values(self, wake: Wake, name: str, timeout: SyncTimeout) -> Pausing[list[str]]:
-        self._index(name)
-        yield from self.synced(wake, None, timeout)
-        indexes = self._index(name)
-        found, failures = _joined([each.store.index_values(index) for each, index in indexes.items()])
-        return self._whole(sorted(set(found)), indexes, failures)
 
     def _open(self) -> Subscription:
         if (subscription := self.subscribe()).token.is_cancelled:
@@ -216,7 +222,7 @@ class Lookups:
             return answer
         errors = [*unlisted, *{id(each): each for each in failures.values()}.values()]
         is_cut = isinstance(errors[-1], FieldCutError) and TRANSFORM_FAILED.why not in str(errors[-1])
-        if is_cut or len(unlisted) == len(informers):
+        if is_cut or isinstance(errors[-1], ReadWhileIndexing) or len(unlisted) == len(informers):
             raise copy.copy(errors[-1])
         # A user's exception may quote a Secret, so its text stays out of the message.
         why = (

@@ -180,8 +180,7 @@ class Registry:
 
     def running(self) -> list[SharedInformer]:
         """The shared informers that an `Informer` uses."""
-        informers = list(self._informers.values())
-        return [each for each in informers if each.users[Use.LOOKUP] and not each.token.is_cancelled]
+        return [each for each in list(self._informers.values()) if each.answers_lookups]
 
     def open_listeners(self) -> list[Reader]:
         with self.listeners_lock:

@@ -104,11 +104,13 @@ class Pager:
             lambda page: [*filter(self.collection.owns, map(identity_of, page.items or ()))],
         )
 
-    def first_objects(self) -> list[Resource]:
-        """One page, for when a sample will do."""
-        page = self._first_page({"limit": str(self.page_size)}, JSON)
-        with self.collection.listing.decoding():
-            return self.collection.decode(page.items or ())
+    def pages(self) -> Generator[list[Resource], None, None]:
+        """For when a sample will do, so it just ends where the next page does not fit."""
+        with contextlib.suppress(_PagesDoNotJoin):
+            for page in self._pages({}, {"limit": str(self.page_size)}, JSON):
+                with self.collection.listing.decoding():
+                    objects = self.collection.decode(page.items or ())
+                yield objects
 
     def first_identities(self) -> list[Identity]:
         page = self._first_page({"limit": str(self.page_size)}, METADATA_LIST)

@@ -71,6 +71,15 @@ def cannot_start(pod: Resource) -> bool:
     return any(_waiting_for(container) in _START_FAILURES for _, container in _containers(pod))
 
 
+def crashed_container(pod: Resource) -> tuple[str, bool] | None:
+    """The name of one that has failed and is not ready, and whether that was in the run before this one."""
+    for _, container in _containers(pod):
+        for state, is_previous in ((container.state, False), (container.last_state, True)):
+            if state and state.terminated and state.terminated.exit_code and not container.ready:
+                return container.name, is_previous
+    return None
+
+
 def unschedulable(pod: Resource) -> Verdict:
     return status.condition_is(pod, "PodScheduled", "False", "Unschedulable")
 

@@ -99,7 +99,6 @@ _ROLLED_OUT: dict[tuple[str, str], Check] = {
     ("apps", "StatefulSet"): workloads.stateful_set_rolled_out,
     ("apps", "DaemonSet"): workloads.daemon_set_rolled_out,
 }
-WITH_PODS = {*_ROLLED_OUT, ("apps", "ReplicaSet"), workloads.JOB}
 
 
 def ready(resource: Resource) -> Verdict:

@@ -83,6 +83,13 @@ class Scope:
             raise ConfigError("Pass namespace or namespace_selector, and not both.")
         return dataclasses.replace(self, namespace_selector=parse_labels(selector))
 
+    def in_namespaces_of(self, other: Scope) -> Scope:
+        """From a whole kind to all of it that is in the same namespaces as another scope."""
+        if not self.namespaced:
+            return self
+        scope = self.narrowed(other.namespaces or other.selection.namespace, None, None)
+        return dataclasses.replace(scope, namespace_selector=other.namespace_selector)
+
     def part_in(self, namespace: str) -> Scope:
         selection = dataclasses.replace(self.selection, namespace=namespace)
         return dataclasses.replace(self, selection=selection, namespaces=(), namespace_selector=None)

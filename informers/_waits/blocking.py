@@ -75,7 +75,7 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
     if not is_one_check and (yield from runtime.diagnostics_slots.acquire(wake, wait.call.token, time_left)):
         try:
             report.explain_rows(0 if time_left.passed else _ROWS_EXPLAINED)
-            add_diagnostics(report, summary, time_left)
+            add_diagnostics(report, summary, wait.call, time_left)
         finally:
             runtime.diagnostics_slots.release()
     if matcher.has_failed:

@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from informers._base.callbacks import require_plain_function
+from informers._base.numbers import whole_number
 from informers._cache.registry import Registry
 from informers._runtime.cancel import CancelToken
 from informers._runtime.clock import Deadline
+
+_MOST_LOG_LINES = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +42,10 @@ class Call:
     deadline: Deadline
     fresh: bool = True
     on_progress: ProgressCallback | None = None
+    logs: int = 0
+    """How many lines of a crashed container's log its report has."""
 
     def __post_init__(self) -> None:
+        whole_number(self.logs, "logs", least=0, most=_MOST_LOG_LINES)
         if self.on_progress is not None:
             require_plain_function(self.on_progress, "on_progress", "progress")

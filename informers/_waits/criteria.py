@@ -10,7 +10,7 @@ from informers._base.numbers import whole_number
 from informers._base.time import Duration, seconds
 from informers._conditions.applied import NO_MANIFEST
 from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, for_class
-from informers._conditions.ownership import WORKLOADS
+from informers._conditions.ownership import may_own_pods
 from informers._conditions.pods import POD
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
@@ -79,8 +79,8 @@ class Criteria:
         if Needs.MANIFEST in self.needs:
             raise ConfigError(NO_MANIFEST)
         kind = scope.api_version.rpartition("/")[0], scope.kind
-        if self.fail_if_pod is not None and scope.kind and kind not in (POD, *WORKLOADS):
-            raise ConfigError(f"fail_if_pod is for pods and their workloads. For {scope.noun}, use fail_if.")
+        if self.fail_if_pod is not None and scope.kind and kind != POD and not may_own_pods(kind):
+            raise ConfigError(f"fail_if_pod is for pods and their owners. For {scope.noun}, use fail_if.")
         if declared is Resource:
             return self
         fail_if = None if self.fail_if is None else for_class(self.fail_if, declared)

@@ -1,8 +1,9 @@
-"""`fail_if_pod`: following the pods of the workloads that a wait is still waiting for.
+"""`fail_if_pod`: following the pods below the objects that a wait is still waiting for.
 
 The pods' links join the wait's own subscription, so their states are fresh, come in order among the
-workloads', and are all seen however brief. They are added only once a workload is found to lag, so a wait
-that is already met needs no rights on pods.
+owners', and are all seen however brief. They are added only once an owner is found to lag, so a wait that is
+already met needs no rights on pods. Below a custom resource any kind may lie between, so there the way up
+from a suspect pod says which kinds to follow, and one that is forbidden ends that way.
 
 The command's `--fail-fast` also minds states that are usually over in a moment: a pod that cannot start, and
 a workload whose pods are refused. Those fail the wait if they are still so when looked at again.
@@ -10,11 +11,14 @@ a workload whose pods are refused. Those fail the wait if they are still so when
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections import defaultdict
+from typing import Any
 
+from informers._base.errors import InformerError
 from informers._cache.changes import Batch, Change
-from informers._cache.link import Link
+from informers._cache.link import Link, Signal
 from informers._cache.shared_informer import Use
 from informers._client.kinds import Kind, built_in_kind
 from informers._conditions import readiness, status
@@ -23,10 +27,14 @@ from informers._conditions.condition import Condition, Needs
 from informers._conditions.ownership import (
     THROUGH_REPLICA_SETS,
     WORKLOADS,
-    controller_uid,
+    described,
+    is_awaited,
     is_current,
-    is_waiting_for,
+    kind_named_by,
     lacks_pods,
+    main_owner,
+    may_own_pods,
+    owners_above,
 )
 from informers._conditions.pods import POD, cannot_start
 from informers._objects.resource import Resource
@@ -49,11 +57,16 @@ class PodCheck:
     def __init__(self, wait: Wait, matcher: EveryItem, condition: Condition) -> None:
         self._wait, self._matcher, self._condition = wait, matcher, condition
         self._kinds: dict[Link, Kind] = {}
-        self._followed = defaultdict[tuple[Kind, str], set[LabelSelector]](set)
+        self._followed = defaultdict[tuple[Kind | str, str], set[LabelSelector]](set)
         self._keys_by_uid: dict[str, str] = {}
-        self._replica_sets: dict[str, Resource] = {}
+        self._between: dict[str, Resource] = {}
+        """By UID, the objects of the kinds that may lie between the pods and those that are waited for."""
+        self._follows_any_owner = False
+        self._loading: set[Link] = set()
+        self._undecided: dict[str, Resource] = {}
+        """Suspect pods to check again when a link has loaded, even if they have recovered by then."""
         self._owned = defaultdict[str, dict[tuple[Link, str], Resource]](dict)
-        """By their controller's UID, all ReplicaSets and Events, and the pods that meet the condition."""
+        """By their owner's UID, all those and Events, and the pods that meet the condition."""
         self._is_patient = Needs.PATIENCE in condition._needs
         self._suspicions: dict[tuple[str, object], Deadline] = {}
         """By the key of an object and a state of it or of a pod, when that will have lasted too long."""
@@ -76,6 +89,11 @@ class PodCheck:
         if step.link in self._kinds and isinstance(step.message, Batch):
             for change in step.message.select(EVERYTHING):
                 self._apply(step.link, change)
+        elif step.link in self._loading and step.message in (Signal.READY, Signal.FAILED):
+            self._loading.remove(step.link)
+            pods, self._undecided = self._undecided, {}
+            for pod in pods.values():
+                self._check(pod)
         for key in step.changed:
             self._examine(key)
 
@@ -85,10 +103,10 @@ class PodCheck:
         if (kind := status.kind_of(workload := self._matcher.objects[key])) == POD:
             if not workload.metadata.deletion_timestamp and self._is_suspect(workload):
                 self._blame(key, "it", workload)
-        elif kind in WORKLOADS:
+        elif may_own_pods(kind):
             self._keys_by_uid[workload._identity.uid] = key
             self._follow_pods_of(workload)
-            self._check_below(workload._identity.uid)
+            self._check_below(workload._identity.uid, set())
             self._check_refusals(key, workload)
 
     def _is_suspect(self, pod: Resource) -> bool:
@@ -114,65 +132,94 @@ class PodCheck:
         old, new, kind = change.old, change.new, self._kinds[link]
         if old is not None:
             self._owned.get(_above(old), {}).pop((link, change.key), None)
-            self._replica_sets.pop(old._identity.uid, None)
+            self._between.pop(old._identity.uid, None)
         if new is None or (kind is _PODS and not self._is_suspect(new)):
             return
         self._owned[_above(new)][link, change.key] = new
         if kind is _PODS:
             self._check(new)
             return
-        if kind is _REPLICA_SETS:
-            self._replica_sets[new._identity.uid] = new
-            self._check_below(new._identity.uid)
+        if kind is not _EVENTS:
+            self._between[new._identity.uid] = new
+            self._check_below(new._identity.uid, set())
         if (key := self._keys_by_uid.get(_above(new), "")) and self._matcher.is_lagging(key):
             self._check_refusals(key, self._matcher.objects[key])
 
     def _check_refusals(self, key: str, workload: Resource) -> None:
         """A ReplicaSet tells in its status that its pods are refused. Other workloads have only an Event."""
-        below = self._owned.get(workload._identity.uid, {}).values() if self._is_patient else ()
+        if not self._is_patient or (kind := status.kind_of(workload)) not in WORKLOADS:
+            return
+        below = self._owned.get(workload._identity.uid, {}).values()
         events = [each.message for each in below if each.kind == "Event"]
         makers = [each for each in below if each.kind == "ReplicaSet" and is_current(workload, each)]
-        for maker in (
-            makers if status.kind_of(workload) in THROUGH_REPLICA_SETS else [workload] * self._is_patient
-        ):
+        for maker in makers if kind in THROUGH_REPLICA_SETS else [workload]:
             failure = status.is_set(maker, "ReplicaFailure")
             if (failure or events) and lacks_pods(maker) and not status.staleness(maker):
                 # Another pod is progress, so the time starts again.
-                state, why = (
-                    (maker._identity.uid, maker.status["replicas"]),
-                    failure.message if failure else events[-1],
-                )
-                self._fail_if_lasting(key, state, f"its pods are refused: {why}")
+                why = f"its pods are refused: {failure.message if failure else events[-1]}"
+                self._fail_if_lasting(key, (maker._identity.uid, maker.status["replicas"]), why)
 
-    def _check_below(self, uid: str) -> None:
-        """A workload or ReplicaSet has changed, and may now be waiting for pods that it was not before."""
+    def _check_below(self, uid: str, seen: set[str]) -> None:
+        """An owner has changed, and may now be waiting for pods that it was not before."""
+        seen.add(uid)
         for (link, _), owned in self._owned.get(uid, {}).items():
-            self._check(owned) if self._kinds[link] is _PODS else self._check_below(owned._identity.uid)
+            if self._kinds[link] is _PODS:
+                self._check(owned)
+            elif owned._identity.uid not in seen:
+                self._check_below(owned._identity.uid, seen)
 
     def _check(self, pod: Resource) -> None:
-        own, matcher = controller_uid(pod), self._matcher
-        for uid in [own, controller_uid(self._replica_sets[own])] if own in self._replica_sets else [own]:
-            key = self._keys_by_uid.get(uid, "")
-            is_lagging = matcher.is_lagging(key) and matcher.objects[key]._identity.uid == uid
-            if is_lagging and is_waiting_for(matcher.objects[key], pod, self._replica_sets):
-                self._blame(key, f"pod {pod._identity.name}", pod)
+        chain = [pod]
+        for owner in owners_above(pod, self._find):
+            chain.append(owner)
+            key = self._keys_by_uid.get(owner._identity.uid, "")
+            if (
+                self._matcher.objects.get(key) is owner
+                and self._matcher.is_lagging(key)
+                and is_awaited(chain)
+            ):
+                self._blame(key, described(chain), pod)
+                return
+        if self._loading:
+            self._undecided[pod._identity.uid] = pod
 
-    def _follow_pods_of(self, workload: Resource) -> None:
-        namespace, labels = workload._identity.namespace, parse_labels(at(workload, "spec.selector"))
-        selectors = self._followed[_PODS, namespace]
+    def _find(self, child: Resource, reference: Any) -> Resource | None:
+        owner = self._matcher.objects.get(self._keys_by_uid.get(reference.uid, "")) or self._between.get(
+            reference.uid
+        )
+        place = kind_named_by(reference), child._identity.namespace
+        if owner is None and self._follows_any_owner and not self._followed[place]:
+            self._followed[place].add(NO_LABELS)
+            with contextlib.suppress(InformerError):
+                kind = self._wait.call.registry.resolver.resolve(place[0], self._wait.call.deadline)
+                self._follow(kind, place[1] * kind.type.namespaced, NO_LABELS, Use.ATTEMPT)
+        return owner
+
+    def _follow_pods_of(self, owner: Resource) -> None:
+        namespace, kind = owner._identity.namespace, status.kind_of(owner)
+        if kind not in WORKLOADS:
+            self._follows_any_owner = True
+            # Most custom resources in a manifest have no pods, so there the right to read pods is optional.
+            self._follow(_PODS, namespace, NO_LABELS, Use.WAIT if self._wait.key else Use.ATTEMPT)
+            return
+        labels, selectors = parse_labels(at(owner, "spec.selector")), self._followed[_PODS, namespace]
         if labels not in selectors and len(selectors) >= _WATCHED_BY_SELECTOR:
             labels = NO_LABELS
-        for kind in [_PODS, _REPLICA_SETS] if status.kind_of(workload) in THROUGH_REPLICA_SETS else [_PODS]:
-            if labels not in self._followed[kind, namespace]:
-                self._followed[kind, namespace].add(labels)
-                key = self._wait.call.registry.key_for(kind, namespace, str(labels) or None)
-                self._kinds[self._wait.subscription.add(key, EVERYTHING)] = kind
-        if self._is_patient and workload.kind in _WITH_EVENTS and not self._followed[_EVENTS, namespace]:
-            self._followed[_EVENTS, namespace].add(NO_LABELS)
-            key = self._wait.call.registry.key_for(_EVENTS, namespace, None, "reason=FailedCreate")
-            self._kinds[self._wait.subscription.add(key, EVERYTHING, Use.ATTEMPT)] = _EVENTS
+        for each in [_PODS, _REPLICA_SETS] if kind in THROUGH_REPLICA_SETS else [_PODS]:
+            self._follow(each, namespace, labels, Use.WAIT)
+        if self._is_patient and owner.kind in _WITH_EVENTS:
+            self._follow(_EVENTS, namespace, NO_LABELS, Use.ATTEMPT)
+
+    def _follow(self, kind: Kind, namespace: str, labels: LabelSelector, use: Use) -> None:
+        if labels not in self._followed[kind, namespace]:
+            self._followed[kind, namespace].add(labels)
+            fields = "reason=FailedCreate" if kind is _EVENTS else None
+            key = self._wait.call.registry.key_for(kind, namespace or None, str(labels) or None, fields)
+            self._kinds[link := self._wait.subscription.add(key, EVERYTHING, use)] = kind
+            self._loading.add(link)
 
 
 def _above(resource: Resource) -> str:
-    """The UID of what an Event is about, or else of the controlling owner."""
-    return resource.involved_object.uid or "" if resource.kind == "Event" else controller_uid(resource)
+    """The UID of what an Event is about, or else of its owner."""
+    reference = resource.involved_object if resource.kind == "Event" else main_owner(resource)
+    return (reference and reference.uid) or ""
