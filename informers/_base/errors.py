@@ -20,7 +20,11 @@ class InformerError(Exception):
         # The default would call __init__ with args alone, and lose the keyword arguments.
         # A private subclass is stored as its public base.
         cls = next(each for each in type(self).__mro__ if not re.match(r"informers\b.*\._", each.__module__))
-        return load_error, (cls, self.args, self.__dict__)
+        return load_error, (
+            cls,
+            self.args,
+            {name: each for name, each in vars(self).items() if name not in ("_met", "_rows")},
+        )
 
 
 def load_error(
@@ -94,6 +98,9 @@ class TerminalError(InformerError):
 
 class _UnmetError(InformerError):
     objects: list[Any]
+    _met: Sequence[Any] = ()
+    _rows: Sequence[Any] = ()
+    """The report's objects that passed and its rows for the others, for the command to print."""
 
     def __init__(self, message: str, *, objects: Sequence[Any] = ()) -> None:
         super().__init__(message)

@@ -122,6 +122,10 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         "--ignore-generation", action="store_true", help="accept a status whose observedGeneration is behind"
     )
     wait.add_argument("-o", "--output", choices=["json", "name"], help="how to print the objects that passed")
+    wait.add_argument("--logs", type=int, metavar="N", help="report the last N lines of a crashed container")
+    wait.add_argument(
+        "--junit", metavar="FILE", help="write a JUnit report, with a test case for each object"
+    )
 
     watch = _about_a_cluster(commands.add_parser("watch", help="show objects as they change"))
     watch.add_argument("-o", "--output", choices=["json"], help="print each event as one line of JSON")

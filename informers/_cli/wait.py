@@ -13,6 +13,7 @@ from informers._base.text import printable, some
 from informers._cli.arguments import files
 from informers._cli.cluster import Target, connect, informer_for, targets
 from informers._cli.goals import Goals
+from informers._cli.outcome import recording
 from informers._cli.progress import progress_display
 from informers._client.kinds import Kind
 from informers._conditions.by_kind import ByKind, KindPattern
@@ -30,7 +31,7 @@ from informers.conditions import crash_looping, image_pull_failed
 
 _BROKEN = crash_looping() | image_pull_failed
 _FAIL_FAST = ready_made(_BROKEN._judge, _BROKEN._describe, _BROKEN, needs=Needs.PATIENCE)
-_ABOUT_CONDITIONS = ("count", "at_least", "stable_for", "fail_fast", "ignore_generation")
+_ABOUT_CONDITIONS = ("count", "at_least", "stable_for", "fail_fast", "ignore_generation", "logs")
 _ONLY_FOR_KINDS = {
     "selector": "-l",
     "field_selector": "--field-selector",
@@ -40,6 +41,11 @@ _ONLY_FOR_KINDS = {
 
 
 def run(options: argparse.Namespace) -> None:
+    with recording(options.output, options.junit) as met:
+        met += _wait(options)
+
+
+def _wait(options: argparse.Namespace) -> list[Resource]:
     goals = Goals(options.goals or [])
     if goals.is_delete and (flag := next(_given(options, _ABOUT_CONDITIONS), None)):
         flag = f"--{flag.replace('_', '-')}"
@@ -64,6 +70,7 @@ def run(options: argparse.Namespace) -> None:
         else:
             met = command.wait_for_selection(named, condition)
     _print_result(met, by_kind, options)
+    return met
 
 
 def _given(options: argparse.Namespace, names: tuple[str, ...]) -> Iterator[str]:
@@ -86,7 +93,7 @@ class _Command:
         on_progress: ProgressCallback,
     ) -> None:
         self._factory, self._options, self._on_progress = factory, options, on_progress
-        self._deadline = Deadline(options.timeout or None)
+        self._deadline, self._logs = Deadline(options.timeout or None), options.logs or 0
         self._in_manifest = {self._group_and_kind(reference) for reference in manifest}
 
     def pattern_for(self, text: str) -> KindPattern:
@@ -107,7 +114,7 @@ class _Command:
             self._factory.wait_until_gone(kept, **common)
             return []
         met = self._factory.wait_until(
-            condition, kept, any_spec=self._options.any_spec, **common, **self._criteria()
+            condition, kept, any_spec=self._options.any_spec, logs=self._logs, **common, **self._criteria()
         )
         self._require_namespace(kept)  # the scope of a kind whose CRD came late is known only now
         return met
@@ -144,7 +151,7 @@ class _Command:
             informer.wait_until_gone(**common)
             return []
         met: Resource | list[Resource] = informer.wait_until(
-            condition, count=options.count, **common, **self._criteria()
+            condition, count=options.count, logs=self._logs, **common, **self._criteria()
         )
         return met if isinstance(met, list) else [met]
 
@@ -160,7 +167,9 @@ class _Command:
             criteria = Criteria.to_reach(
                 condition, deadline, count=options.count, fail_if=None, **self._criteria()
             )
-        call = Call(registry, registry.runtime.token, deadline, bool(deadline.timeout), self._on_progress)
+        call = Call(
+            registry, registry.runtime.token, deadline, bool(deadline.timeout), self._on_progress, self._logs
+        )
         return pausing.run(lambda wake: wait_for_kinds(wake, call, kinds, selection, criteria))
 
     def _common(self) -> dict[str, Any]:

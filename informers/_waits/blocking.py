@@ -79,7 +79,7 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
         finally:
             runtime.diagnostics_slots.release()
     if matcher.has_failed:
-        raise ConditionFailedError(report.text(f"Failed after {elapsed:.1f} s"), objects=report.objects)
+        raise report.as_error(ConditionFailedError, f"Failed after {elapsed:.1f} s")
     raise report.timeout_error(wait.call.deadline if is_checked else limit)
 
 
