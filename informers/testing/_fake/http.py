@@ -26,19 +26,28 @@ _BLOCK = 64 * 1024
 class HttpServer:
     """Not socketserver's, which polls for its shutdown and leaves open connections behind."""
 
-    def __init__(self, handlers: Mapping[str, Callable[[Request], Response]]) -> None:
-        """`handlers` is by secret path prefix."""
-        self.handlers = handlers
-        self._listener = socket.create_server(("127.0.0.1", 0), backlog=128)
-        self.port: int = self._listener.getsockname()[1]
+    def __init__(
+        self,
+        handlers: Mapping[str, Callable[[Request], Response]],
+        listener: socket.socket | None = None,
+        greet: Callable[[socket.socket], socket.socket] = lambda connection: connection,
+    ) -> None:
+        """`handlers` is by secret path prefix. `greet` does what comes before HTTP, such as a handshake."""
+        self.handlers, self._greet = handlers, greet
+        self._listener = listener or socket.create_server(("127.0.0.1", 0), backlog=128)
         self._closed = False
         self._connections: dict[socket.socket, threading.Thread] = {}
         self._acceptor = daemon(self._accept, "fake-cluster")
         self._acceptor.start()
 
+    @property
+    def port(self) -> int:
+        return int(self._listener.getsockname()[1])
+
     def close(self) -> None:
         self._closed = True
-        socket.create_connection(("127.0.0.1", self.port)).close()  # the portable way to wake accept()
+        with socket.socket(self._listener.family) as waker:  # the portable way to wake accept()
+            waker.connect(self._listener.getsockname())
         self._acceptor.join()
         self._listener.close()
         connections = self._connections.copy()
@@ -56,8 +65,8 @@ class HttpServer:
     def _start_serving(self, connection: socket.socket, address: Any) -> None:
         def serve() -> None:
             try:
-                with connection, contextlib.suppress(OSError):
-                    _Handler(connection, address, self)  # type: ignore[arg-type]
+                with connection, contextlib.suppress(OSError), self._greet(connection) as greeted:
+                    _Handler(greeted, address, self)  # type: ignore[arg-type]
             finally:
                 del self._connections[connection]
 
@@ -67,9 +76,13 @@ class HttpServer:
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
     wbufsize = _BLOCK  # headers and body in one packet
     server: Any
+
+    def setup(self) -> None:
+        if self.request.family == socket.AF_INET:
+            self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        super().setup()
 
     def do_GET(self) -> None:
         try:
@@ -169,8 +182,8 @@ class _Handler(BaseHTTPRequestHandler):
             hangup.register(self.connection, selectors.EVENT_READ)
             for events in batches:
                 for event in events:
-                    line = msgspec.json.encode(event)
-                    self.wfile.write(b"%x\r\n%b\n\r\n" % (len(line) + 1, line))
+                    line = event if isinstance(event, bytes) else msgspec.json.encode(event) + b"\n"
+                    self.wfile.write(b"%x\r\n%b\r\n" % (len(line), line))
                 self.wfile.flush()
                 if not events and hangup.select(0):
                     raise Cut

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from informers.testing._plain import Object
 
-Stream: TypeAlias = Generator[list[Object], None, None]
-"""Batches of watch events, and empty ones, at which the server looks for a hang-up."""
+Stream: TypeAlias = Generator[Sequence[Object | bytes], None, None]
+"""Batches of watch events or log lines, and empty ones, at which the server looks for a hang-up."""
 
 JSON = "application/json"
 
