@@ -22,7 +22,7 @@ class _Rule(Generic[Effect]):
     name: str | None
     namespace: str | None
     labels: LabelSelector
-    image: str | None
+    wants: Callable[[Object], bool]
     times: int | None
     chosen: set[str] = field(default_factory=set)
 
@@ -32,10 +32,7 @@ class _Rule(Generic[Effect]):
             self.name in (None, metadata["name"])
             and self.namespace in (None, metadata.get("namespace"))
             and self.labels.matches(metadata.get("labels"))
-            and (
-                self.image is None
-                or any(each["image"] == self.image for each in subject["spec"]["containers"])
-            )
+            and self.wants(subject)
         )
         if is_match and (self.times is None or len(self.chosen) < self.times):
             self.chosen.add(metadata["uid"])
@@ -55,13 +52,13 @@ class ObjectRules(Generic[Effect]):
         namespace: str | None,
         labels: LabelSelectorLike,
         times: int | None,
-        image: str | None = None,
+        wants: Callable[[Object], bool] = lambda subject: True,
     ) -> Fault:
         if name is not None and (not isinstance(name, str) or "/" in name or "=" in name):
             raise ConfigError(
                 f"name must be a bare name, not {quoted(name)}. See namespace= and label_selector=."
             )
-        rule = _Rule(effect, name, namespace, parse_labels(labels), image, checked_times(times))
+        rule = _Rule(effect, name, namespace, parse_labels(labels), wants, checked_times(times))
         self._change(lambda rules: [rule, *rules])
         return Fault(
             lambda: self._change(lambda rules: [other for other in rules if other is not rule]),
@@ -76,6 +73,11 @@ class ObjectRules(Generic[Effect]):
         with self._lock:
             rules = (rule for rule in self._rules if is_relevant(rule.effect))
             return next((rule.effect for rule in rules if rule.takes(subject)), None)
+
+    def effects_on(self, subject: Object) -> list[Effect]:
+        """Those of all rules which take it, the earliest first."""
+        with self._lock:
+            return [rule.effect for rule in reversed(self._rules) if rule.takes(subject)]
 
     def _change(self, change: Callable[[list[_Rule[Effect]]], list[_Rule[Effect]]]) -> None:
         with self._lock:

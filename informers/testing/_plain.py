@@ -60,6 +60,17 @@ def reference_to(owner: Object) -> Object:
     return named | {"uid": owner["metadata"]["uid"], "controller": True, "blockOwnerDeletion": True}
 
 
+def containers_of(pod: Object) -> list[Object]:
+    """In the order in which they start."""
+    return [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
+
+
+def statuses_of(status: Object) -> dict[str, Object]:
+    """Those of a pod's containers, by name."""
+    fields = ("initContainerStatuses", "containerStatuses")
+    return {each["name"]: each for field in fields for each in status.get(field, ())}
+
+
 def claims_of(pod: Object) -> list[str]:
     names = (value_at(volume, "persistentVolumeClaim.claimName") for volume in pod["spec"].get("volumes", ()))
     return [name for name in names if name]

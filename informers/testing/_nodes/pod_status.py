@@ -3,113 +3,177 @@
 from __future__ import annotations
 
 from informers.testing._clock import stamp
-from informers.testing._nodes.kubelet import PodBehavior
-from informers.testing._plain import Object, holds, with_condition
+from informers.testing._nodes.kubelet import KILLED, PodBehavior
+from informers.testing._plain import Object, containers_of, holds, is_deleted, statuses_of, with_condition
 
 FINAL_PHASES = ("Succeeded", "Failed")
 
 # A crash loop stops counting here, which is past a Job's default backoffLimit. Else it would write for ever.
 _MOST_RESTARTS = 10
-_KILLED = 137
+# How much of its log can stand in for a container's termination message.
+_MESSAGE_LINES, _MESSAGE_SIZE = 80, 2048
 
 
 def next_status(pod: Object, behavior: PodBehavior, address: str, node_address: str) -> Object:
     """The fields to set. They may be those that the pod has already."""
     status, spec = pod["status"], pod["spec"]
-    phase, state, restarts = _next_state(pod, behavior)
-    earlier = {each["name"]: each for each in status.get("containerStatuses", ())}
-    is_ready = (
-        "running" in state and behavior.exit_code is None and behavior.hangs_at not in ("unready", "pending")
-    )
-    containers = []
-    for container in spec["containers"]:
-        before = earlier.get(container["name"], {})
-        is_same = before.get("state", {}).keys() == state.keys() and "running" in state
-        last = (
-            _exited(behavior.exit_code or 0)
-            if restarts > before.get("restartCount", 0)
-            else before.get("lastState", {})
-        )
-        containers.append(
-            _container(container, before["state"] if is_same else state, is_ready)
-            | {"restartCount": restarts, "lastState": last}
-        )
+    has_sandbox = "podIP" in status or status.get("phase") == "Running"
+    if is_deleted(pod):
+        phase, containers = _stopped(pod)
+    elif status.get("phase") == "Running":
+        phase, containers = _running(pod, behavior)
+    elif "containerStatuses" not in status or (behavior.hangs_at == "pending" and not has_sandbox):
+        phase, containers = "Pending", [_container(pod, each, _starting(pod)) for each in containers_of(pod)]
+    else:
+        (phase, containers), has_sandbox = _started(pod, behavior), True
+    first, main = containers[: -len(spec["containers"])], containers[-len(spec["containers"]) :]
     result = {
         "phase": phase,
-        "conditions": _conditions(pod, phase, is_ready),
-        "containerStatuses": containers,
+        "conditions": _conditions(pod, phase, first, main, has_sandbox),
+        "containerStatuses": main,
+        **({"initContainerStatuses": first} if first else {}),
         "observedGeneration": pod["metadata"].get("generation"),
         "startTime": status.get("startTime") or stamp(),
         "hostIP": node_address,
         "hostIPs": [{"ip": node_address}],
     }
-    if phase != "Pending" and "podIP" not in status:
+    if has_sandbox and "podIP" not in status:
         address = node_address if spec.get("hostNetwork") else address
         result |= {"podIP": address, "podIPs": [{"ip": address}]}
-    if "initContainers" in spec and (phase != status.get("phase") or not earlier):
-        result["initContainerStatuses"] = [
-            _init_container(each, phase, state) for each in spec["initContainers"]
-        ]
     return result
 
 
-def _next_state(pod: Object, behavior: PodBehavior) -> tuple[str, Object, int]:
-    """The phase, the state of its containers, and how often they have restarted."""
-    status, policy = pod["status"], pod["spec"]["restartPolicy"]
-    restarts = max((each["restartCount"] for each in status.get("containerStatuses", ())), default=0)
-    is_in_a_job = any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ()))
-    if "deletionTimestamp" in pod["metadata"]:
-        is_clean = status.get("phase") == "Running" and not is_in_a_job
-        return "Succeeded" if is_clean else "Failed", _exited(0 if is_clean else _KILLED), restarts
-    if status.get("phase") != "Running":
-        if "containerStatuses" not in status or behavior.hangs_at == "pending":
-            return "Pending", {"waiting": {"reason": "ContainerCreating"}}, restarts
-    elif (code := 0 if is_in_a_job and behavior == PodBehavior() else behavior.exit_code) is not None:
-        if policy == "Never" or (policy == "OnFailure" and not code):
-            return "Failed" if code else "Succeeded", _exited(code), restarts
-        waiting = {"reason": "CrashLoopBackOff", "message": "back-off restarting failed container"}
-        return "Running", {"waiting": waiting}, min(restarts + 1, _MOST_RESTARTS)
-    return "Running", {"running": {"startedAt": stamp()}}, restarts
+def _started(pod: Object, behavior: PodBehavior) -> tuple[str, list[Object]]:
+    """Each container starts unless something is in its way. An init container holds back all after it."""
+    earlier, containers, is_held = statuses_of(pod["status"]), [], False
+    for container in containers_of(pod):
+        before = earlier.get(container["name"], {}).get("state") or _starting(pod)
+        obstacle = "waiting" in before and _pull_failure(container, before["waiting"], behavior)
+        if is_held or obstacle:
+            state = {"waiting": obstacle} if obstacle and not is_held else _starting(pod)
+            containers.append(_container(pod, container, state))
+            is_held = is_held or container not in pod["spec"]["containers"]
+        else:
+            containers.append(_at_work(pod, container, behavior))
+    return "Pending" if any("waiting" in each["state"] for each in containers) else "Running", containers
 
 
-def _exited(code: int) -> Object:
+def _pull_failure(container: Object, waiting: Object, behavior: PodBehavior) -> Object | None:
+    if behavior.hangs_at != "image-pull" or behavior.image not in (None, container["image"]):
+        return None
+    image = container["image"]
+    if waiting.get("reason") in ("ErrImagePull", "ImagePullBackOff"):
+        return {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{image}"'}
+    return {"reason": "ErrImagePull", "message": f'failed to pull image "{image}": not found'}
+
+
+def _running(pod: Object, behavior: PodBehavior) -> tuple[str, list[Object]]:
+    spec, code = pod["spec"], behavior.exit_code
+    if code is None and behavior.hangs_at in (None, "image-pull") and _is_a_task(pod):
+        code = 0
+    if code is None:
+        return "Running", [_at_work(pod, each, behavior) for each in containers_of(pod)]
+    is_over = spec["restartPolicy"] == "Never" or (spec["restartPolicy"] == "OnFailure" and not code)
+    first = [
+        _container(pod, each, _exited(0), is_ready=True) if is_over else _at_work(pod, each, PodBehavior())
+        for each in spec.get("initContainers", ())
+    ]
+    ends = [
+        (each, _exited(code, behavior.reason, _last_words(each, behavior))) for each in spec["containers"]
+    ]
+    if is_over:
+        return "Failed" if code else "Succeeded", first + [_container(pod, *end) for end in ends]
+    return "Running", first + [_crashed(pod, *end) for end in ends]
+
+
+def _stopped(pod: Object) -> tuple[str, list[Object]]:
+    is_clean = pod["status"].get("phase") == "Running" and not _is_a_task(pod)
+    state = _exited(0 if is_clean else KILLED)
+    return "Succeeded" if is_clean else "Failed", [
+        _container(pod, each, state) for each in containers_of(pod)
+    ]
+
+
+def _is_a_task(pod: Object) -> bool:
+    """Whether it is meant to finish."""
+    return any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ()))
+
+
+def _starting(pod: Object) -> Object:
     return {
-        "terminated": {
-            "exitCode": code,
-            "reason": "Error" if code else "Completed",
-            "startedAt": stamp(),
-            "finishedAt": stamp(),
-        }
+        "waiting": {"reason": "PodInitializing" if "initContainers" in pod["spec"] else "ContainerCreating"}
     }
 
 
-def _container(container: Object, state: Object, is_ready: bool) -> Object:
-    named = {"name": container["name"], "image": container["image"], "imageID": ""}
-    return named | {"state": state, "ready": is_ready, "started": "running" in state, "restartCount": 0}
+def _exited(code: int, reason: str | None = None, message: str = "") -> Object:
+    why = {
+        "reason": reason or ("Error" if code else "Completed"),
+        **({"message": message} if message else {}),
+    }
+    return {"terminated": {"exitCode": code, **why, "startedAt": stamp(), "finishedAt": stamp()}}
 
 
-def _init_container(container: Object, phase: str, state: Object) -> Object:
-    is_sidecar = container.get("restartPolicy") == "Always"
-    return _container(
-        container, state if is_sidecar or phase == "Pending" else _exited(0), phase != "Pending"
-    )
+def _last_words(container: Object, behavior: PodBehavior) -> str:
+    if behavior.message or container.get("terminationMessagePolicy") != "FallbackToLogsOnError":
+        return behavior.message
+    return "".join(behavior.logs.splitlines(keepends=True)[-_MESSAGE_LINES:])[-_MESSAGE_SIZE:]
 
 
-def _conditions(pod: Object, phase: str, is_ready: bool) -> list[Object]:
-    names = " ".join(container["name"] for container in pod["spec"]["containers"])
-    why: Object = {"reason": "ContainersNotReady", "message": f"containers with unready status: [{names}]"}
+def _at_work(pod: Object, container: Object, behavior: PodBehavior) -> Object:
+    """Running, or for an init container that is no sidecar, done."""
+    is_main = container in pod["spec"]["containers"]
+    if not is_main and container.get("restartPolicy") != "Always":
+        return _container(pod, container, _exited(0), is_ready=True)
+    is_ready = not is_main or (behavior.exit_code is None and behavior.hangs_at not in ("unready", "pending"))
+    return _container(pod, container, {"running": {"startedAt": stamp()}}, is_ready=is_ready)
+
+
+def _crashed(pod: Object, container: Object, end: Object) -> Object:
+    waiting = {"reason": "CrashLoopBackOff", "message": "back-off restarting failed container"}
+    status = _container(pod, container, {"waiting": waiting})
+    if status["restartCount"] < _MOST_RESTARTS or _timeless(status["lastState"]) != _timeless(end):
+        status |= {"restartCount": status["restartCount"] + 1, "lastState": end}
+    return status
+
+
+def _timeless(state: Object) -> Object:
+    return {key: value for key, value in state.get("terminated", {}).items() if not key.endswith("At")}
+
+
+def _container(pod: Object, container: Object, state: Object, *, is_ready: bool = False) -> Object:
+    """Its status. One that was running or had ended already keeps its times."""
+    before = statuses_of(pod["status"]).get(container["name"], {})
+    if "waiting" not in state and before.get("state", {}).keys() == state.keys():
+        state = before["state"]
+    return {
+        "name": container["name"],
+        "image": container["image"],
+        "imageID": "",
+        "state": state,
+        "lastState": before.get("lastState", {}),
+        "ready": is_ready,
+        "started": "running" in state,
+        "restartCount": before.get("restartCount", 0),
+    }
+
+
+def _conditions(
+    pod: Object, phase: str, first: list[Object], main: list[Object], has_sandbox: bool
+) -> list[Object]:
+    unready = " ".join(each["name"] for each in main if not each["ready"])
+    why: Object = {"reason": "ContainersNotReady", "message": f"containers with unready status: [{unready}]"}
     why = {"Succeeded": {"reason": "PodCompleted"}, "Failed": {"reason": "PodFailed"}}.get(phase, why)
     are_gates_open = all(holds(pod, gate["conditionType"]) for gate in pod["spec"].get("readinessGates", ()))
     conditions: list[Object] = pod["status"].get("conditions", [])
     for kind, is_met, why_not in (
-        ("PodReadyToStartContainers", phase == "Running", {}),
+        ("PodReadyToStartContainers", has_sandbox and phase not in FINAL_PHASES, {}),
         (
             "Initialized",
-            phase != "Pending" or "initContainers" not in pod["spec"],
+            not any("waiting" in each["state"] for each in first),
             {"reason": "ContainersNotInitialized"},
         ),
-        ("Ready", is_ready and are_gates_open, {"reason": "ReadinessGatesNotReady"} if is_ready else why),
-        ("ContainersReady", is_ready, why),
+        ("Ready", not unready and are_gates_open, why if unready else {"reason": "ReadinessGatesNotReady"}),
+        ("ContainersReady", not unready, why),
         ("PodScheduled", True, {}),
     ):
         conditions = with_condition(

@@ -19,11 +19,12 @@ _PLATFORM = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 
 def _ready(status: Object, number: int) -> Object:
     conditions = with_condition(status.get("conditions"), "Ready", True, reason="KubeletReady")
-    return (
-        {"addresses": [{"type": "InternalIP", "address": f"192.0.2.{number % 256}"}]}
-        | status
-        | {"conditions": conditions}
-    )
+    addresses = [
+        {"type": "InternalIP", "address": f"192.0.2.{number % 256}"},
+        # A real server prefers this type when it asks for logs, and so never looks beyond loopback.
+        {"type": "InternalDNS", "address": "localhost"},
+    ]
+    return {"addresses": addresses} | status | {"conditions": conditions}
 
 
 FIRST_NODES: list[Object] = [
@@ -133,4 +134,5 @@ class NodeSimulator:
             "192.0.2.1",
         )
         status = next_status(pod, behavior, address, node_address)
+        self._kubelet._logs.note(pod, status, behavior.logs)
         return None if pod["status"] | status == pod["status"] else Patch({"status": status}, "status")
