@@ -21,7 +21,7 @@ def test_what_it_cannot_do_is_refused_with_a_way_out(raw):
     raw.call("POST", raw.path("horizontalpodautoscalers", api="/apis/autoscaling/v2"), scaler)
     job["spec"] |= {"completionMode": "Indexed", "completions": 2, "backoffLimitPerIndex": 1}
     for method, path, body, headers, words in [
-        ("GET", raw.path("pods", "a/log"), None, {}, "pods/log"),
+        ("GET", raw.path("pods", "a/exec"), None, {}, "pods/exec"),
         ("POST", raw.path("pods", "a/eviction"), {}, {}, "pods/eviction"),
         (
             "GET",

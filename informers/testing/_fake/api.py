@@ -63,7 +63,8 @@ class Api:
         if served is None or (target.namespace is not None and not served.kind.type.namespaced):
             raise self._absence(target)
         warnings += [
-            f'unknown option "{name}" is ignored' for name in unknown_options(target.verb, request.query)
+            f'unknown option "{name}" is ignored'
+            for name in unknown_options(target.verb, target.part, request.query)
         ]
         return Call(
             self._state, self.watches, served, target, request, self._any_field_selector, warnings

@@ -12,6 +12,7 @@ from informers.testing._fake.lists import page, reach, version_of
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.options import DeleteOptions, ListOptions, WriteOptions
 from informers.testing._fake.patching import check_patch_type, patch
+from informers.testing._fake.pod_logs import pod_log
 from informers.testing._fake.selection import Selection
 from informers.testing._fake.served import ServedResource
 from informers.testing._fake.state import State
@@ -60,13 +61,15 @@ class Call:
                 return Response(view.one(result), 201 if is_new else 200)
             case "create", _, "binding":
                 return self._bind()
+            case "get", _, "log":
+                return pod_log(self.state, self._stored(), self.request.query)
             case "delete", _, "":
                 return Response(self._delete())
             case "deletecollection", _, _ if self.served.resource != "namespaces":
                 return Response(self._delete_collection())
-            case _, _, "" | "status" | "scale" | "binding" | "finalize":
+            case _, _, "" | "status" | "scale" | "binding" | "finalize" | "log":
                 raise method_not_allowed()
-        needs_a_node = part in ("attach", "exec", "log", "portforward", "proxy")
+        needs_a_node = part in ("attach", "exec", "portforward", "proxy")
         raise unsupported(
             f"{self.target.plural}/{part}",
             f"Use {'a cluster with real nodes' if needs_a_node else 'ControlPlane'} for this test.",

@@ -19,6 +19,7 @@ _VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "updat
 _PART_VERBS = {
     "binding": ["create"],
     "finalize": ["update"],
+    "log": ["get"],
     "scale": ["get", "patch", "update"],
     "status": ["get", "patch", "update"],
 }

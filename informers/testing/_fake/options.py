@@ -36,6 +36,10 @@ _FOR_LISTS = {
 }
 _FOR_WRITES = {"dryRun", "fieldManager", "fieldValidation"}
 _FOR_DELETES = {"dryRun", "gracePeriodSeconds", "propagationPolicy", "orphanDependents"}
+_FOR_LOGS = {
+    *("container", "follow", "previous", "tailLines", "limitBytes", "timestamps"),
+    *("sinceSeconds", "sinceTime", "insecureSkipTLSVerifyBackend"),
+}
 _KNOWN = {
     "get": {"resourceVersion"},
     "list": _FOR_LISTS,
@@ -50,8 +54,8 @@ _POLICIES = ["Foreground", "Background", "Orphan"]
 _VALIDATIONS = ["", "Ignore", "Strict", "Warn"]
 
 
-def unknown_options(verb: str, query: Mapping[str, str]) -> list[str]:
-    return sorted(query.keys() - _KNOWN[verb] - _FOR_ALL)
+def unknown_options(verb: str, part: str, query: Mapping[str, str]) -> list[str]:
+    return sorted(query.keys() - (_FOR_LOGS if part == "log" else _KNOWN[verb]) - _FOR_ALL)
 
 
 def flag(query: Mapping[str, str], name: str) -> bool | None:

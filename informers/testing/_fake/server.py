@@ -75,6 +75,7 @@ class FakeServer:
             finalizers.AttributesClassProtector(client),
         ]
         if self.kubelet:
+            state.logs = self.kubelet._logs
             claim_of = functools.partial(state.storage.get, "persistentvolumeclaims")
             self._nodes = Nodes(client, NodeSimulator(self.kubelet, claim_of if infrastructure else None))
             state.guards.append(guards.refuse_unsimulated_jobs)

@@ -8,6 +8,7 @@ from informers.testing._fake.registry import Registry
 from informers.testing._fake.served import ServedResource
 from informers.testing._fake.storage import Storage
 from informers.testing._fake.webhooks import Webhooks
+from informers.testing._nodes.logs import Logs
 from informers.testing._plain import Object
 
 
@@ -20,3 +21,5 @@ class State:
         self.guards: list[Callable[[ServedResource, Object], None]] = []
         """Each may refuse a valid object, by an option of the cluster."""
         self.after_store: list[Callable[[ServedResource, Object], None]] = []
+        self.logs: Logs | None = None
+        """Those of the simulated kubelet, if there is one."""
