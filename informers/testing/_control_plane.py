@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import secrets
 import shutil
 import socket
@@ -23,6 +22,7 @@ from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WO
 from informers.testing._infrastructure.remote import RemoteInfrastructure
 from informers.testing._nodes.remote import RemoteNodes
 from informers.testing._programs import PortTaken, Process, Program
+from informers.testing._simulated_network import SimulatedNetwork
 
 # Another process can take a free port before the server does.
 _ATTEMPTS = 3
@@ -88,14 +88,15 @@ class ControlPlane(Cluster):
         self._cleanup.callback(self._server.stop)
         try:
             if workloads or infrastructure:
-                self._flags.insert(0, f"--egress-selector-config-file={self._dead_end()}")
+                network = SimulatedNetwork(self._sockets, self._authority)
+                self._cleanup.callback(network.close)
+                self._flags.insert(0, network.flag)
             self._first_start()
             if manager_program:
                 self._start_controllers(manager_program, names)
             if workloads:
-                self._kubelet = RemoteNodes(
-                    self._open_setup_client(), waits_for_claims=infrastructure
-                ).kubelet
+                network.nodes = RemoteNodes(self._open_setup_client(), waits_for_claims=infrastructure)
+                self._kubelet = network.nodes.kubelet
                 self._cleanup.callback(
                     RemoteInfrastructure(self._open_setup_client(), FOR_WORKLOADS, names).close
                 )
@@ -112,18 +113,6 @@ class ControlPlane(Cluster):
         self._require_running()
         self._server.stop(kill=kill)
         self._start_server()
-
-    def _dead_end(self) -> Path:
-        """Simulated nodes and pods have made-up addresses, which logs, exec and proxies must not dial."""
-        nowhere = {
-            "proxyProtocol": "HTTPConnect",
-            "transport": {"uds": {"udsName": "/dev/null/simulated-nodes-have-no-network"}},
-        }
-        selections = [{"name": "cluster", "connection": nowhere}]
-        file = self._folder / "egress.json"
-        named = {"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration"}
-        file.write_text(json.dumps(named | {"egressSelections": selections}))
-        return file
 
     def _first_start(self) -> None:
         users = {"admin": self._token, "setup": self._setup_token}

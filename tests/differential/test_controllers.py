@@ -431,10 +431,11 @@ def test_the_control_plane_never_dials_a_simulated_node(scene):
         node = scene.cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": "local"}, "status": place})
         body = sample("pod") | {"status": None}
         scene.until(ready, scene.apply(body | {"spec": body["spec"] | {"nodeName": "local"}}))
-        assert (
-            b"simulated-nodes-have-no-network"
-            in scene.cluster.request("GET", scene.cluster.path("pods", "pod/log")).data
-        )
+        scene.kubelet.log("simulated")
+        assert scene.cluster.request("GET", scene.cluster.path("pods", "pod/log")).data == b"simulated\n"
+        ours.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            ours.accept()
     scene.server.delete(node)
 
 

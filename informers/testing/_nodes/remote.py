@@ -38,6 +38,21 @@ class RemoteNodes:
             setup_client.send("create", setup_client.kind("nodes"), body=node)
         self._nodes.wait_until(lambda node: not node.spec.taints, count=len(FIRST_NODES))
 
+    def pod(self, namespace: str, name: str) -> Object | None:
+        """From the server, as a client may know of a state that has yet to reach the cache."""
+        return self._read("pods", namespace, name)
+
+    def has_address(self, host: str) -> bool:
+        return any(each.address == host for node in self._nodes.list() for each in node.status.addresses)
+
+    def _read(self, kind: str, namespace: str, name: str) -> Object | None:
+        try:
+            return self._setup_client.send("get", self._setup_client.kind(kind), namespace, name)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        return None
+
     def _on_node(self, event: Event) -> None:
         self._simulate(self._nodes, event.object)
         if event.old != event.object:

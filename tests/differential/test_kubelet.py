@@ -1,0 +1,167 @@
+"""The simulated kubelet, behind the fake and behind a real server. Each test passes on both."""
+
+import re
+
+import pytest
+
+from informers import ConfigError, InformerFactory
+from informers.conditions import crash_looping, image_pull_failed, phase, ready
+from informers.testing import FakeCluster
+from tests.differential.scene import Scene
+
+MAIN, PROXY, SETUP = ({"name": name, "image": f"{name}:1"} for name in ("main", "proxy", "setup"))
+
+
+@pytest.fixture(scope="module")
+def _plane(start_control_plane):
+    with start_control_plane(workloads=True) as plane:
+        yield plane
+
+
+@pytest.fixture
+def _no_leaks():
+    """The plane's kubelet keeps threads and connections from one test to the next."""
+
+
+@pytest.fixture(params=["fake", "real"])
+def server(request):
+    if request.param == "real":
+        plane = request.getfixturevalue("_plane")
+        yield plane
+        plane.kubelet.clear()
+    else:
+        with FakeCluster(workloads=True) as fake:
+            yield fake
+
+
+@pytest.fixture
+def scene(server, cluster):
+    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
+        yield Scene(server, cluster, factory)
+
+
+def pod(name="a", containers=(MAIN,), **spec):
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name},
+        "spec": {"containers": containers, **spec},
+    }
+
+
+def log(scene, query="", name="a"):
+    """The text, or the error's status and message."""
+    reply = scene.cluster.request("GET", scene.cluster.path("pods", f"{name}/log?{query}"))
+    return (
+        reply.data.decode() if reply.status == 200 else (reply.status, reply.data and reply.json()["message"])
+    )
+
+
+def states(item):
+    """Why each container waits, or else its state."""
+    status = item.to_dict()["status"]
+    return {
+        each["name"]: each["state"].get("waiting", {}).get("reason") or next(iter(each["state"]))
+        for each in [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+    }
+
+
+def in_states(**wanted):
+    return lambda item: states(item) == wanted
+
+
+def test_a_log_has_the_lines_of_its_container(scene):
+    with scene.kubelet.log("one\ntwo\n"), scene.kubelet.log("prepared", container="setup"):
+        scene.until(ready, scene.apply([pod(containers=[MAIN, PROXY], initContainers=[SETUP]), pod("b")]))
+    scene.kubelet.log("drei ü", image="main:1", name="a")
+    scene.apply(pod("unscheduled", nodeSelector={"no": "where"}))
+    scene.apply(pod("lost", nodeName="absent"))
+    for query, expected in {
+        "container=main": "one\ntwo\ndrei ü\n",
+        "container=proxy": "one\ntwo\n",
+        "container=setup&follow=true": "one\ntwo\nprepared\n",
+        "container=main&tailLines=2": "two\ndrei ü\n",
+        "container=main&tailLines=9": "one\ntwo\ndrei ü\n",
+        "container=main&tailLines=0": "",
+        "container=main&limitBytes=5&follow=true": "one\nt",
+        "container=proxy&sinceSeconds=600": "one\ntwo\n",
+        "container=main&sinceTime=2999-01-01T00:00:00Z": "",
+        "container=main&previous=true": (400, 'previous terminated container "main" in pod "a" not found'),
+        "container=other": (400, "container other is not valid for pod a"),
+    }.items():
+        assert log(scene, query) == expected, query
+    assert log(scene)[1].startswith("a container name must be specified for pod a, choose one of: [")
+    for query, status in {
+        "tailLines=-1": 422,
+        "limitBytes=0": 422,
+        "tailLines=x": 400,
+        "sinceTime=x": 400,
+    }.items():
+        assert log(scene, query, "b")[0] == status, query
+    assert re.fullmatch(r"[\d-]{10}T[\d:]{8}\.\d{9}Z two\n", log(scene, "timestamps=true&tailLines=1", "b"))
+    assert log(scene, name="unscheduled") == (204, b"")
+    assert log(scene, name="lost") == (404, 'pods "absent" not found')
+    assert log(scene, name="absent") == (404, 'pods "absent" not found')
+
+
+def test_a_crash_leaves_its_reason_and_its_log(scene):
+    scene.kubelet.log("starting")
+    with scene.kubelet.fail(reason="OOMKilled", message="too big", logs="allocating\n"):
+        looping = scene.until(crash_looping(), scene.apply(pod()))
+        assert log(scene) == log(scene, "previous=true&follow=true") == "starting\nallocating\n"
+    last = looping.status.container_statuses[0].last_state.terminated
+    assert (last.reason, last.exit_code, last.message) == ("OOMKilled", 137, "too big")
+    scene.until(ready, looping)
+    assert (log(scene), log(scene, "previous=true")) == ("starting\n", "starting\nallocating\n")
+
+    quoting = MAIN | {"terminationMessagePolicy": "FallbackToLogsOnError"}
+    with scene.kubelet.fail(name="b", logs="no database"):
+        failed = scene.until(phase("Failed"), scene.apply(pod("b", [quoting], restartPolicy="Never")))
+    end = failed.status.container_statuses[0].state.terminated
+    assert (end.reason, end.exit_code, end.message) == ("Error", 1, "no database")
+    assert log(scene, name="b") == "starting\nno database\n"
+
+
+@pytest.mark.parametrize(("end", "rest"), [("crash", b"last\n"), ("delete", b"")])
+def test_a_followed_log_ends_with_its_container(scene, end, rest):
+    scene.kubelet.log("old\nfirst")
+    scene.until(ready, scene.apply(pod()))
+    path = scene.cluster.path("pods", "a/log?follow=true&tailLines=1")
+    reply = scene.cluster.raw("GET", path, None, {}, preload_content=False)
+    chunks = reply.stream()
+    assert next(chunks) == b"first\n"
+    scene.kubelet.log("second")
+    assert next(chunks) == b"second\n"
+    scene.kubelet.fail(logs="last") if end == "crash" else scene.cluster.delete("a", "pods")
+    assert b"".join(chunks) == rest
+
+
+def test_an_image_that_cannot_be_pulled_holds_back_its_container(scene):
+    with scene.kubelet.hang(at="image-pull", image="proxy:1"):
+        beside, before = scene.apply([pod(containers=[MAIN, PROXY]), pod("b", initContainers=[SETUP, PROXY])])
+        stuck = scene.until(in_states(main="running", proxy="ImagePullBackOff"), beside)
+        scene.until(in_states(setup="terminated", proxy="ImagePullBackOff", main="PodInitializing"), before)
+        assert (stuck.status.phase, bool(image_pull_failed(stuck))) == ("Pending", True)
+        assert log(scene, "container=proxy") == (
+            400,
+            'container "proxy" in pod "a" is waiting to start: trying and failing to pull image',
+        )
+    scene.until(ready, [beside, before])
+
+
+def test_kubectl_reads_logs_and_cannot_enter_a_pod(scene, run_kubectl):
+    scene.kubelet.log("hello")
+    scene.until(ready, scene.apply(pod()))
+    assert run_kubectl("logs", "-n", scene.namespace, "a").stdout == "hello\n"
+    assert "real nodes" in run_kubectl("exec", "-n", scene.namespace, "a", "--", "true").stderr
+    upgrade = {"Connection": "Upgrade", "Upgrade": "SPDY/3.1"}
+    for part in ("exec?command=true&stdout=true", "attach?stdout=true", "portforward"):
+        assert scene.cluster.raw("POST", scene.cluster.path("pods", f"a/{part}"), None, upgrade).status == 501
+
+
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_what_is_printed_must_be_text(server):
+    with pytest.raises(ConfigError, match="logs must be a string, not list"):
+        server.kubelet.fail(logs=["a"])
+    with pytest.raises(ConfigError, match="text must be a string, not bytes"):
+        server.kubelet.log(b"a")
