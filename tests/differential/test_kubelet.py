@@ -149,6 +149,67 @@ def test_an_image_that_cannot_be_pulled_holds_back_its_container(scene):
     scene.until(ready, [beside, before])
 
 
+def source(kind, name, **data):
+    field = "stringData" if kind == "Secret" else "data"
+    return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name}, field: data}
+
+
+def variable(kind, name, key, **more):
+    return {"name": key.upper(), "valueFrom": {f"{kind}KeyRef": {"name": name, "key": key, **more}}}
+
+
+def waits_because(message):
+    return lambda item: any(
+        each.state.to_dict() == {"waiting": {"reason": "CreateContainerConfigError", "message": message}}
+        for each in [*item.status.init_container_statuses, *item.status.container_statuses]
+    )
+
+
+def mounting(name, *volumes):
+    mounts = [{"name": each["name"], "mountPath": f"/{each['name']}"} for each in volumes]
+    return pod(name, [MAIN | {"volumeMounts": mounts}], volumes=volumes)
+
+
+def test_a_container_waits_for_its_environment(scene):
+    setup = SETUP | {"envFrom": [{"configMapRef": {"name": "settings"}}]}
+    main = MAIN | {"env": [variable("secret", "db", "password"), variable("configMap", "settings", "mode")]}
+    stuck = scene.apply(pod(containers=[main, PROXY], initContainers=[setup]))
+    for message, then in {
+        'configmap "settings" not found': source("ConfigMap", "settings"),
+        'secret "db" not found': source("Secret", "db", pasword="x"),
+        f"couldn't find key password in Secret {scene.namespace}/db": source("Secret", "db", password="x"),
+        f"couldn't find key mode in ConfigMap {scene.namespace}/settings": source(
+            "ConfigMap", "settings", mode=""
+        ),
+    }.items():
+        stuck = scene.until(waits_because(message), stuck)
+        assert stuck.status.phase == "Pending"
+        scene.apply(then)
+    assert states(stuck) == {"setup": "terminated", "main": "CreateContainerConfigError", "proxy": "running"}
+    scene.until(ready, stuck)
+
+
+def test_what_is_optional_unmounted_or_supplied_by_a_cluster_holds_nothing_back(scene):
+    token = source("Secret", "token") | {"type": "kubernetes.io/service-account-token"}
+    token["metadata"]["annotations"] = {"kubernetes.io/service-account.name": "default"}
+    scene.apply([token, source("ConfigMap", "binary") | {"binaryData": {"key": "AA=="}}])
+    items = [{"key": "key", "path": "file"}]
+    body = mounting(
+        "a",
+        {"name": "absent", "secret": {"secretName": "absent", "optional": True}},
+        {"name": "no-key", "secret": {"secretName": "token", "items": items, "optional": True}},
+        {"name": "binary", "configMap": {"name": "binary", "items": items}},
+        {"name": "root", "configMap": {"name": "kube-root-ca.crt"}},
+    )
+    body["spec"]["volumes"] += ({"name": "unmounted", "secret": {"secretName": "absent"}},)
+    body["spec"]["containers"][0] |= {
+        "envFrom": [{"secretRef": {"name": "absent", "optional": True}}],
+        "env": [variable("secret", "token", "token"), variable("secret", "token", "x", optional=True)],
+    }
+    scene.until(ready, scene.apply(body))
+    assert list(scene.cluster.versions()) == ["binary"]
+
+
 def test_kubectl_reads_logs_and_cannot_enter_a_pod(scene, run_kubectl):
     scene.kubelet.log("hello")
     scene.until(ready, scene.apply(pod()))

@@ -77,7 +77,9 @@ class FakeServer:
         if self.kubelet:
             state.logs = self.kubelet._logs
             claim_of = functools.partial(state.storage.get, "persistentvolumeclaims")
-            self._nodes = Nodes(client, NodeSimulator(self.kubelet, claim_of if infrastructure else None))
+            self._nodes = Nodes(
+                client, NodeSimulator(self.kubelet, claim_of if infrastructure else None, state.storage.get)
+            )
             state.guards.append(guards.refuse_unsimulated_jobs)
             owners = (Deployments, ReplicaSets, StatefulSets, DaemonSets, Jobs, JobPodReleaser)
             controllers += [*(owner(client) for owner in owners), self._nodes]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from informers.testing._clock import stamp
+from informers.testing._nodes.configuration import Configuration
 from informers.testing._nodes.kubelet import KILLED, PodBehavior
 from informers.testing._plain import Object, containers_of, holds, is_deleted, statuses_of, with_condition
 
@@ -14,18 +15,21 @@ _MOST_RESTARTS = 10
 _MESSAGE_LINES, _MESSAGE_SIZE = 80, 2048
 
 
-def next_status(pod: Object, behavior: PodBehavior, address: str, node_address: str) -> Object:
+def next_status(
+    pod: Object, behavior: PodBehavior, configuration: Configuration, address: str, node_address: str
+) -> Object:
     """The fields to set. They may be those that the pod has already."""
-    status, spec = pod["status"], pod["spec"]
-    has_sandbox = "podIP" in status or status.get("phase") == "Running"
+    status, spec, has_sandbox = pod["status"], pod["spec"], has_started(pod)
     if is_deleted(pod):
         phase, containers = _stopped(pod)
     elif status.get("phase") == "Running":
         phase, containers = _running(pod, behavior)
-    elif "containerStatuses" not in status or (behavior.hangs_at == "pending" and not has_sandbox):
+    elif "containerStatuses" not in status or (
+        not has_sandbox and (behavior.hangs_at == "pending" or any(configuration.mount_failures()))
+    ):
         phase, containers = "Pending", [_container(pod, each, _starting(pod)) for each in containers_of(pod)]
     else:
-        (phase, containers), has_sandbox = _started(pod, behavior), True
+        (phase, containers), has_sandbox = _started(pod, behavior, configuration), True
     first, main = containers[: -len(spec["containers"])], containers[-len(spec["containers"]) :]
     result = {
         "phase": phase,
@@ -43,12 +47,20 @@ def next_status(pod: Object, behavior: PodBehavior, address: str, node_address: 
     return result
 
 
-def _started(pod: Object, behavior: PodBehavior) -> tuple[str, list[Object]]:
+def has_started(pod: Object) -> bool:
+    """Whether it has its volumes and its network, which come before any container."""
+    return "podIP" in pod["status"] or pod["status"].get("phase") == "Running"
+
+
+def _started(pod: Object, behavior: PodBehavior, configuration: Configuration) -> tuple[str, list[Object]]:
     """Each container starts unless something is in its way. An init container holds back all after it."""
     earlier, containers, is_held = statuses_of(pod["status"]), [], False
     for container in containers_of(pod):
         before = earlier.get(container["name"], {}).get("state") or _starting(pod)
-        obstacle = "waiting" in before and _pull_failure(container, before["waiting"], behavior)
+        obstacle = "waiting" in before and (
+            _pull_failure(container, before["waiting"], behavior)
+            or _configuration_failure(container, configuration)
+        )
         if is_held or obstacle:
             state = {"waiting": obstacle} if obstacle and not is_held else _starting(pod)
             containers.append(_container(pod, container, state))
@@ -65,6 +77,11 @@ def _pull_failure(container: Object, waiting: Object, behavior: PodBehavior) -> 
     if waiting.get("reason") in ("ErrImagePull", "ImagePullBackOff"):
         return {"reason": "ImagePullBackOff", "message": f'Back-off pulling image "{image}"'}
     return {"reason": "ErrImagePull", "message": f'failed to pull image "{image}": not found'}
+
+
+def _configuration_failure(container: Object, configuration: Configuration) -> Object | None:
+    why = configuration.environment_failure(container)
+    return {"reason": "CreateContainerConfigError", "message": why} if why else None
 
 
 def _running(pod: Object, behavior: PodBehavior) -> tuple[str, list[Object]]:

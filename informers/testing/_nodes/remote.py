@@ -7,8 +7,10 @@ import threading
 
 from informers._api.informer import Informer
 from informers._base.errors import ApiError, StoppedError, TransportError
+from informers._base.names import path_segment
 from informers._handlers.event import Event
 from informers._objects.resource import Resource
+from informers.testing._nodes.configuration import SOURCES
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.simulator import FIRST_NODES, Bind, NodeSimulator, Patch, Remove
 from informers.testing._plain import Object
@@ -25,7 +27,7 @@ class RemoteNodes:
         self.kubelet = Kubelet(self._look_at_pods)
         self._setup_client = setup_client
         self._claims = setup_client.factory.informer("pvc") if waits_for_claims else None
-        self._simulator = NodeSimulator(self.kubelet, self._claim if waits_for_claims else None)
+        self._simulator = NodeSimulator(self.kubelet, self._claim if waits_for_claims else None, self._read)
         self._lock = threading.Lock()
         self._nodes, self._pods = (setup_client.factory.informer(kind) for kind in ("nodes", "pods"))
         self._nodes.add_handler(on_event=self._on_node, resync=_RESYNC)
@@ -34,18 +36,22 @@ class RemoteNodes:
         )
         if self._claims:
             self._claims.add_handler(on_event=self._on_claim)
+        for plural in SOURCES:
+            setup_client.factory.informer(plural, metadata_only=True).add_handler(on_event=self._on_source)
         for node in FIRST_NODES:
             setup_client.send("create", setup_client.kind("nodes"), body=node)
         self._nodes.wait_until(lambda node: not node.spec.taints, count=len(FIRST_NODES))
 
     def pod(self, namespace: str, name: str) -> Object | None:
-        """From the server, as a client may know of a state that has yet to reach the cache."""
         return self._read("pods", namespace, name)
 
     def has_address(self, host: str) -> bool:
         return any(each.address == host for node in self._nodes.list() for each in node.status.addresses)
 
     def _read(self, kind: str, namespace: str, name: str) -> Object | None:
+        """From the server, as a client may know of a state that has yet to reach a cache."""
+        if not name or path_segment(name):
+            return None
         try:
             return self._setup_client.send("get", self._setup_client.kind(kind), namespace, name)
         except ApiError as error:
@@ -61,6 +67,12 @@ class RemoteNodes:
     def _on_claim(self, event: Event) -> None:
         for pod in self._pods.list(
             namespace=event.object.metadata.namespace, field_selector="spec.nodeName="
+        ):
+            self._simulate(self._pods, pod)
+
+    def _on_source(self, event: Event) -> None:
+        for pod in self._pods.list(
+            namespace=event.object.metadata.namespace, field_selector="status.phase=Pending"
         ):
             self._simulate(self._pods, pod)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from informers.testing._nodes.configuration import Configuration, Find
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.pod_status import FINAL_PHASES, next_status
 from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits
@@ -60,8 +61,10 @@ Move: TypeAlias = Bind | Patch | Remove | None
 class NodeSimulator:
     """`claim_of` takes a namespace and a name. Without it, pods do not wait for their claims."""
 
-    def __init__(self, kubelet: Kubelet, claim_of: Callable[[str, str], Object | None] | None) -> None:
-        self._kubelet, self._claim_of = kubelet, claim_of
+    def __init__(
+        self, kubelet: Kubelet, claim_of: Callable[[str, str], Object | None] | None, find: Find
+    ) -> None:
+        self._kubelet, self._claim_of, self._find = kubelet, claim_of, find
         self._turn = itertools.count()
         self._addresses = itertools.count(1)
 
@@ -133,6 +136,6 @@ class NodeSimulator:
             (each["address"] for each in node["status"].get("addresses", ()) if each["type"] == "InternalIP"),
             "192.0.2.1",
         )
-        status = next_status(pod, behavior, address, node_address)
+        status = next_status(pod, behavior, Configuration(pod, self._find), address, node_address)
         self._kubelet._logs.note(pod, status, behavior.logs)
         return None if pod["status"] | status == pod["status"] else Patch({"status": status}, "status")

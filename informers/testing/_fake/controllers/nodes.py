@@ -9,6 +9,7 @@ from informers.testing._fake.controllers.client import ControllerClient, Place
 from informers.testing._fake.controllers.manager import Controller
 from informers.testing._fake.storage import Write
 from informers.testing._fake.subresources import bind
+from informers.testing._nodes.configuration import SOURCES
 from informers.testing._nodes.simulator import Bind, NodeSimulator, Patch, Remove
 from informers.testing._plain import Object
 
@@ -23,10 +24,10 @@ class Nodes(Controller):
             yield write.resource, write.key
         if write.resource == "nodes":
             yield from (("pods", key) for key in self.client.storage.kind_stores["pods"].objects)
-        elif write.resource == "persistentvolumeclaims" and write.new:
+        elif write.resource in ("persistentvolumeclaims", *SOURCES) and write.new:
             namespace = write.new["metadata"]["namespace"]
             for pod in self.client.storage.all("pods", namespace):
-                if "nodeName" not in pod["spec"]:
+                if pod["status"].get("phase") == "Pending":
                     yield "pods", key_of(namespace, pod["metadata"]["name"])
 
     def reconcile(self, stored: Object) -> None:
