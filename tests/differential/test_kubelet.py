@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from informers import ConfigError, InformerFactory
-from informers.conditions import crash_looping, image_pull_failed, phase, ready
+from informers import ConfigError, InformerFactory, WaitTimeoutError
+from informers.conditions import crash_looping, image_pull_failed, phase, ready, unschedulable
 from informers.testing import FakeCluster
 from tests.differential.scene import Scene
 
@@ -187,6 +187,67 @@ def test_a_container_waits_for_its_environment(scene):
         scene.apply(then)
     assert states(stuck) == {"setup": "terminated", "main": "CreateContainerConfigError", "proxy": "running"}
     scene.until(ready, stuck)
+
+
+def events(scene, name="a"):
+    found = scene.factory.list_once(
+        "events", namespace=scene.namespace, field_selector=f"involvedObject.name={name}"
+    )
+    return [(each.reason, each.message) for each in found]
+
+
+def test_a_pod_waits_for_its_volumes_and_a_report_names_them(scene):
+    items = [{"key": "tls.crt", "path": "file"}]
+    both = [{"secret": {"name": "tls", "items": items}}, {"configMap": {"name": "trust"}}]
+    stuck = scene.apply(
+        mounting(
+            "a",
+            {"name": "certs", "secret": {"secretName": "tls", "items": items}},
+            {"name": "all", "projected": {"sources": both}},
+        )
+    )
+    scene.until(in_states(main="ContainerCreating"), stuck)
+    with pytest.raises(WaitTimeoutError, match='volume "certs" : secret "tls" not found'):
+        scene.factory.wait_until(ready, stuck, timeout=0.2)
+    scene.apply([source("ConfigMap", "trust"), source("Secret", "tls")])
+    why = 'MountVolume.SetUp failed for volume "certs" : references non-existent secret key: tls.crt'
+    scene.informer("events").wait_until(lambda event: event.message == why, at_least=1)
+    assert (
+        "FailedMount",
+        'MountVolume.SetUp failed for volume "all" : [secret "tls" not found, configmap "trust" not found]',
+    ) in events(scene)
+    assert not scene.server.get(stuck).status.pod_ip
+    scene.apply(source("Secret", "tls", **{"tls.crt": "x"}))
+    scene.until(ready, stuck)
+
+
+def test_events_tell_the_life_of_a_pod(scene):
+    with scene.kubelet.hang(at="image-pull"):
+        stuck = scene.until(in_states(main="ImagePullBackOff"), scene.apply(pod()))
+    scene.until(ready, stuck)
+    with scene.kubelet.fail():
+        scene.until(crash_looping(), stuck)
+    scene.until(ready, stuck)
+    scene.server.delete(stuck)
+    scene.gone(stuck)
+    assert events(scene) == [
+        ("Scheduled", f"Successfully assigned {scene.namespace}/a to {stuck.spec.node_name}"),
+        ("Pulling", 'Pulling image "main:1"'),
+        ("Failed", 'Failed to pull image "main:1": not found'),
+        ("Failed", "Error: ErrImagePull"),
+        ("BackOff", 'Back-off pulling image "main:1"'),
+        ("Failed", "Error: ImagePullBackOff"),
+        ("Pulled", 'Container image "main:1" already present on machine'),
+        ("Created", "Created container: main"),
+        ("Started", "Started container main"),
+        (
+            "BackOff",
+            f"Back-off restarting failed container main in pod a_{scene.namespace}({stuck.metadata.uid})",
+        ),
+        ("Killing", "Stopping container main"),
+    ]
+    scene.until(unschedulable, scene.apply(pod("b", nodeSelector={"no": "where"})))
+    assert [reason for reason, _ in events(scene, "b")] == ["FailedScheduling"]
 
 
 def test_what_is_optional_unmounted_or_supplied_by_a_cluster_holds_nothing_back(scene):

@@ -12,7 +12,7 @@ from informers._handlers.event import Event
 from informers._objects.resource import Resource
 from informers.testing._nodes.configuration import SOURCES
 from informers.testing._nodes.kubelet import Kubelet
-from informers.testing._nodes.simulator import FIRST_NODES, Bind, NodeSimulator, Patch, Remove
+from informers.testing._nodes.simulator import FIRST_NODES, Bind, Move, NodeSimulator, Patch, Record, Remove
 from informers.testing._plain import Object
 from informers.testing._setup_client import MERGE_PATCH, SetupClient
 
@@ -88,24 +88,25 @@ class RemoteNodes:
     def _simulate(self, informer: Informer, seen: Resource) -> None:
         # A conflict means that a newer state is on its way.
         with self._lock, contextlib.suppress(ApiError, TransportError, StoppedError):
-            namespace, name = seen.metadata.namespace, seen.metadata.name
-            if (latest := informer.get(name, namespace=namespace)) is None:
-                return
-            nodes = {node.metadata.name: node.to_dict() for node in self._nodes.list()}
-            kind, same = (
-                self._setup_client.kind(latest.kind),
-                {"resourceVersion": latest.metadata.resource_version},
-            )
-            match self._simulator.move_for(latest.to_dict(), nodes):
-                case Bind(node):
-                    binding = {"metadata": {"name": name, **same}, "target": {"name": node}}
-                    self._setup_client.send("create", kind, namespace, name, "binding", body=binding)
-                case Patch(change, part):
-                    body = change | {"metadata": same}
-                    self._setup_client.send(
-                        "patch", kind, namespace, name, part, body=body, content_type=MERGE_PATCH
-                    )
-                case Remove():
-                    self._setup_client.send(
-                        "delete", kind, namespace, name, body={"gracePeriodSeconds": 0, "preconditions": same}
-                    )
+            if latest := informer.get(seen.metadata.name, namespace=seen.metadata.namespace):
+                nodes = {node.metadata.name: node.to_dict() for node in self._nodes.list()}
+                for move in self._simulator.moves_for(latest.to_dict(), nodes):
+                    self._make(move, latest)
+
+    def _make(self, move: Move, subject: Resource) -> None:
+        client, namespace, name = self._setup_client, subject.metadata.namespace, subject.metadata.name
+        kind, same = client.kind(subject.kind), {"resourceVersion": subject.metadata.resource_version}
+        match move:
+            case Bind(node):
+                binding = {"metadata": {"name": name, **same}, "target": {"name": node}}
+                client.send("create", kind, namespace, name, "binding", body=binding)
+            case Patch(change, part):
+                body = change | {"metadata": same}
+                client.send("patch", kind, namespace, name, part, body=body, content_type=MERGE_PATCH)
+            case Remove():
+                client.send(
+                    "delete", kind, namespace, name, body={"gracePeriodSeconds": 0, "preconditions": same}
+                )
+            case Record(event):
+                with contextlib.suppress(ApiError):
+                    client.send("create", client.kind("events"), namespace, body=event)

@@ -1,20 +1,24 @@
-"""Decides the next write for a pod or a node, and does no I/O."""
+"""Decides the next writes for a pod or a node, and does no I/O."""
 
 from __future__ import annotations
 
 import ipaddress
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from cachetools import LRUCache
+
 from informers.testing._nodes.configuration import Configuration, Find
 from informers.testing._nodes.kubelet import Kubelet
+from informers.testing._nodes.pod_events import Note, kubelet_notes, scheduled
 from informers.testing._nodes.pod_status import FINAL_PHASES, next_status
 from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits
 from informers.testing._plain import Object, claims_of, condition_of, holds, with_condition
 
 _POD_NETWORK = ipaddress.ip_network("10.244.0.0/16")
+_PODS_REMEMBERED = 10_000
 _PLATFORM = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 
 
@@ -55,7 +59,14 @@ class Remove:
     pass
 
 
-Move: TypeAlias = Bind | Patch | Remove | None
+@dataclass
+class Record:
+    """A refusal, as in a namespace that is being deleted, is no failure."""
+
+    event: Object
+
+
+Move: TypeAlias = Bind | Patch | Remove | Record
 
 
 class NodeSimulator:
@@ -67,45 +78,54 @@ class NodeSimulator:
         self._kubelet, self._claim_of, self._find = kubelet, claim_of, find
         self._turn = itertools.count()
         self._addresses = itertools.count(1)
+        self._recorded = LRUCache[str, set[Note]](_PODS_REMEMBERED)
 
-    def move_for(self, subject: Object, nodes: Mapping[str, Object]) -> Move:
+    def moves_for(self, subject: Object, nodes: Mapping[str, Object]) -> Iterator[Move]:
+        """To be made one by one, and no further than the first that fails."""
         if subject["kind"] == "Node":
-            return self._for_node(subject, len(nodes))
-        if "nodeName" not in subject["spec"]:
-            return self._schedule(subject, nodes)
-        if subject["spec"]["nodeName"] not in nodes:
-            return self._without_node(subject)
-        node = nodes[subject["spec"]["nodeName"]]
-        return self._run(subject, node) if holds(node, "Ready") else None
+            yield from self._for_node(subject, len(nodes))
+        elif "nodeName" not in subject["spec"]:
+            yield from self._schedule(subject, nodes)
+        elif (node := nodes.get(subject["spec"]["nodeName"])) is None:
+            yield from self._without_node(subject)
+        elif holds(node, "Ready"):
+            yield from self._run(subject, node)
 
-    def _for_node(self, node: Object, number: int) -> Move:
+    def _for_node(self, node: Object, number: int) -> Iterator[Move]:
         """A test's own nodes turn ready too, unless it gave them a Ready condition."""
-        if not condition_of(node, "Ready"):
-            return Patch({"status": _ready(node["status"], number)}, "status")
         taints = node["spec"].get("taints", [])
         wanted = [taint for taint in taints if taint["key"] != NOT_READY_TAINT["key"]]
         wanted += [] if holds(node, "Ready") else [NOT_READY_TAINT]
-        return None if len(wanted) == len(taints) else Patch({"spec": {"taints": wanted}}, "")
+        if not condition_of(node, "Ready"):
+            yield Patch({"status": _ready(node["status"], number)}, "status")
+        elif len(wanted) != len(taints):
+            yield Patch({"spec": {"taints": wanted}}, "")
 
-    def _schedule(self, pod: Object, nodes: Mapping[str, Object]) -> Move:
+    def _schedule(self, pod: Object, nodes: Mapping[str, Object]) -> Iterator[Move]:
         spec = pod["spec"]
         if (
             "deletionTimestamp" in pod["metadata"]
             or "schedulingGates" in spec
             or spec["schedulerName"] != "default-scheduler"
         ):
-            return None
+            return
         obstacle = self._unbound_claim(pod)
         if not obstacle and (fitting := sorted(name for name, node in nodes.items() if fits(spec, node))):
-            return Bind(fitting[next(self._turn) % len(fitting)])
+            yield Bind(node := fitting[next(self._turn) % len(fitting)])
+            yield from self._record(pod, [scheduled(pod, node)])
+            return
         obstacle = obstacle or "none fits its selector, affinity and tolerations"
         message = f"0/{len(nodes)} nodes are available: {obstacle}."
-        if condition_of(pod, "PodScheduled").get("message") == message:
-            return None
-        conditions = with_condition(
-            pod["status"].get("conditions"), "PodScheduled", False, reason="Unschedulable", message=message
-        )
-        return Patch({"status": {"conditions": conditions}}, "status")
+        if condition_of(pod, "PodScheduled").get("message") != message:
+            yield from self._record(pod, [Note("Warning", "FailedScheduling", message)])
+            conditions = with_condition(
+                pod["status"].get("conditions"),
+                "PodScheduled",
+                False,
+                reason="Unschedulable",
+                message=message,
+            )
+            yield Patch({"status": {"conditions": conditions}}, "status")
 
     def _unbound_claim(self, pod: Object) -> str | None:
         for name in claims_of(pod):
@@ -117,18 +137,21 @@ class NodeSimulator:
                 return f'persistentvolumeclaim "{name}" is not bound'
         return None
 
-    def _without_node(self, pod: Object) -> Move:
+    def _without_node(self, pod: Object) -> Iterator[Move]:
         """The pods of a node that was deleted go. Those for one that has not joined yet wait for it."""
         metadata = pod["metadata"]
         has_to_go = "startTime" in pod["status"] or "deletionTimestamp" in metadata
-        return Remove() if has_to_go and metadata.get("deletionGracePeriodSeconds") != 0 else None
+        if has_to_go and metadata.get("deletionGracePeriodSeconds") != 0:
+            yield Remove()
 
-    def _run(self, pod: Object, node: Object) -> Move:
+    def _run(self, pod: Object, node: Object) -> Iterator[Move]:
         if pod["status"].get("phase") in FINAL_PHASES:
-            return Remove() if pod["metadata"].get("deletionGracePeriodSeconds") else None
+            if pod["metadata"].get("deletionGracePeriodSeconds"):
+                yield Remove()
+            return
         behavior = self._kubelet._behavior_of(pod)
         if behavior.hangs_at == "terminating":
-            return None
+            return
         address = pod["status"].get("podIP") or str(
             _POD_NETWORK[next(self._addresses) % _POD_NETWORK.num_addresses]
         )
@@ -136,6 +159,17 @@ class NodeSimulator:
             (each["address"] for each in node["status"].get("addresses", ()) if each["type"] == "InternalIP"),
             "192.0.2.1",
         )
-        status = next_status(pod, behavior, Configuration(pod, self._find), address, node_address)
+        configuration = Configuration(pod, self._find)
+        status = next_status(pod, behavior, configuration, address, node_address)
         self._kubelet._logs.note(pod, status, behavior.logs)
-        return None if pod["status"] | status == pod["status"] else Patch({"status": status}, "status")
+        # Before the status, so that whoever sees a state finds the Events that explain it.
+        yield from self._record(pod, kubelet_notes(pod, status, configuration))
+        if pod["status"] | status != pod["status"]:
+            yield Patch({"status": status}, "status")
+
+    def _record(self, pod: Object, notes: Iterable[Note]) -> Iterator[Move]:
+        recorded = self._recorded.setdefault(pod["metadata"]["uid"], set())
+        for note in notes:
+            if note not in recorded:
+                yield Record(note.event(pod))
+                recorded.add(note)

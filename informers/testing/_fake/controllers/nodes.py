@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 
 from informers._objects.identity import key_of
 from informers.testing._fake.controllers.client import ControllerClient, Place
 from informers.testing._fake.controllers.manager import Controller
+from informers.testing._fake.errors import StatusError
 from informers.testing._fake.storage import Write
 from informers.testing._fake.subresources import bind
 from informers.testing._nodes.configuration import SOURCES
-from informers.testing._nodes.simulator import Bind, NodeSimulator, Patch, Remove
+from informers.testing._nodes.simulator import Bind, NodeSimulator, Patch, Record, Remove
 from informers.testing._plain import Object
 
 
@@ -31,10 +33,14 @@ class Nodes(Controller):
                     yield "pods", key_of(namespace, pod["metadata"]["name"])
 
     def reconcile(self, stored: Object) -> None:
-        match self._simulator.move_for(stored, self.client.storage.kind_stores["nodes"].objects):
-            case Bind(node):
-                bind(self.client.storage, stored, node)
-            case Patch(change, part):
-                self.client.patch(stored, change, part, "kubelet")
-            case Remove():
-                self.client.delete(stored, grace_period=0)
+        for move in self._simulator.moves_for(stored, self.client.storage.kind_stores["nodes"].objects):
+            match move:
+                case Bind(node):
+                    bind(self.client.storage, stored, node)
+                case Patch(change, part):
+                    self.client.patch(stored, change, part, "kubelet")
+                case Remove():
+                    self.client.delete(stored, grace_period=0)
+                case Record(event):
+                    with contextlib.suppress(StatusError):
+                        self.client.create(event, event["reportingComponent"])
