@@ -95,7 +95,10 @@ class ControlPlane(Cluster):
             if manager_program:
                 self._start_controllers(manager_program, names)
             if workloads:
-                network.nodes = RemoteNodes(self._open_setup_client(), waits_for_claims=infrastructure)
+                version = "v" + ".".join(map(str, self._server_program.version))
+                network.nodes = RemoteNodes(
+                    self._open_setup_client(), version, waits_for_claims=infrastructure
+                )
                 self._kubelet = network.nodes.kubelet
                 self._cleanup.callback(
                     RemoteInfrastructure(self._open_setup_client(), FOR_WORKLOADS, names).close

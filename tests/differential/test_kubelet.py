@@ -271,6 +271,23 @@ def test_what_is_optional_unmounted_or_supplied_by_a_cluster_holds_nothing_back(
     assert list(scene.cluster.versions()) == ["binary"]
 
 
+def test_a_node_says_what_it_runs(scene):
+    version = scene.cluster.call("GET", "/version")["gitVersion"].removesuffix("+fake")
+    given = {"metadata": {"generateName": "own-"}, "status": {"nodeInfo": {"architecture": "arm64"}}}
+    own = scene.cluster.call("POST", "/api/v1/nodes", given | {"spec": {"unschedulable": True}})
+    for node, architecture in (
+        (scene.server.get("node/worker-1"), "amd64"),
+        (scene.until(ready, own), "arm64"),
+    ):
+        info = node.status.node_info
+        assert (info.kubelet_version, info.operating_system, info.architecture) == (
+            version,
+            "linux",
+            architecture,
+        )
+    scene.server.delete(own)
+
+
 def test_kubectl_reads_logs_and_cannot_enter_a_pod(scene, run_kubectl):
     scene.kubelet.log("hello")
     scene.until(ready, scene.apply(pod()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 
+from informers._schema.model import built_in_table
 from informers.testing._fake import guards
 from informers.testing._fake.api import Api
 from informers.testing._fake.controllers import finalizers
@@ -26,7 +27,8 @@ from informers.testing._fake.state import State
 from informers.testing._fake.webhooks import Webhooks
 from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WORKLOADS, Infrastructure
 from informers.testing._nodes.kubelet import Kubelet
-from informers.testing._nodes.simulator import FIRST_NODES, NodeSimulator
+from informers.testing._nodes.node_status import first_nodes
+from informers.testing._nodes.simulator import NodeSimulator
 from informers.testing._plain import Object
 
 _FIRST_OBJECTS: list[tuple[str, Object]] = [
@@ -64,7 +66,7 @@ class FakeServer:
         client = ControllerClient(state)
         self.api = Api(state, any_field_selector=any_field_selector)
         self.kubelet = Kubelet(self._look_at_pods) if workloads else None
-        self.infrastructure = None
+        self.infrastructure, version = None, built_in_table()["version"]
         state.after_store.append(functools.partial(establish, client))
         state.guards += [] if skip_cel_rules else [guards.check_cel_rules]
         controllers: list[Controller] = [
@@ -78,7 +80,8 @@ class FakeServer:
             state.logs = self.kubelet._logs
             claim_of = functools.partial(state.storage.get, "persistentvolumeclaims")
             self._nodes = Nodes(
-                client, NodeSimulator(self.kubelet, claim_of if infrastructure else None, state.storage.get)
+                client,
+                NodeSimulator(self.kubelet, claim_of if infrastructure else None, state.storage.get, version),
             )
             state.guards.append(guards.refuse_unsimulated_jobs)
             owners = (Deployments, ReplicaSets, StatefulSets, DaemonSets, Jobs, JobPodReleaser)
@@ -96,7 +99,7 @@ class FakeServer:
         with state.storage.lock:
             for kind, body in _FIRST_OBJECTS:
                 client.create(BUILT_IN[kind].type_fields | body, "kube-apiserver")
-            for node in FIRST_NODES if workloads else ():
+            for node in first_nodes(version) if workloads else ():
                 client.patch(client.create(node, "kubelet"), {"spec": {"taints": None}})
 
     def close(self) -> None:

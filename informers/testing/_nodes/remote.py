@@ -12,7 +12,8 @@ from informers._handlers.event import Event
 from informers._objects.resource import Resource
 from informers.testing._nodes.configuration import SOURCES
 from informers.testing._nodes.kubelet import Kubelet
-from informers.testing._nodes.simulator import FIRST_NODES, Bind, Move, NodeSimulator, Patch, Record, Remove
+from informers.testing._nodes.node_status import first_nodes
+from informers.testing._nodes.simulator import Bind, Move, NodeSimulator, Patch, Record, Remove
 from informers.testing._plain import Object
 from informers.testing._setup_client import MERGE_PATCH, SetupClient
 
@@ -23,11 +24,13 @@ _RESYNC = 2.0
 class RemoteNodes:
     """Runs until the setup client closes."""
 
-    def __init__(self, setup_client: SetupClient, *, waits_for_claims: bool) -> None:
+    def __init__(self, setup_client: SetupClient, version: str, *, waits_for_claims: bool) -> None:
         self.kubelet = Kubelet(self._look_at_pods)
         self._setup_client = setup_client
         self._claims = setup_client.factory.informer("pvc") if waits_for_claims else None
-        self._simulator = NodeSimulator(self.kubelet, self._claim if waits_for_claims else None, self._read)
+        self._simulator = NodeSimulator(
+            self.kubelet, self._claim if waits_for_claims else None, self._read, version
+        )
         self._lock = threading.Lock()
         self._nodes, self._pods = (setup_client.factory.informer(kind) for kind in ("nodes", "pods"))
         self._nodes.add_handler(on_event=self._on_node, resync=_RESYNC)
@@ -38,9 +41,9 @@ class RemoteNodes:
             self._claims.add_handler(on_event=self._on_claim)
         for plural in SOURCES:
             setup_client.factory.informer(plural, metadata_only=True).add_handler(on_event=self._on_source)
-        for node in FIRST_NODES:
+        for node in (nodes := first_nodes(version)):
             setup_client.send("create", setup_client.kind("nodes"), body=node)
-        self._nodes.wait_until(lambda node: not node.spec.taints, count=len(FIRST_NODES))
+        self._nodes.wait_until(lambda node: not node.spec.taints, count=len(nodes))
 
     def pod(self, namespace: str, name: str) -> Object | None:
         return self._read("pods", namespace, name)

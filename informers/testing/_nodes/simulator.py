@@ -12,6 +12,7 @@ from cachetools import LRUCache
 
 from informers.testing._nodes.configuration import Configuration, Find
 from informers.testing._nodes.kubelet import Kubelet
+from informers.testing._nodes.node_status import ready_status
 from informers.testing._nodes.pod_events import Note, kubelet_notes, scheduled
 from informers.testing._nodes.pod_status import FINAL_PHASES, next_status
 from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits
@@ -19,28 +20,6 @@ from informers.testing._plain import Object, claims_of, condition_of, holds, wit
 
 _POD_NETWORK = ipaddress.ip_network("10.244.0.0/16")
 _PODS_REMEMBERED = 10_000
-_PLATFORM = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-
-
-def _ready(status: Object, number: int) -> Object:
-    conditions = with_condition(status.get("conditions"), "Ready", True, reason="KubeletReady")
-    addresses = [
-        {"type": "InternalIP", "address": f"192.0.2.{number % 256}"},
-        # A real server prefers this type when it asks for logs, and so never looks beyond loopback.
-        {"type": "InternalDNS", "address": "localhost"},
-    ]
-    return {"addresses": addresses} | status | {"conditions": conditions}
-
-
-FIRST_NODES: list[Object] = [
-    {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **_PLATFORM}},
-        "status": _ready({}, number),
-    }
-    for number, name in enumerate(("worker-1", "worker-2"), 1)
-]
 
 
 @dataclass
@@ -73,9 +52,10 @@ class NodeSimulator:
     """`claim_of` takes a namespace and a name. Without it, pods do not wait for their claims."""
 
     def __init__(
-        self, kubelet: Kubelet, claim_of: Callable[[str, str], Object | None] | None, find: Find
+        self, kubelet: Kubelet, claim_of: Callable[[str, str], Object | None] | None, find: Find, version: str
     ) -> None:
         self._kubelet, self._claim_of, self._find = kubelet, claim_of, find
+        self._version = version
         self._turn = itertools.count()
         self._addresses = itertools.count(1)
         self._recorded = LRUCache[str, set[Note]](_PODS_REMEMBERED)
@@ -97,7 +77,7 @@ class NodeSimulator:
         wanted = [taint for taint in taints if taint["key"] != NOT_READY_TAINT["key"]]
         wanted += [] if holds(node, "Ready") else [NOT_READY_TAINT]
         if not condition_of(node, "Ready"):
-            yield Patch({"status": _ready(node["status"], number)}, "status")
+            yield Patch({"status": ready_status(node["status"], number, self._version)}, "status")
         elif len(wanted) != len(taints):
             yield Patch({"spec": {"taints": wanted}}, "")
 
