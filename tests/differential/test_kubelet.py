@@ -271,6 +271,19 @@ def test_what_is_optional_unmounted_or_supplied_by_a_cluster_holds_nothing_back(
     assert list(scene.cluster.versions()) == ["binary"]
 
 
+def test_a_hook_of_helm_finishes_unless_a_rule_says_otherwise(scene):
+    scene.kubelet.fail(name="b")
+    for name, restart, end in (
+        ("a", "Never", "Succeeded"),
+        ("b", "Never", "Failed"),
+        ("c", "Always", "Running"),
+    ):
+        hook = pod(name, restartPolicy=restart)
+        hook["metadata"]["annotations"] = {"helm.sh/hook": "test"}
+        scene.until(phase(end), scene.apply(hook))
+    scene.factory.assert_stays(ready, "pod/c", namespace=scene.namespace, duration=0.1)
+
+
 def test_a_node_says_what_it_runs(scene):
     version = scene.cluster.call("GET", "/version")["gitVersion"].removesuffix("+fake")
     given = {"metadata": {"generateName": "own-"}, "status": {"nodeInfo": {"architecture": "arm64"}}}

@@ -29,7 +29,7 @@ class PodBehavior(NamedTuple):
 
 
 class Kubelet:
-    """Controls simulated pods. By default they become ready, and those of Jobs succeed.
+    """Controls simulated pods. By default they become ready, and those of Jobs and Helm's hooks succeed.
 
     A rule applies to existing and future pods, and the latest rule wins. `times` limits it to the first so
     many pods. When it is removed, pods that have not finished continue as usual.

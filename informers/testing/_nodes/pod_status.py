@@ -5,7 +5,15 @@ from __future__ import annotations
 from informers.testing._clock import stamp
 from informers.testing._nodes.configuration import Configuration
 from informers.testing._nodes.kubelet import KILLED, PodBehavior
-from informers.testing._plain import Object, containers_of, holds, is_deleted, statuses_of, with_condition
+from informers.testing._plain import (
+    Object,
+    containers_of,
+    holds,
+    is_deleted,
+    owners_of,
+    statuses_of,
+    with_condition,
+)
 
 FINAL_PHASES = ("Succeeded", "Failed")
 
@@ -113,7 +121,10 @@ def _stopped(pod: Object) -> tuple[str, list[Object]]:
 
 def _is_a_task(pod: Object) -> bool:
     """Whether it is meant to finish."""
-    return any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", ()))
+    is_a_hook = "helm.sh/hook" in pod["metadata"].get("annotations", ())
+    return (is_a_hook and pod["spec"]["restartPolicy"] != "Always") or any(
+        owner["kind"] == "Job" for owner in owners_of(pod)
+    )
 
 
 def _starting(pod: Object) -> Object:
