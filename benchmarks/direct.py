@@ -1,5 +1,6 @@
 """Plain requests, for setting benchmarks up and as their floor."""
 
+import base64
 import json
 from pathlib import Path
 
@@ -14,13 +15,17 @@ class Page(msgspec.Struct):
     items: list[msgspec.Raw]
 
 
+def authority_of(cluster):
+    return base64.b64decode(cluster["certificate-authority-data"]).decode()
+
+
 class Direct:
     def __init__(self, kubeconfig):
         config = json.loads(Path(kubeconfig).read_text())
         cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"]["token"]
         self._headers = {"Authorization": f"Bearer {token}"}
         self._pool = urllib3.connection_from_url(
-            cluster["server"], ca_certs=cluster["certificate-authority"], maxsize=4
+            cluster["server"], ca_cert_data=authority_of(cluster), maxsize=4
         )
 
     def send(self, method, path, body=None, headers=None, **options):

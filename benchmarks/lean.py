@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import msgspec
 import zstandard
 
-from benchmarks.direct import PAGE, Page
+from benchmarks.direct import PAGE, Page, authority_of
 
 
 class Metadata(msgspec.Struct, rename="camel", gc=False):
@@ -44,7 +44,7 @@ class Lean:
     def __init__(self, kubeconfig):
         config = json.loads(Path(kubeconfig).read_text())
         cluster, token = config["clusters"][0]["cluster"], config["users"][0]["user"]["token"]
-        tls = ssl.create_default_context(cafile=cluster["certificate-authority"])
+        tls = ssl.create_default_context(cadata=authority_of(cluster))
         self._connection = http.client.HTTPSConnection(urlsplit(cluster["server"]).netloc, context=tls)
         self._headers = {"Authorization": f"Bearer {token}", "Accept-Encoding": "gzip"}
         self._objects, self._compressor = {}, None

@@ -5,6 +5,7 @@ POST /play?count= releases updates. /expire?count= ends the watches with a 410 i
 and /reset goes back to the start.
 """
 
+import base64
 import bisect
 import contextlib
 import functools
@@ -146,7 +147,6 @@ class Handler(BaseHTTPRequestHandler):
 def main(folder, copies, kubeconfig):
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1").configure_cert(tls)
-    authority.cert_pem.write_to_path(kubeconfig.with_suffix(".crt"))
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.socket, server.recording = (
         tls.wrap_socket(server.socket, server_side=True),
@@ -155,7 +155,7 @@ def main(folder, copies, kubeconfig):
     server.handle_error = lambda *_: None  # contenders exit without a goodbye
     cluster = {
         "server": f"https://127.0.0.1:{server.server_port}",
-        "certificate-authority": str(kubeconfig.with_suffix(".crt")),
+        "certificate-authority-data": base64.b64encode(authority.cert_pem.bytes()).decode(),
     }
     config = {
         "apiVersion": "v1",

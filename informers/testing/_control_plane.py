@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import secrets
 import shutil
@@ -134,7 +135,9 @@ class ControlPlane(Cluster):
                 if not attempts_left:
                     raise
                 self._server.stop()
-        cluster = {"server": self.url, "certificate-authority": str(self._authority)}
+        # Inline, as some clients read no other form.
+        authority = base64.b64encode(self._authority.read_bytes()).decode()
+        cluster = {"server": self.url, "certificate-authority-data": authority}
         self._write_kubeconfig("kubeconfig", cluster, {"token": self._token})
         self._write_kubeconfig("setup", cluster, {"token": self._setup_token})
 

@@ -22,7 +22,8 @@ class Cluster:
         self.server = server
         config = yaml.safe_load(server.kubeconfig.read_text())
         self.url = server.url
-        self.ca = config["clusters"][0]["cluster"].get("certificate-authority")
+        has_tls = "certificate-authority-data" in config["clusters"][0]["cluster"]
+        self.ca = str(server.kubeconfig.parent / "certs/apiserver.crt") if has_tls else None
         self.token = config["users"][0]["user"].get("token")
         self._http = urllib3.connection_from_url(
             self.url, maxsize=8, **({"ca_certs": self.ca} if self.ca else {})
