@@ -10,18 +10,23 @@ from typing import Any
 from informers._api.factory import InformerFactory
 from informers._base.errors import ApiError, InformerError
 from informers._base.text import printable
+from informers._client.logs import last_lines
 from informers._client.resolver import ResourceTypeLike
 from informers._client.resource_type import ResourceType
+from informers._conditions.pods import POD, crashed_container
 from informers._conditions.readiness import hint
+from informers._conditions.status import kind_of
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
 from informers.testing._cluster import Cluster
+from informers.testing._context import Context
 
 _KINDS = (
     *("deployments", "statefulsets", "daemonsets", "replicationcontrollers", "jobs", "pods"),
     *("persistentvolumeclaims", "services", "ingresses", "horizontalpodautoscalers"),
 )
 _SHOWN = 30
+_LOGS_SHOWN = 3
 # A real cluster may have hundreds of custom kinds, or be what made the test fail.
 _TIME_LIMIT = 5.0
 
@@ -34,10 +39,11 @@ def sections_for(cluster: Cluster) -> Iterator[tuple[str, str]]:
         events = _listed(factory, "events", namespace, field_selector="type=Warning")
         kinds = itertools.takewhile(lambda _: not deadline.passed, _kinds(factory))
         objects = (each for kind in kinds for each in _listed(factory, kind, namespace))
-        unready = [
-            f"{each.kind.lower()}/{each.metadata.name}: {why}" for each in objects if (why := _why(each))
-        ]
-        yield from _section(f"Objects in {namespace} that are not ready", unready, "first")
+        unready = [(each, why) for each in objects if (why := _why(each))]
+        lines = [f"{each.kind.lower()}/{each.metadata.name}: {why}" for each, why in unready]
+        yield from _section(f"Objects in {namespace} that are not ready", lines, "first")
+        if not isinstance(cluster, Context):  # a real cluster's logs may hold secrets
+            yield from itertools.islice(_logs(factory, [each for each, _ in unready]), _LOGS_SHOWN)
         warnings = [_event_line(each) for each in sorted(events, key=_last_seen)]
         yield from _section(f"Warning events in {namespace}", warnings, "last")
         cluster._open_setup_client().rest()
@@ -47,6 +53,17 @@ def sections_for(cluster: Cluster) -> Iterator[tuple[str, str]]:
 def _section(title: str, lines: list[str], end: str) -> Iterator[tuple[str, str]]:
     if shown := lines[:_SHOWN] if end == "first" else lines[-_SHOWN:]:
         yield f"{title}, the {end} {len(shown)} of {len(lines)}", "\n".join(map(printable, shown))
+
+
+def _logs(factory: InformerFactory, objects: list[Resource]) -> Iterator[tuple[str, str]]:
+    registry, deadline = factory._registry, Deadline(_TIME_LIMIT)
+    for pod in (each for each in objects if kind_of(each) == POD):
+        with contextlib.suppress(InformerError):
+            if crash := crashed_container(pod):
+                lines = last_lines(
+                    registry.runtime, registry.transport, pod._identity, *crash, _SHOWN, deadline
+                )
+                yield from _section(f"Log of {crash[0]} in pod/{pod.metadata.name}", lines, "last")
 
 
 def _kinds(factory: InformerFactory) -> Iterator[ResourceTypeLike]:

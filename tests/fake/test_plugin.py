@@ -254,7 +254,7 @@ from informers.testing._fake.controllers.deployments import Deployments
 
 @pytest.mark.kube_cluster(workloads=True)
 def test_fails(kube_cluster, informer_factory, kube_namespace):
-    kube_cluster.kubelet.fail()
+    kube_cluster.kubelet.fail(logs="panic: no database")
     kube_cluster.apply(WEB)
     informer_factory.informer("pods").wait_until(conditions.crash_looping(restarts=1))
     about = {"kind": "Pod", "name": "a", "namespace": kube_namespace}
@@ -274,6 +274,7 @@ def test_would_pass(kube_cluster, monkeypatch):
     output = run(source)
     assert "2 failed" in output
     assert re.search(r"that are not ready.*\ndeployment/web: .*\npod/web-.*CrashLoopBackOff", output)
+    assert re.search(r"Log of \S+ in pod/web-.*\npanic: no database", output)
     assert "pod/a: Warning: full\\x1b[2J" in output
     assert "pod/a: Normal" not in output
     assert "ZeroDivisionError" in output
