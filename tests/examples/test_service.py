@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.cluster import write_kubeconfig
 from tests.support.observe import eventually
+from tests.support.owners import Family
 from tests.support.web import serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples/service"
@@ -45,6 +46,21 @@ def test_it_answers_follows_and_reports_an_outage(serve, cluster, proxy):
             eventually(lambda: service.get("/healthz").status == 503)
             assert pods_on("worker-2") == [("b", "Pending")]
         eventually(lambda: service.get("/healthz").status == 200)
+
+
+def test_it_sums_the_cpu_of_each_workload_on_a_node(serve, cluster, proxy):
+    family = Family(cluster)
+    web = family.workload(
+        "ReplicaSet", "web-1", family.workload("Deployment", "web", cluster.create("forbidden"))
+    )
+    for name, cpu, owner in (("a", "250m", web), ("b", "1", web), ("alone", None, None)):
+        container = {"name": "main", "image": "web:1", "resources": {"requests": {"cpu": cpu} if cpu else {}}}
+        family.create("v1", "Pod", name, owner, {"nodeName": "worker-1", "containers": [container]})
+    with serve(NAMESPACES=cluster.namespace) as service:
+        assert service.get("/healthz").status == 200
+        assert any("/deployments" in each.target for each in proxy.seen("list"))
+        expected = {f"{cluster.namespace}/deployment/web": 1.25, f"{cluster.namespace}/pod/alone": 0}
+        assert service.get("/nodes/worker-1/workloads").json() == expected
 
 
 def test_a_namespace_without_its_role_stops_the_start_by_name(serve, cluster):
