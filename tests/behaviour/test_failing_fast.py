@@ -1,11 +1,15 @@
 """`fail_if_pod`, with each server's own controllers."""
 
+import contextlib
+
 import pytest
 
-from informers import ApiError, ConditionFailedError
+from informers import ApiError, ConditionFailedError, ConfigError, WaitTimeoutError
 from informers.conditions import crash_looping, exists, image_pull_failed, ready
 from informers.testing import FakeCluster
+from tests.support.cluster import Cluster, unique
 from tests.support.observe import Reports, in_background, names
+from tests.support.owners import reference_to
 
 CRASHES = crash_looping(restarts=2)
 
@@ -13,7 +17,7 @@ CRASHES = crash_looping(restarts=2)
 @pytest.fixture(scope="module", params=["fake", "real"])
 def server(request, start_control_plane):
     with (FakeCluster if request.param == "fake" else start_control_plane)(workloads=True) as server:
-        server.kubelet.fail(image="crashes")
+        server.kubelet.fail(image="crashes", logs="starting\nreading \x1b[31mconfig\npanic: no database")
         server.kubelet.hang(image="hangs")
         yield server
 
@@ -27,7 +31,7 @@ def _no_leaks(request, server):
 
 @pytest.fixture
 def apply(server, cluster):
-    def apply(kind, image, name="web", app=None, **spec):
+    def apply(kind, image, name="web", app=None, owner=None, **spec):
         labels, is_job = {"app": app or name}, kind == "Job"
         pod = {
             "containers": [{"name": "main", "image": image}],
@@ -36,6 +40,7 @@ def apply(server, cluster):
         spec |= {"template": {"metadata": {"labels": labels}, "spec": pod}}
         spec |= {"backoffLimit": 100} if is_job else {"selector": {"matchLabels": labels}}
         body = {"apiVersion": "batch/v1" if is_job else "apps/v1", "kind": kind, "metadata": {"name": name}}
+        body["metadata"]["ownerReferences"] = [reference_to(owner)] if owner else []
         return server.apply(body | {"spec": spec}, namespace=cluster.namespace)
 
     return apply
@@ -69,12 +74,6 @@ def test_the_crashing_pods_that_a_fix_replaces_do_not_count(apply, start, factor
     apply(kind, "crashes", **spec)
     with pytest.raises(ConditionFailedError):
         call.result()
-
-
-@pytest.fixture
-def timings(timings):
-    timings.longest_progress_interval = 0
-    return timings
 
 
 def test_another_workloads_pods_do_not_count_although_their_labels_match(
@@ -137,3 +136,73 @@ def test_pods_are_read_only_for_a_workload_that_lags_and_a_refusal_is_raised(app
     assert factory.wait_until(exists, web, fail_if_pod=CRASHES)
     with pytest.raises(ApiError, match="Cannot list pods"):
         factory.wait_until(ready, web, fail_if_pod=CRASHES)
+
+
+@pytest.fixture
+def timings(timings):
+    timings.longest_progress_interval, timings.diagnostics = 0, 30
+    return timings
+
+
+@pytest.fixture(scope="module")
+def group(server):
+    """Of the custom kinds Shop, which has no namespaces, and Widget."""
+    with contextlib.closing(Cluster(server)) as cluster:
+        cluster.create_crd(group := f"{unique('g')}.example.com")
+        cluster.create_crd(group, "Shop", "Cluster")
+    return group
+
+
+def test_a_custom_resource_fails_on_its_crashing_pod_and_shows_the_way(apply, cluster, group, factory):
+    shop = cluster.create_custom(group, cluster.namespace, "Shop", namespaced=False)
+    metadata = {"name": "front", "ownerReferences": [reference_to(shop, controller=False)]}
+    widget = cluster.create_custom(group, "front", metadata=metadata)
+    apply("Deployment", "crashes", name="stranger")
+    apply("Deployment", "crashes", owner=widget)
+    way = r"deployment/web > replicaset/web-\w+ > pod web-\S+"
+    for top, above in ((widget, ""), (shop, "widget/front > ")):
+        with pytest.raises(ConditionFailedError, match=f"   {above}{way} is crash-looping"):
+            factory.wait_until(lambda _: False, top, fail_if_pod=CRASHES)
+        with pytest.raises(WaitTimeoutError, match=f"\n    {above}{way}: container main: ") as caught:
+            until_seen(factory, top)
+        assert "stranger" not in str(caught.value)
+        assert "no database" not in str(caught.value)
+
+
+def until_seen(factory, top, **options):
+    """Times out once the wait has seen its object, however slow the machine."""
+    clock = factory._registry.runtime.clock
+
+    def skip_ahead(progress):
+        clock.ahead += 100 * ("0 of 1" in progress.summary)
+
+    factory.wait_until(lambda _: False, top, on_progress=skip_ahead, **options)
+
+
+def test_below_a_custom_resource_only_the_current_revision_counts(apply, cluster, group, factory, start):
+    widget, seen = cluster.create_custom(group, "front"), Reports()
+    apply("Deployment", "crashes", owner=widget)
+    start("pods").wait_until(CRASHES, at_least=1)
+    apply("Deployment", "hangs", owner=widget)
+    start("pods").wait_until(exists, count=2)
+    with pytest.raises(WaitTimeoutError, match="> pod web-") as caught:
+        until_seen(factory, widget, fail_if_pod=CRASHES)
+    assert "CrashLoop" not in str(caught.value)
+    watched = CRASHES & (lambda pod: [seen(pod)])
+    call = in_background(factory.wait_until, lambda _: False, widget, fail_if_pod=watched)
+    seen.until("web-")
+    apply("Deployment", "crashes", owner=widget)
+    with pytest.raises(ConditionFailedError):
+        call.result()
+
+
+def test_logs_are_shown_when_asked_for(apply, start, factory, proxy):
+    web = apply("Deployment", "crashes")
+    end = r"\n    Log of main:\n    \| reading \\x1b\[31mconfig\n    \| panic: no database"
+    with pytest.raises(ConditionFailedError, match=end) as caught:
+        factory.wait_until(ready, web, fail_if_pod=CRASHES, logs=2)
+    assert "| starting" not in str(caught.value)
+    with pytest.raises(ConditionFailedError, match=end):
+        start("pods").wait_until(ready, fail_if_pod=CRASHES, logs=2)
+    with pytest.raises(ConfigError, match="logs must be a whole number from 0 to 1,000"):
+        factory.wait_until(ready, web, logs=True)

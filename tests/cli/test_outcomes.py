@@ -1,6 +1,7 @@
 """`-o json` after a failure, and `--junit`."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -19,7 +20,14 @@ def cases(path):
     return found
 
 
-def test_a_failure_has_each_objects_state_and_no_secret(wait, cluster, tmp_path):
+def test_a_failure_has_each_objects_state_and_no_secret(wait, cluster, tmp_path, clock, timings, monkeypatch):
+    def time_out_once_all_are_checked(_, progress):
+        clock.ahead += 100 * (
+            progress.total == 4 and not re.search("checked|confirmed|arrived", str(progress))
+        )
+
+    monkeypatch.setattr("informers._cli.progress._PlainLines.__call__", time_out_once_all_are_checked)
+    timings.diagnostics = 30
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}}
     cluster.call("POST", cluster.path("secrets"), secret | {"stringData": {"password": "old-hunter2"}})
     cluster.warn(cluster.create_pod("stuck"), "Odd", HOSTILE)
@@ -33,7 +41,7 @@ def test_a_failure_has_each_objects_state_and_no_secret(wait, cluster, tmp_path)
         {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "stuck"}},
     ]
     (manifest := tmp_path / "release.yaml").write_text(yaml.safe_dump_all(named))
-    options = "--for", "Pod:condition=Ready", "-o", "json", "--junit", tmp_path / "out.xml", "--timeout", "2"
+    options = "--for", "Pod:condition=Ready", "-o", "json", "--junit", tmp_path / "out.xml"
     code, output, errors = wait("-f", manifest, *options)
     outcome = json.loads(output)
     assert (code, outcome["outcome"]) == (1, "timeout")
