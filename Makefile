@@ -58,6 +58,7 @@ bench: $(VENV)/.installed-bench $(SERVERS)
 ifeq ($(filter --quick,$(ARGS)),)
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.load
+	$(BIN)/python -m benchmarks.relations
 	$(BIN)/python -m benchmarks.failover
 	$(BIN)/python -m benchmarks.fake
 	$(BIN)/python -m benchmarks.imports
