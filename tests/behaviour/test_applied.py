@@ -150,7 +150,7 @@ def test_it_agrees_with_dry_runs_on_random_edits(cluster, server, kubectl_progra
     objects += [case[0] | {"metadata": {"name": f"case-{number}"}} for number, case in enumerate(CASES[:18])]
     for each in objects:
         each["metadata"]["namespace"] = cluster.namespace
-    counts, wrong = check_applied.compare(server, kubectl_program, way, objects, 1)
+    counts, wrong = check_applied.compare(server, kubectl_program, way, objects, 2)
     assert (wrong, counts["changes"] > 2, counts["same"] > 2) == ([], True, True)
 
 

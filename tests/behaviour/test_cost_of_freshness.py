@@ -1,7 +1,6 @@
 """What freshness asks of the server and of the process, by counts. The times are in `benchmarks/load.py`."""
 
 import contextlib
-import threading
 
 import pytest
 
@@ -95,14 +94,11 @@ def test_a_burst_of_catching_up_compares_each_object_twice_at_most(maps, synthet
     assert (len(lists(proxy)) <= 2, len(looks) <= 2 * 2000) == (True, True)
 
 
-def test_a_thousand_selectors_cost_a_few_lists_of_everything(maps, proxy):
-    together = threading.Barrier(1000)
-
-    def wait_for(number):
-        together.wait()
-        return maps.wait_until(anything, label_selector=f"n={number}")
-
-    calls = [in_background(wait_for, number) for number in range(1000)]
+def test_a_thousand_selectors_cost_a_few_lists_of_everything(maps, synthetic, proxy, gate):
+    proxy.default = lambda exchange: (gate(), synthetic.answer(exchange))
+    calls = [in_background(maps.wait_until, anything, label_selector=f"n={number}") for number in range(1000)]
+    eventually(lambda: subscriptions(maps) == 1000)
+    gate.open()
     assert [names(call.result()) for call in calls] == [[f"m{number:05}"] for number in range(1000)]
     assert len([read for read in lists(proxy) if "labelSelector" not in read.query]) <= 4
 

@@ -9,7 +9,7 @@ import time
 import psutil
 import pytest
 
-from informers import InformerFactory, StoppedError, WaitTimeoutError
+from informers import InformerConfig, InformerFactory, StoppedError, WaitTimeoutError
 from informers._waits import diagnostics
 from informers.conditions import exists
 from tests.support.cluster import write_kubeconfig
@@ -241,7 +241,10 @@ def test_the_watchdog_slows_down_as_more_informers_are_awaited(factory, proxy, t
     Synthetic(proxy, 0)
     timings.watchdog_interval = 0.05
     began = clock.now()  # a watch is silent from its start, which may be long before the last one connects
-    maps = factory.informer("configmaps", namespace=[f"place-{number}" for number in range(200)])
+    patient = InformerConfig(idle_timeout=3600)  # or a slow start would make the next watch a brief one
+    maps = factory.informer(
+        "configmaps", namespace=[f"place-{number}" for number in range(200)], config=patient
+    )
     eventually(lambda: maps.status.connected)
     future = maps.inform_on_condition(len, fresh=False)
     eventually(lambda: setattr(clock, "ahead", clock.ahead + 0.05) or len(proxy.seen("watch")) > 200)
