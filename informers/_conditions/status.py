@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from informers._base.errors import FieldCutError
+from informers._base.text import printable
 from informers._conditions import context
 from informers._conditions.verdict import MET, State, Verdict, unmet, unreported
 from informers._objects.resource import Resource
@@ -75,6 +76,11 @@ def described(condition: Any) -> str:
 def with_details(text: str, condition: Any) -> str:
     reason, message = condition["reason"], condition["message"]
     return text + (f": {reason}" if reason else "") + (f" ({message})" if message else "")
+
+
+def naming(resource: Resource) -> str:
+    """A note for an exception from a condition."""
+    return f"The wait was checking {printable(f'{resource.kind} {resource._identity.key}')}."
 
 
 def staleness(resource: Resource, condition: Any = None) -> Verdict | None:

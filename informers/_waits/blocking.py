@@ -6,19 +6,21 @@ This is also where a wait gets the observers that its criteria ask for: a `Perio
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from informers._base.errors import ConditionFailedError, is_for_the_caller, throw
 from informers._cache.link import Link
 from informers._cache.shared_informer import Use
+from informers._causes.inquiry import Inquiry
+from informers._causes.near_misses import near_misses
+from informers._causes.notes import Notes
+from informers._causes.pod_check import PodCheck
 from informers._runtime.pausing import Pausing, Wake
 from informers._waits.call import Progress
-from informers._waits.diagnostics import add_diagnostics
 from informers._waits.every_item import EveryItem
 from informers._waits.period import Period
-from informers._waits.pod_check import PodCheck
-from informers._waits.report import ROWS_SHOWN, report_on
-from informers._waits.summary import summary_of
+from informers._waits.report import ROWS_SHOWN, WaitReport, report_on
+from informers._waits.summary import Summary, summary_of
 from informers._waits.wait import Wait
 
 __tracebackhide__ = is_for_the_caller
@@ -36,12 +38,15 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
     but a read that fails is not waited for again.
     """
     runtime, matcher, period = wait.runtime, wait.matcher, None
-    timed: list[Period | PodCheck] = []
+    ticks: list[Callable[[], float]] = []
     if isinstance(matcher, EveryItem):
         if matcher.criteria.fail_if_pod is not None:
-            timed.append(PodCheck(wait, matcher, matcher.criteria.fail_if_pod))
+            given = wait.subscription, matcher, matcher.criteria.fail_if_pod, wait.call.deadline
+            pods = PodCheck(*given, is_one_kind=wait.key is not None)
+            wait.observers.append(lambda step: pods.observe(*step))
+            ticks.append(lambda: pods.tick(is_behind=bool(wait.backlog)))
         if matcher.must_last:
-            timed.append(period := Period(wait, matcher))
+            ticks.append((period := Period(wait, matcher)).tick)
     started, is_one_check = runtime.clock.now(), not wait.call.deadline.timeout
     config = (wait.key or wait.call.registry).config
     limit = runtime.deadline(config.sync_timeout) if is_one_check else wait.call.deadline
@@ -58,7 +63,7 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
             is_checked = is_one_check and (is_decided or any(map(_cannot_be_read, tuple(wait.unready))))
             if matcher.is_over or is_checked or limit.passed:
                 break
-            pause = min([limit.remaining, *(each.tick() for each in timed)])
+            pause = min([limit.remaining, *(tick() for tick in ticks)])
             if on_progress and (progress := next(reports)):
                 yield functools.partial(on_progress, progress)
             yield min(pause, longest_pause) if on_progress else pause
@@ -75,7 +80,7 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
     if not is_one_check and (yield from runtime.diagnostics_slots.acquire(wake, wait.call.token, time_left)):
         try:
             report.explain_rows(0 if time_left.passed else _ROWS_EXPLAINED)
-            add_diagnostics(report, summary, wait.call, time_left)
+            _add_causes(report, summary, Inquiry(wait.call.registry, time_left), wait.call.logs)
         finally:
             runtime.diagnostics_slots.release()
     if matcher.has_failed:
@@ -85,6 +90,23 @@ def block(wake: Wake, wait: Wait) -> Pausing[None]:
 
 def _cannot_be_read(link: Link) -> bool:
     return bool(link.use is Use.WAIT and link.read_error and link.informer.store.position)
+
+
+def _add_causes(report: WaitReport, summary: Summary, inquiry: Inquiry, log_lines: int) -> None:
+    informers, notes = [part.informer for part in summary.parts], Notes(inquiry, log_lines)
+    if report.error is not None or all(each.status.not_installed_at is not None for each in informers):
+        return
+    for row in report.shown_rows():
+        if row.resource is not None:
+            row.notes += notes.on(row.resource)
+        elif row.absent_from is not None:
+            informer, selection = row.absent_from
+            row.notes[:0] = near_misses(inquiry, [informer], informer.scope, selection)
+    if report.found_nothing and summary.scope and summary.selection and not summary.matcher.why_failed:
+        report.notes[:0] = near_misses(inquiry, informers, summary.scope, summary.selection)
+    for kind in dict.fromkeys(informer.collection.kind for informer in informers):
+        places = [each.scope.selection.namespace for each in informers if each.collection.kind == kind]
+        report.error = report.error or inquiry.conversion_error(kind, places)
 
 
 def _progress_reports(wait: Wait, period: Period | None, started: float) -> Iterator[Progress | None]:

@@ -20,7 +20,7 @@ from informers._objects.resource import Resource
 from informers._runtime.pausing import Wake
 from informers._selectors.scope import Scope
 from informers._waits.criteria import Criteria
-from informers._waits.matchers import Matcher, Unmet, naming
+from informers._waits.matchers import Matcher, Unmet
 
 
 class Pinned(NamedTuple):
@@ -110,7 +110,7 @@ class EveryItem(Matcher):
                 with context.using(self._context(key, resource)):
                     self._check(key, resource)
         except Exception as error:
-            error.add_note(naming(resource))
+            error.add_note(status.naming(resource))
             raise
 
     def recheck(self) -> list[str]:

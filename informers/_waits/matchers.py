@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from informers._base.callbacks import require_plain_function
 from informers._base.errors import ConfigError
-from informers._base.text import printable
 from informers._conditions import status
 from informers._conditions.condition import Condition, verdict_of
 from informers._conditions.source import show
@@ -139,11 +138,6 @@ class Matcher(abc.ABC):
 
     def summary(self, subject: str) -> str:
         return f"the {len(self.objects):,} {subject} are not {self.goal}."
-
-
-def naming(resource: Resource) -> str:
-    """A note for an exception from a condition."""
-    return f"The wait was checking {printable(f'{resource.kind} {resource._identity.key}')}."
 
 
 class Anything(Matcher):

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from informers import InformerConfig, InformerFactory, StoppedError, WaitTimeoutError
-from informers._waits import diagnostics
+from informers._causes import near_misses
 from informers.conditions import exists
 from tests.support.cluster import write_kubeconfig
 from tests.support.observe import anything, eventually, in_background, open_sockets
@@ -160,7 +160,7 @@ def test_waits_that_time_out_together_take_turns_at_diagnostics(big, proxy, timi
     _, maps = big(3000)
     compared, timings.diagnostics = [], PATIENCE
     monkeypatch.setattr(
-        diagnostics.difflib, "get_close_matches", lambda _, known, **__: compared.append(len(known))
+        near_misses.difflib, "get_close_matches", lambda _, known, **__: compared.append(len(known))
     )
     with pytest.raises(WaitTimeoutError):
         maps.wait_until(anything, name="absent", timeout=0.01, fresh=False)

@@ -14,12 +14,14 @@ from __future__ import annotations
 import contextlib
 import math
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 from informers._base.errors import InformerError
 from informers._cache.changes import Batch, Change
-from informers._cache.link import Link, Signal
+from informers._cache.link import Link, Message, Signal
 from informers._cache.shared_informer import Use
+from informers._cache.subscription import Subscription
 from informers._client.kinds import Kind, built_in_kind
 from informers._conditions import readiness, status
 from informers._conditions.checks import at
@@ -41,9 +43,6 @@ from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
 from informers._selectors.labels import NO_LABELS, LabelSelector, parse_labels
 from informers._selectors.selection import EVERYTHING
-from informers._waits.every_item import EveryItem
-from informers._waits.matchers import naming
-from informers._waits.wait import Step, Wait
 
 _PODS, _REPLICA_SETS, _EVENTS = map(built_in_kind, ("Pod", "ReplicaSet", "Event"))
 _WITH_EVENTS = ("StatefulSet", "DaemonSet", "Job")
@@ -51,11 +50,31 @@ _WITH_EVENTS = ("StatefulSet", "DaemonSet", "Job")
 _WATCHED_BY_SELECTOR = 5
 
 
-class PodCheck:
-    """Observes a wait, and fails it when a pod that a workload is waiting for meets the condition."""
+class Awaited(Protocol):
+    """The objects that are waited for, by key, as a wait's matcher has them."""
 
-    def __init__(self, wait: Wait, matcher: EveryItem, condition: Condition) -> None:
-        self._wait, self._matcher, self._condition = wait, matcher, condition
+    objects: dict[str, Resource]
+    has_failed: bool
+    is_over: bool
+
+    def is_lagging(self, key: str) -> bool: ...
+    def fail_object(self, key: str, reason: str) -> None: ...
+
+
+class PodCheck:
+    """Consumes a subscription, and fails an object when a pod that it is waiting for meets the condition."""
+
+    def __init__(
+        self,
+        subscription: Subscription,
+        matcher: Awaited,
+        condition: Condition,
+        deadline: Deadline,
+        *,
+        is_one_kind: bool,
+    ) -> None:
+        self._subscription, self._registry, self._deadline = subscription, subscription.registry, deadline
+        self._matcher, self._condition, self._is_one_kind = matcher, condition, is_one_kind
         self._kinds: dict[Link, Kind] = {}
         self._followed = defaultdict[tuple[Kind | str, str], set[LabelSelector]](set)
         self._keys_by_uid: dict[str, str] = {}
@@ -70,11 +89,10 @@ class PodCheck:
         self._is_patient = Needs.PATIENCE in condition._needs
         self._suspicions: dict[tuple[str, object], Deadline] = {}
         """By the key of an object and a state of it or of a pod, when that will have lasted too long."""
-        wait.observers.append(self._observe)
 
-    def tick(self) -> float:
+    def tick(self, *, is_behind: bool) -> float:
         """Look again at what has been suspect for long enough. Returns how long there is nothing to do."""
-        if not self._wait.backlog:
+        if not is_behind:
             due = [each for each, deadline in self._suspicions.items() if deadline.passed]
             for key in dict.fromkeys(key for key, _ in due):
                 self._examine(key)
@@ -85,16 +103,17 @@ class PodCheck:
             else min((each.remaining for each in self._suspicions.values()), default=math.inf)
         )
 
-    def _observe(self, step: Step) -> None:
-        if step.link in self._kinds and isinstance(step.message, Batch):
-            for change in step.message.select(EVERYTHING):
-                self._apply(step.link, change)
-        elif step.link in self._loading and step.message in (Signal.READY, Signal.FAILED):
-            self._loading.remove(step.link)
+    def observe(self, link: Link | None, message: Message | None, changed: Sequence[str]) -> None:
+        """Is given each message in turn, with the keys of the awaited objects that it has changed."""
+        if link in self._kinds and isinstance(message, Batch):
+            for change in message.select(EVERYTHING):
+                self._apply(link, change)
+        elif link in self._loading and message in (Signal.READY, Signal.FAILED):
+            self._loading.remove(link)
             pods, self._undecided = self._undecided, {}
             for pod in pods.values():
                 self._check(pod)
-        for key in step.changed:
+        for key in changed:
             self._examine(key)
 
     def _examine(self, key: str) -> None:
@@ -113,7 +132,7 @@ class PodCheck:
         try:
             return self._condition(pod) or (self._is_patient and cannot_start(pod))
         except Exception as error:
-            error.add_note(naming(pod))
+            error.add_note(status.naming(pod))
             raise
 
     def _blame(self, key: str, subject: str, pod: Resource) -> None:
@@ -124,7 +143,7 @@ class PodCheck:
             self._matcher.fail_object(key, f"{subject} is {self._condition}" + (f": {hint}" if hint else ""))
 
     def _fail_if_lasting(self, key: str, state: object, reason: str) -> None:
-        runtime = self._wait.runtime
+        runtime = self._registry.runtime
         if self._suspicions.setdefault((key, state), runtime.deadline(runtime.timings.stuck)).passed:
             self._matcher.fail_object(key, reason)
 
@@ -191,7 +210,7 @@ class PodCheck:
         if owner is None and self._follows_any_owner and not self._followed[place]:
             self._followed[place].add(NO_LABELS)
             with contextlib.suppress(InformerError):
-                kind = self._wait.call.registry.resolver.resolve(place[0], self._wait.call.deadline)
+                kind = self._registry.resolver.resolve(place[0], self._deadline)
                 self._follow(kind, place[1] * kind.type.namespaced, NO_LABELS, Use.ATTEMPT)
         return owner
 
@@ -200,7 +219,7 @@ class PodCheck:
         if kind not in WORKLOADS:
             self._follows_any_owner = True
             # Most custom resources in a manifest have no pods, so there the right to read pods is optional.
-            self._follow(_PODS, namespace, NO_LABELS, Use.WAIT if self._wait.key else Use.ATTEMPT)
+            self._follow(_PODS, namespace, NO_LABELS, Use.WAIT if self._is_one_kind else Use.ATTEMPT)
             return
         labels, selectors = parse_labels(at(owner, "spec.selector")), self._followed[_PODS, namespace]
         if labels not in selectors and len(selectors) >= _WATCHED_BY_SELECTOR:
@@ -214,8 +233,8 @@ class PodCheck:
         if labels not in self._followed[kind, namespace]:
             self._followed[kind, namespace].add(labels)
             fields = "reason=FailedCreate" if kind is _EVENTS else None
-            key = self._wait.call.registry.key_for(kind, namespace or None, str(labels) or None, fields)
-            self._kinds[link := self._wait.subscription.add(key, EVERYTHING, use)] = kind
+            key = self._registry.key_for(kind, namespace or None, str(labels) or None, fields)
+            self._kinds[link := self._subscription.add(key, EVERYTHING, use)] = kind
             self._loading.add(link)
 
 

@@ -1,0 +1,1 @@
+"""Why an object is not ready, or not there. None of this knows of waits, which are its callers."""
