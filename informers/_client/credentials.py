@@ -6,10 +6,10 @@ import base64
 import re
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TypeAlias
 
 from informers._base.errors import ConfigError
 from informers._runtime.cancel import CancelToken
@@ -35,11 +35,8 @@ class Credential:
     """For how many seconds it may be used without asking its source again."""
 
 
-class CredentialSource(Protocol):
-    """A kubeconfig's user, an ApiClient or a service account."""
-
-    def fetch(self, cancel_token: CancelToken, *, rejected: bool) -> Credential:
-        """`rejected` says that the server answered the last credential with 401."""
+CredentialSource: TypeAlias = Callable[[CancelToken, bool], Credential]
+"""A kubeconfig's user, an ApiClient or a service account. It is told if the last credential got a 401."""
 
 
 def clean_headers(headers: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
@@ -113,7 +110,7 @@ class CredentialCache:
 
     def _fetch(self, cancel_token: CancelToken, *, rejected: bool) -> None:
         try:
-            self._credential, self._failure = self._source.fetch(cancel_token, rejected=rejected), None
+            self._credential, self._failure = self._source(cancel_token, rejected), None
             self._expires = time.time() + self._credential.lifetime if self._credential.lifetime else 0.0
         except ConfigError as error:
             self._failure, self._expires = str(error), time.time() + _FAILURE_MEMORY

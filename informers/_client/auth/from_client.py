@@ -43,7 +43,7 @@ def client_endpoint(api_client: Any) -> Endpoint:
     expected_name = settings.get("assert_hostname")
     return Endpoint(
         url=url,
-        credentials=_ClientCredentials(api_client),
+        credentials=_ClientCredentials(api_client).fetch,
         authority=RotatingFile(os.path.expanduser(file), "CA file") if file else None,
         extra_authority=(data.encode() if isinstance(data, str) else data) or None,
         verify=verify,
@@ -96,7 +96,7 @@ class _ClientCredentials:
         self._files: dict[str, RotatingFile] = {}
         self._loop = asyncio._get_running_loop() if (asyncio := sys.modules.get("asyncio")) else None
 
-    def fetch(self, cancel_token: CancelToken, *, rejected: bool) -> Credential:
+    def fetch(self, cancel_token: CancelToken, rejected: bool) -> Credential:
         configuration = self._client.configuration
         headers = {name.title(): str(value) for name, value in self._client.default_headers.items()}
         if headers.get("User-Agent", "").startswith("OpenAPI-Generator/"):

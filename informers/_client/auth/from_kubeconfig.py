@@ -38,7 +38,7 @@ def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
     )
     endpoint = Endpoint(
         url=url,
-        credentials=_KubeconfigUser(paths, choice),
+        credentials=_KubeconfigUser(paths, choice).fetch,
         authority=authority,
         verify=not cluster.insecure_skip_tls_verify,
         server_name=cluster.tls_server_name or None,
@@ -78,7 +78,7 @@ class _KubeconfigUser:
         self._paths = paths
         self._login = _Login(choice)
 
-    def fetch(self, cancel_token: CancelToken, *, rejected: bool) -> Credential:
+    def fetch(self, cancel_token: CancelToken, rejected: bool) -> Credential:
         if rejected or (self._login.oidc and self._login.oidc.has_expired):
             before = self._login.choice
             with contextlib.suppress(ConfigError):

@@ -16,7 +16,6 @@ from informers._client.auth.kubeconfig import NoClusterError, choose
 from informers._client.credentials import Credential, RotatingFile, bearer, clean_headers
 from informers._client.endpoint import Endpoint, proxy_from_environment, server_url
 from informers._runtime import forks
-from informers._runtime.cancel import CancelToken
 
 
 def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> Endpoint:
@@ -113,18 +112,11 @@ def _in_cluster_endpoint(namespace: str = "") -> Endpoint:
             "Is automountServiceAccountToken off?"
         ) from None
     url = server_url(configuration.host, "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT")
+    token = RotatingFile(token_path, "service account token")
     return Endpoint(
         url=url,
-        credentials=_ServiceAccount(RotatingFile(token_path, "service account token")),
+        credentials=lambda *_: Credential(clean_headers([bearer(token())])),
         authority=RotatingFile(configuration.ssl_ca_cert, "service account CA"),
         proxy=proxy_from_environment(url),
         namespace=namespace or _pod_namespace(),
     )
-
-
-class _ServiceAccount:
-    def __init__(self, token: RotatingFile) -> None:
-        self._token = token
-
-    def fetch(self, cancel_token: CancelToken, *, rejected: bool) -> Credential:
-        return Credential(clean_headers([bearer(self._token())]))

@@ -12,7 +12,6 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote_plus, urlencode
 
@@ -46,14 +45,6 @@ class _Answer(msgspec.Struct):
     error: str = ""
 
 
-@dataclass(frozen=True, repr=False)
-class _Always:
-    credential: Credential
-
-    def fetch(self, cancel_token: CancelToken, *, rejected: bool) -> Credential:
-        return self.credential
-
-
 class Oidc:
     def __init__(
         self, settings: Mapping[str, str], authority: Callable[[], bytes] | None, kubeconfig: Path
@@ -85,23 +76,17 @@ class Oidc:
             if not settings.get(needed):
                 raise ConfigError(f"The OIDC token has expired, and there is no {needed}. Log in again.")
         issuer = settings["idp-issuer-url"].rstrip("/")
-        url = self._ask(
-            f"{issuer}/.well-known/openid-configuration", None, Credential(), cancel_token
-        ).token_endpoint
+        url = self._ask(f"{issuer}/.well-known/openid-configuration", None, cancel_token).token_endpoint
         form = {"grant_type": "refresh_token", "refresh_token": settings["refresh-token"]}
         client, secret = settings["client-id"], settings.get("client-secret")
         answer = _Answer()
         # Issuers take the client's secret in a header or in the form, and do not say which.
         if secret:
-            answer = self._ask(
-                url,
-                form,
-                Credential((basic(f"{quote_plus(client)}:{quote_plus(secret)}".encode()),)),
-                cancel_token,
-            )
+            login = basic(f"{quote_plus(client)}:{quote_plus(secret)}".encode())
+            answer = self._ask(url, form, cancel_token, login)
         if not answer.id_token:
             form |= {"client_id": client} | ({"client_secret": secret} if secret else {})
-            answer = self._ask(url, form, Credential(), cancel_token)
+            answer = self._ask(url, form, cancel_token)
         if not answer.id_token:
             cause = printable(answer.error, 40) or "no id_token"
             raise ConfigError(f"The OIDC issuer refused to refresh the token ({cause}). Log in again.")
@@ -114,12 +99,12 @@ class Oidc:
         settings.update(new)
 
     def _ask(
-        self, address: str, form: dict[str, str] | None, credential: Credential, cancel_token: CancelToken
+        self, address: str, form: dict[str, str] | None, cancel_token: CancelToken, *headers: tuple[str, str]
     ) -> _Answer:
         url = exact_url(address, "The OIDC issuer's URL and its token_endpoint")
         endpoint = Endpoint(
             url=url._replace(path="", query=None, fragment=None),
-            credentials=_Always(credential),
+            credentials=lambda *_: Credential(headers),
             authority=self._authority,
             proxy=proxy_from_environment(url),
         )

@@ -38,11 +38,6 @@ class ConversionFailed(StatusError):
         self.version = value["metadata"].get("resourceVersion")
 
 
-class _Anonymous:
-    def fetch(self, cancel_token: CancelToken, *, rejected: bool) -> Credential:
-        return Credential()
-
-
 class Webhooks:
     def __init__(self, converters: Iterable[Converter]) -> None:
         given = list(converters) if isinstance(converters, Iterable) else [converters]
@@ -134,7 +129,7 @@ class Webhooks:
             address = server_url(url, "A webhook's url")._replace(path="")
             authority = (lambda: base64.b64decode(bundle)) if bundle else None
             self._transports[url, bundle] = Transport(
-                Endpoint(url=address, credentials=_Anonymous(), authority=authority)
+                Endpoint(url=address, credentials=lambda *_: Credential(), authority=authority)
             )
         return self._transports[url, bundle]
 
