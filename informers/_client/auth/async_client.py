@@ -7,7 +7,7 @@ import contextlib
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from informers._runtime.cancel import CancelToken
 from informers._runtime.threads import daemon
@@ -22,45 +22,32 @@ def result_of(
     function: Callable[[], Awaitable[Result]], loop: asyncio.AbstractEventLoop | None, token: CancelToken
 ) -> Result:
     """Runs it on `loop`, where the sessions and locks of a refresh hook live, or else on a new loop."""
-    call = _Call(function)
-    with token.calling(call.ended.set):
+    outcome, ended, claimed = Future[Result](), threading.Event(), threading.Lock()
+    tasks: list[asyncio.Task[None]] = []  # a loop holds its tasks only weakly
+
+    async def run() -> None:
+        if not claimed.acquire(blocking=False):  # the other loop came first
+            return
+        try:
+            outcome.set_result(await function())
+        except Exception as error:
+            outcome.set_exception(error)
+        finally:
+            if not outcome.done():
+                outcome.set_exception(RuntimeError("The task was cancelled."))
+            ended.set()
+
+    def start() -> None:
+        if not claimed.locked():
+            tasks.append(asyncio.create_task(run()))
+
+    with token.calling(ended.set):
         if loop is not None and loop.is_running() and asyncio._get_running_loop() is not loop:
             with contextlib.suppress(RuntimeError):  # it was closed just now
-                loop.call_soon_threadsafe(call.start_on, loop)
-                call.ended.wait(_TIME_TO_START)
-        if not token.is_cancelled and call.claim():
-            daemon(lambda: asyncio.run(call.run()), "credentials").start()
-        call.ended.wait()
+                loop.call_soon_threadsafe(start)
+                ended.wait(_TIME_TO_START)
+        if not token.is_cancelled and not claimed.locked():
+            daemon(lambda: asyncio.run(run()), "credentials").start()
+        ended.wait()
     token.check()
-    return call.outcome.result()
-
-
-class _Call(Generic[Result]):
-    """Whoever claims it first runs it."""
-
-    def __init__(self, function: Callable[[], Awaitable[Result]]) -> None:
-        self.outcome = Future[Result]()
-        self.ended = threading.Event()
-        self._function = function
-        self._claimed = threading.Lock()
-
-    def claim(self) -> bool:
-        return self._claimed.acquire(blocking=False)
-
-    def start_on(self, loop: asyncio.AbstractEventLoop) -> None:
-        if self.claim():
-            self._task = loop.create_task(self.run())
-            self._task.add_done_callback(lambda _: self._end())
-
-    async def run(self) -> None:
-        try:
-            self.outcome.set_result(await self._function())
-        except Exception as error:
-            self.outcome.set_exception(error)
-        finally:
-            self._end()
-
-    def _end(self) -> None:
-        if not self.outcome.done():
-            self.outcome.set_exception(RuntimeError("The task was cancelled."))
-        self.ended.set()
+    return outcome.result()
