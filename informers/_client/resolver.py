@@ -76,8 +76,7 @@ class Resolver:
                 raise _unknown(text, catalogue, "", self._runtime.cluster)
             members = [kind for kind in kinds if name in kind.categories and kind.watchable]
             if members and not any(map(query.fits, kinds)):
-                preferred = {str(kind.type): _BY_TYPE.get(kind.type, kind) for kind in reversed(members)}
-                return [preferred[each] for each in dict.fromkeys(str(kind.type) for kind in members)]
+                return [_BY_TYPE.get(kind.type, kind) for kind in _preferred(members).values()]
         return [self.resolve(text, deadline)]
 
     def resolve(
@@ -107,8 +106,8 @@ class Resolver:
 
     def preferred_types(self) -> list[ResourceType]:
         catalogue = self._current()
-        preferred = {str(kind.type): kind.type for kind in reversed(catalogue.kinds)}
-        found = sorted(preferred.values(), key=lambda each: (each.group, each.plural))
+        types = (kind.type for kind in _preferred(catalogue.kinds).values())
+        found = sorted(types, key=lambda each: (each.group, each.plural))
         if errors := catalogue.unavailable:
             server, which = self._transport.server, printable(", ".join(errors), 300)
             message = f"The kinds of {server} are incomplete, as these APIs did not answer: {which}."
@@ -167,7 +166,7 @@ def find_kind(resource: str | type[Any], catalogue: Catalogue) -> Kind | None:
     in_any_version = not query.names_version(kind)
     if isinstance(resource, type) and issubclass(resource, DeclaredResource):
         # If its version is the preferred one, it shares the cache of those who name none.
-        in_any_version = kind == next(each for each in catalogue.kinds if str(each.type) == str(kind.type))
+        in_any_version = kind == _preferred(catalogue.kinds)[str(kind.type)]
     return _BY_TYPE.get(kind.type) or dataclasses.replace(kind, in_any_version=in_any_version)
 
 
@@ -175,10 +174,14 @@ def require_absent(resource: str | type[Any], catalogue: Catalogue, cluster: str
     """For a kind that was not found. It may be in an API that did not answer, or in another version."""
     text = _query_for(resource).text
     name, _, rest = text.lower().partition(".")
-    groups = {api.partition("/")[0] for api in catalogue.unavailable}
-    groups |= {kind.type.group for kind in catalogue.kinds if name in kind.names}
-    if rest and groups & {rest, rest.partition(".")[2]}:
+    if rest and _possible_groups(name, catalogue) & {rest, rest.partition(".")[2]}:
         raise _unknown(text, catalogue, "", cluster)
+
+
+def _possible_groups(name: str, catalogue: Catalogue) -> set[str]:
+    """Those that did not answer, and those that have a kind of this name in some version."""
+    silent = {api.partition("/")[0] for api in catalogue.unavailable}
+    return silent | {kind.type.group for kind in catalogue.kinds if name in kind.names}
 
 
 def _unresolved(resource: str | type[Any]) -> Kind:
@@ -229,10 +232,16 @@ def _query_for(resource: object) -> _Query:
     )
 
 
-def _only(text: str, kinds: Iterable[Kind]) -> Kind | None:
+def _preferred(kinds: Iterable[Kind]) -> dict[str, Kind]:
+    """By "plural.group", the first of each kind's versions."""
     preferred: dict[str, Kind] = {}
     for kind in kinds:
         preferred.setdefault(str(kind.type), kind)
+    return preferred
+
+
+def _only(text: str, kinds: Iterable[Kind]) -> Kind | None:
+    preferred = _preferred(kinds)
     if len(preferred) > 1:
         raise UnknownResourceError(
             f"{quoted(text)} is ambiguous. Use one of: {', '.join(sorted(preferred))}."
@@ -244,13 +253,10 @@ def _unknown(text: str, catalogue: Catalogue, advice: str, cluster: str | None) 
     lacks = f"The server{f' of {cluster}' if cluster else ''} has no resource {quoted(text)}"
     if removal := removal_of(text):
         return UnknownResourceError(f"{lacks}. {removal}")
-    name = text.lower().partition(".")[0]
     message = f"{lacks} that can be listed.{_suggestion(text.lower(), catalogue)}"
     if catalogue.unavailable:
         message += f" These APIs did not answer: {printable(', '.join(catalogue.unavailable), 300)}."
-    # In an API that did not answer, or in another version.
-    groups = [api.partition("/")[0] for api in catalogue.unavailable]
-    groups += [kind.type.group for kind in catalogue.kinds if name in kind.names]
+    groups = _possible_groups(text.lower().partition(".")[0], catalogue)
     error = UnknownResourceError(f"{message} {advice}".strip())
     group = text.partition(".")[2].partition(".")[2]
     error._lacks_its_crd = "." in group and not is_built_in(group) and group not in groups
