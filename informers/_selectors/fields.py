@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-import cachetools
-
 from informers._base.errors import SelectorError
 from informers._objects.paths import Path, PathError, as_text
 from informers._objects.resource import Resource
 from informers._objects.schema import Form, shape_of_kind
-from informers._runtime.forks import global_lock
 from informers._selectors.limits import check_text, malformed
 
 FieldSelectorLike: TypeAlias = str | Mapping[str, str | int | bool] | None
@@ -95,7 +93,7 @@ def parse_fields(selector: FieldSelectorLike) -> FieldSelector:
     return _parse_text(selector)
 
 
-@cachetools.cached(cachetools.LRUCache(maxsize=512), key=str, lock=global_lock())
+@functools.lru_cache(maxsize=512)
 def _parse_text(text: str) -> FieldSelector:
     terms = []
     for term in _TERM.findall(text):
@@ -144,6 +142,4 @@ class FieldMatcher:
         return lambda resource: next(filter(None, (as_text(p.values(resource)) for p in paths)), absent)
 
 
-@cachetools.cached(cachetools.LRUCache(maxsize=512), lock=global_lock())
-def field_matcher(selector: FieldSelector, api_version: str, kind: str) -> FieldMatcher:
-    return FieldMatcher(selector, api_version, kind)
+field_matcher = functools.lru_cache(maxsize=512)(FieldMatcher)

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import enum
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
-import cachetools
-
 from informers._base import names
 from informers._base.errors import SelectorError
 from informers._objects.frozen import NoSelector
 from informers._objects.views import Record
-from informers._runtime.forks import global_lock
 from informers._selectors.limits import check_text, malformed
 
 
@@ -202,7 +200,7 @@ def _from_expression(expression: Any) -> Requirement:
     )
 
 
-@cachetools.cached(cachetools.LRUCache(maxsize=512), key=str, lock=global_lock())
+@functools.lru_cache(maxsize=512)
 def _parse_text(text: str) -> LabelSelector:
     tokens = _TOKEN.findall(text)[::-1]  # reversed, so that pop() gives the next
     requirements = []
