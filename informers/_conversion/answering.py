@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import cachetools
 
-from informers._base.errors import ConfigError
 from informers._base.log import log
 from informers._conversion.errors import ConversionError, MalformedReviewError
 from informers._conversion.review import ConversionRequest, ConversionResponse, ConversionReview, Status
@@ -20,20 +19,14 @@ _MOST_LOGGED = 20
 _logging = global_lock()
 
 
-class Converting(Protocol):
-    @property
-    def group(self) -> str: ...
-    @property
-    def kind(self) -> str: ...
-    def convert(self, obj: Mapping[str, Any], version: str) -> Object: ...
+Convert: TypeAlias = Callable[[Object, str], Object]
+"""Gives an object in that API version."""
 
 
 class Answerer:
-    def __init__(self, converters: Iterable[Converting]) -> None:
-        self._converters: dict[tuple[str, str], Converting] = {}
-        for each in converters:
-            if self._converters.setdefault((each.group, each.kind), each) is not each:
-                raise ConfigError(f"There are two converters for {each.kind}.{each.group}.")
+    def __init__(self, converters: Mapping[tuple[str, str], Convert]) -> None:
+        """The converters are by group and kind."""
+        self._converters = converters
         self._logged: cachetools.TTLCache[str, None] = cachetools.TTLCache(_MOST_LOGGED, _LOGGED_FOR)
 
     def review(self, review: Mapping[str, Any]) -> dict[str, Any]:
@@ -48,7 +41,7 @@ class Answerer:
         request = ConversionRequest.from_review(ConversionReview.from_dict(review))
         try:
             converted = [
-                self._converter_for(obj).convert(obj, request.desired_api_version) for obj in request.objects
+                self._converter_for(obj)(obj, request.desired_api_version) for obj in request.objects
             ]
             return ConversionResponse.success(request, converted)
         except ConversionError as error:
@@ -65,7 +58,7 @@ class Answerer:
         stand_in = cause and ConversionError(message).with_traceback(cause.__traceback__)
         log.error("%s", message, exc_info=stand_in)
 
-    def _converter_for(self, obj: Object) -> Converting:
+    def _converter_for(self, obj: Object) -> Convert:
         group = str(obj.get("apiVersion")).rpartition("/")[0]
         if converter := self._converters.get((group, str(obj.get("kind")))):
             return converter

@@ -15,13 +15,13 @@ from informers._conversion.errors import ConversionError, RoundTripError
 from informers._conversion.hiding import without_values
 from informers._conversion.round_trip import differences, parts
 from informers._conversion.rules import Object, broken_rule, describe, plain
-from informers._conversion.serving import AsgiApplication, Gateway, WsgiApplication
+from informers._conversion.serving import Gateway, Serving
 from informers._objects.resource import Resource
 
 Conversion: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-class Converter:
+class Converter(Serving):
     """Converts between a kind's versions. Each spoke has a function to the hub and one from it."""
 
     def __init__(self, *, group: str, kind: str, hub: str = "v1") -> None:
@@ -32,7 +32,7 @@ class Converter:
         if not isinstance(kind, str) or names.dns_1035_label(kind.lower()):
             raise ConfigError(f"kind must be the CRD's, like 'Widget', not {quoted(kind)}.")
         self._group, self._kind, self._hub = group, kind, _checked_version(hub)
-        self._gateway = Gateway(Answerer([self]))
+        self._gateway = Gateway(Answerer({(group, kind): self.convert}))
         self._to_hub: dict[str, Conversion] = {}
         self._from_hub: dict[str, Conversion] = {}
 
@@ -100,18 +100,6 @@ class Converter:
             "During a server-side apply any field may be missing or null, even a required one.",
             [each for trip in trips for each in self._failures_on_parts(*trip)] if partial else [],
         )
-
-    def review(self, review: Mapping[str, Any]) -> dict[str, Any]:
-        """Answer a ConversionReview, as dicts. Any error becomes a Failure response."""
-        return self._gateway.answerer.review(review)
-
-    @property
-    def wsgi(self) -> WsgiApplication:
-        return WsgiApplication(self._gateway)
-
-    @property
-    def asgi(self) -> AsgiApplication:
-        return AsgiApplication(self._gateway)
 
     def __repr__(self) -> str:
         return f"<Converter for {self.kind}.{self.group}: {', '.join(self.versions)}>"

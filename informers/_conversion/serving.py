@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, NamedTuple, TypeAlias
@@ -133,3 +133,21 @@ class AsgiApplication:
             body += message.get("body", b"")
             has_more = message.get("more_body", False)
         return await asyncio.to_thread(self._gateway.to_the_body, body)
+
+
+class Serving:
+    """The ways in which a Converter and a Webhook answer reviews."""
+
+    _gateway: Gateway
+
+    def review(self, review: Mapping[str, Any]) -> dict[str, Any]:
+        """Answer a ConversionReview, as dicts. Any error becomes a Failure response."""
+        return self._gateway.answerer.review(review)
+
+    @property
+    def wsgi(self) -> WsgiApplication:
+        return WsgiApplication(self._gateway)
+
+    @property
+    def asgi(self) -> AsgiApplication:
+        return AsgiApplication(self._gateway)
