@@ -130,10 +130,7 @@ class Converter(Serving):
         if inspect.iscoroutine(result):
             result.close()
         if isinstance(result, Mapping):
-            try:
-                result = plain(result) | {"apiVersion": api_version}
-            except (TypeError, ValueError, RecursionError) as problem:
-                raise ConversionError(f"{failure} returned what is not JSON: {problem}.") from None
+            result = plain(result, f"{failure} returned what is not JSON") | {"apiVersion": api_version}
         if problem_text := broken_rule(original, result, api_version):
             raise ConversionError(f"{failure} broke a rule: {problem_text}.")
         assert isinstance(result, dict)
@@ -157,7 +154,4 @@ def _copy_of(obj: Mapping[str, Any] | Resource, *, partial: bool = False) -> Obj
         return obj.to_dict(partial=partial)
     if not isinstance(obj, Mapping):
         raise ConfigError(f"An object to convert is a dict or a Resource, not {type(obj).__name__}.")
-    try:
-        return plain(obj)
-    except (TypeError, ValueError, RecursionError) as problem:
-        raise ConversionError(f"Cannot convert {describe(obj)}, which is not JSON: {problem}.") from None
+    return plain(obj, f"Cannot convert {describe(obj)}, which is not JSON")

@@ -17,10 +17,13 @@ _IDENTITY = ("name", "namespace", "uid")
 _TAGS = ("labels", "annotations")
 
 
-def plain(obj: Mapping[str, Any]) -> Object:
-    """A copy. Raises TypeError, ValueError or RecursionError for what is not JSON."""
-    # Not msgspec, which would turn NaN into null and bytes into base64 without a word.
-    copy: Object = json.loads(json.dumps(dict(obj), allow_nan=False, ensure_ascii=False).encode())
+def plain(obj: Mapping[str, Any], failure: str) -> Object:
+    """A copy. For what is not JSON, it raises an error that starts with `failure`."""
+    try:
+        # Not msgspec, which would turn NaN into null and bytes into base64 without a word.
+        copy: Object = json.loads(json.dumps(dict(obj), allow_nan=False, ensure_ascii=False).encode())
+    except (TypeError, ValueError, RecursionError) as problem:
+        raise ConversionError(f"{failure}: {problem}.") from None
     return copy
 
 
@@ -47,10 +50,7 @@ def check_all(originals: Sequence[Object], converted: Sequence[Object], api_vers
             if is_moved and any(_identity(result) == _identity(other) for other in originals):
                 problem = f"the reply has another object at index {number}, and must keep the request's order"
             raise ConversionError(f"Cannot convert {describe(original)}: {problem}.")
-        try:
-            plain(result)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise ConversionError(f"Cannot convert {describe(original)}: it is not JSON: {error}.") from None
+        plain(result, f"Cannot convert {describe(original)}: it is not JSON")
 
 
 def broken_rule(original: Object, converted: object, api_version: str) -> str | None:
