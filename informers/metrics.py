@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import itertools
 import re
 import sys
 import traceback
@@ -19,7 +18,6 @@ from informers._cache.registry import Registry
 from informers._cache.shared_informer import SharedInformer
 from informers._cache.status import InformerStatus
 from informers._queues.queue import WorkQueue
-from informers._queues.stats import BOUNDS
 from informers._selectors.scope import Scope
 
 try:
@@ -57,28 +55,20 @@ _COUNTERS = {
 }
 _Source = TypeVar("_Source")
 _Family = type[GaugeMetricFamily] | type[CounterMetricFamily]
-_QUEUE_METRICS: list[tuple[_Family, str, str, Callable[..., float]]] = [
-    (GaugeMetricFamily, "depth", "Keys that are due.", lambda queue, *_: queue.backlog),
-    (
-        GaugeMetricFamily,
-        "in_progress",
-        "Keys that workers are processing.",
-        lambda _, __, running: len(running),
-    ),
-    (
-        GaugeMetricFamily,
-        "longest_running_seconds",
-        "How long the oldest key in progress has taken.",
-        lambda _, __, running: max(running, default=0),
-    ),
-    (CounterMetricFamily, "adds", "Keys that were added, retries included.", lambda _, stats, __: stats.adds),
-    (CounterMetricFamily, "retries", "Retries that were scheduled.", lambda queue, *_: queue.retries),
-    (CounterMetricFamily, "errors", "Exceptions from reconcile.", lambda _, stats, __: stats.errors),
-]
-_QUEUE_HISTOGRAMS = [
-    ("wait_seconds", "From when a key was due until a worker took it.", "waits"),
-    ("duration_seconds", "How long a worker took for a key.", "durations"),
-]
+_QUEUE_GAUGES = {
+    "depth": "Keys that are due.",
+    "in_progress": "Keys that workers are processing.",
+    "longest_running_seconds": "How long the oldest key in progress has taken.",
+}
+_QUEUE_COUNTERS = {
+    "adds": "Keys that were added, retries included.",
+    "retries": "Retries that were scheduled.",
+    "errors": "Exceptions from reconcile.",
+}
+_QUEUE_HISTOGRAMS = {
+    "wait_seconds": "From when a key was due until a worker took it.",
+    "duration_seconds": "How long a worker took for a key.",
+}
 
 
 class _Merging(Collector):
@@ -149,28 +139,17 @@ class InformerCollector(_Merging):
                 alike[*cluster, *_labels(each.scope)].append(each)
             statuses |= {labels: status_of(registry, parts) for labels, parts in alike.items()}
             for listener in registry.open_listeners():
-                pending[*cluster, *_labels(listener.scope), listener.name.removeprefix("handler ")] += (
-                    listener.pending
-                )
+                handler = listener.name.removeprefix("handler ")
+                pending[*cluster, *_labels(listener.scope), handler] += listener.pending
             for elector in tuple(registry.electors):
                 leading[*cluster, elector.lease] += elector.term is not None
         names, prefix = [*cluster_label, *_LABELS], self._prefix
         for name, (text, read) in _GAUGES.items():
-            yield _family(
-                GaugeMetricFamily,
-                f"{prefix}_{name}",
-                text,
-                names,
-                {labels: read(each) for labels, each in statuses.items()},
-            )
+            values = {labels: read(each) for labels, each in statuses.items()}
+            yield _family(GaugeMetricFamily, f"{prefix}_{name}", text, names, values)
         for name, text in _COUNTERS.items():
-            yield _family(
-                CounterMetricFamily,
-                f"{prefix}_{name}",
-                text,
-                names,
-                {labels: getattr(each, name) for labels, each in statuses.items()},
-            )
+            values = {labels: getattr(each, name) for labels, each in statuses.items()}
+            yield _family(CounterMetricFamily, f"{prefix}_{name}", text, names, values)
         text = "Events that are waiting for a handler or iterator."
         yield _family(GaugeMetricFamily, f"{prefix}_backlog", text, [*names, "handler"], pending)
         if leading or not sources:  # with none, the metrics are being described
@@ -189,18 +168,15 @@ class WorkQueueCollector(_Merging):
         self._prefix = f"{_checked_prefix(prefix)}_queue"
 
     def _metrics(self, sources: dict[str, WorkQueue[Any]]) -> Iterator[Metric]:
-        rows = [((name,), queue, *queue._keys.measure()) for name, queue in sources.items()]
-        for family, name, text, read in _QUEUE_METRICS:
-            values = {labels: read(*measured) for labels, *measured in rows}
-            yield _family(family, f"{self._prefix}_{name}", text, ["queue"], values)
-        for name, text, field in _QUEUE_HISTOGRAMS:
+        measured = {(name,): queue._keys.measure() for name, queue in sources.items()}
+        for family, texts in ((GaugeMetricFamily, _QUEUE_GAUGES), (CounterMetricFamily, _QUEUE_COUNTERS)):
+            for name, text in texts.items():
+                values = {labels: each[name] for labels, each in measured.items()}
+                yield _family(family, f"{self._prefix}_{name}", text, ["queue"], values)
+        for name, text in _QUEUE_HISTOGRAMS.items():
             histograms = HistogramMetricFamily(f"{self._prefix}_{name}", text, labels=["queue"])
-            for labels, _, stats, _ in rows:
-                histogram = getattr(stats, field)
-                buckets = zip(
-                    [*map(str, BOUNDS), "+Inf"], itertools.accumulate(histogram.counts), strict=True
-                )
-                histograms.add_metric(labels, list(buckets), histogram.total)
+            for labels, each in measured.items():
+                histograms.add_metric(labels, each[name].buckets(), each[name].total)
             yield histograms
 
 

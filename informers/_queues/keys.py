@@ -9,7 +9,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from datetime import timedelta
-from typing import Generic
+from typing import Any, Generic
 
 from informers._base.callbacks import name_of
 from informers._base.errors import ConfigError, StoppedError, TerminalError, WaitTimeoutError
@@ -20,9 +20,9 @@ from informers._cache.lookups import Lookups
 from informers._handlers.listener import Listener
 from informers._handlers.registration import Registration
 from informers._objects.resource import Resource
+from informers._queues.histogram import Histogram
 from informers._queues.retries import Retries
 from informers._queues.schedule import Key, Schedule
-from informers._queues.stats import Stats
 from informers._runtime import forks
 from informers._runtime.cancel import CancelToken
 from informers._runtime.clock import Clock, Deadline
@@ -42,7 +42,10 @@ class Keys(Generic[Key]):
     ) -> None:
         self.name = name
         self._on_error = on_error
-        self._stats = Stats()
+        self._adds = self._errors = 0
+        self._waits = Histogram()
+        """From when a key was due until a worker took it."""
+        self._durations = Histogram()
         self._clock = clock
         self.retries = retries
         self.is_closed = False
@@ -63,11 +66,20 @@ class Keys(Generic[Key]):
         with self._lock:
             return self._schedule.due_by(self._clock.now())
 
-    def measure(self) -> tuple[Stats, list[float]]:
-        """A copy of the statistics, and for how long each key in progress has been so."""
+    def measure(self) -> dict[str, Any]:
+        """The queue's metrics at one moment, by their names."""
         with self._lock:
-            now = self._clock.now()
-            return copy.deepcopy(self._stats), [now - taken for taken in self._schedule.working.values()]
+            now, working = self._clock.now(), self._schedule.working
+            return {
+                "depth": self.backlog,
+                "in_progress": len(working),
+                "longest_running_seconds": now - min(working.values(), default=now),
+                "adds": self._adds,
+                "retries": self.retries.total,
+                "errors": self._errors,
+                "wait_seconds": copy.deepcopy(self._waits),
+                "duration_seconds": copy.deepcopy(self._durations),
+            }
 
     def add(self, key: Key, delay: float) -> None:
         with self._lock:
@@ -75,7 +87,7 @@ class Keys(Generic[Key]):
                 self._lost_its_followers = False
                 due = self._schedule.add(_hashable(key), self._clock.now() + delay)
                 self.retries.cut_short(key, due)
-                self._stats.adds += 1
+                self._adds += 1
                 self._sleepers.wake_one()
 
     def follow(self, lookups: Lookups, register: Callable[[], Registration]) -> Registration:
@@ -189,7 +201,7 @@ class Keys(Generic[Key]):
 
     def _report(self, key: Key, error: Exception) -> None:
         with self._lock:
-            self._stats.errors += 1
+            self._errors += 1
         try:
             if self._on_error is not None:
                 self._on_error(key, error)
@@ -210,7 +222,7 @@ class Keys(Generic[Key]):
                     )
                 pause = self._schedule.next_due() - self._clock.now()
                 if pause <= 0:
-                    self._stats.waits.add(-pause)
+                    self._waits.add(-pause)
                     self.retries.started(key := self._schedule.take(self._clock.now()))
                     return key
             if deadline.passed:
@@ -224,7 +236,7 @@ class Keys(Generic[Key]):
         if _hashable(key) not in self._schedule.working:
             raise ConfigError(f"{quoted(key)} is not being worked on. Call done or retry once for each get.")
         now = self._clock.now()
-        self._stats.durations.add(now - self._schedule.working[key])
+        self._durations.add(now - self._schedule.working[key])
         self._schedule.finish(key, now)
         self._sleepers.wake_one()
 

@@ -1,8 +1,9 @@
-"""What a work queue measures. The caller holds the lock."""
+"""The times that a work queue measures. The caller holds the lock."""
 
 from __future__ import annotations
 
 import bisect
+import itertools
 from dataclasses import dataclass, field
 
 BOUNDS = (0.001, 0.005, 0.01, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
@@ -19,13 +20,6 @@ class Histogram:
         self.counts[bisect.bisect_left(BOUNDS, seconds)] += 1
         self.total += seconds
 
-
-@dataclass
-class Stats:
-    """Since the queue was made."""
-
-    waits: Histogram = field(default_factory=Histogram)
-    """From when a key was due until a worker took it."""
-    durations: Histogram = field(default_factory=Histogram)
-    adds: int = 0
-    errors: int = 0
+    def buckets(self) -> list[tuple[str, int]]:
+        """As Prometheus has them: each bound, with the count of all that are up to it."""
+        return list(zip([*map(str, BOUNDS), "+Inf"], itertools.accumulate(self.counts), strict=True))
