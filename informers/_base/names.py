@@ -15,7 +15,7 @@ Syntax: TypeAlias = Callable[[str], list[str]]
 
 ANNOTATION_BYTES = 256 * 1024
 
-_WORD = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+WORD = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 _KEY = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]"
 
@@ -23,7 +23,9 @@ _ENDS = "and must start and end with an alphanumeric character"
 
 
 @dataclass(frozen=True)
-class _Pattern:
+class Pattern:
+    """A syntax that is a regular expression and a length."""
+
     pattern: str
     longest: int
     rule: str
@@ -33,44 +35,32 @@ class _Pattern:
         return wrong if re.fullmatch(self.pattern, text) else [*wrong, self.rule]
 
 
-dns_label: Syntax = _Pattern(
-    _WORD,
+dns_label: Syntax = Pattern(
+    WORD,
     63,
     f"a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', {_ENDS}",
 )
 
-subdomain: Syntax = _Pattern(
-    rf"{_WORD}(\.{_WORD})*",
+subdomain: Syntax = Pattern(
+    rf"{WORD}(\.{WORD})*",
     253,
     f"a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', {_ENDS}",
 )
 
-dns_1035_label: Syntax = _Pattern(
-    f"(?=[a-z]){_WORD}",
+dns_1035_label: Syntax = Pattern(
+    f"(?=[a-z]){WORD}",
     63,
     "a DNS-1035 label must consist of lower case alphanumeric characters or '-', start with an alphabetic "
     "character, and end with an alphanumeric character",
 )
 
-label_value: Syntax = _Pattern(
+label_value: Syntax = Pattern(
     f"({_KEY})?",
     63,
     f"a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', {_ENDS}",
 )
 
-data_key: Syntax = _Pattern(
-    r"(?!\.$|\.\.)[-._a-zA-Z0-9]+",
-    253,
-    "a valid config key must consist of alphanumeric characters, '-', '_' or '.'",
-)
-
-port_name: Syntax = _Pattern(
-    rf"(?=.*[a-z])(?!.*--){_WORD}",
-    15,
-    "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)",
-)
-
-_name_part: Syntax = _Pattern(_KEY, 63, f"must consist of alphanumeric characters, '-', '_' or '.', {_ENDS}")
+_name_part: Syntax = Pattern(_KEY, 63, f"must consist of alphanumeric characters, '-', '_' or '.', {_ENDS}")
 
 
 def qualified_name(text: str) -> list[str]:

@@ -6,7 +6,6 @@ import functools
 import math
 import re
 from fractions import Fraction
-from typing import Any
 
 _QUANTITY = re.compile(
     r"([+-]?)(\d{0,99})(?:\.(\d{0,99}))?(?:([KMGTPE]i)|([numkMGTPE])|[eE]([+-]?\d{1,3}))?", re.ASCII
@@ -59,17 +58,3 @@ def canonical(text: str, finest: int = -9) -> str:
     while digits % 1000 == 0 and (parts[6] or exponent < max(_DECIMAL)):
         digits, exponent = digits // 1000, exponent + 3
     return f"{sign}{digits}" + (f"e{exponent}" if parts[6] and exponent else _DECIMAL[exponent])
-
-
-def by_amount(value: Any) -> Any:
-    """For comparing specs, in which 1Gi and 1073741824 are the same."""
-    if isinstance(value, list):
-        return list(map(by_amount, value))
-    if not isinstance(value, dict):
-        return value
-    return {
-        name: {key: amount_of(text) for key, text in item.items()}
-        if name in ("limits", "requests") and isinstance(item, dict)
-        else by_amount(item)
-        for name, item in value.items()
-    }

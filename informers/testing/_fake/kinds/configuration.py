@@ -5,10 +5,9 @@ from __future__ import annotations
 import base64
 import json
 
-from informers._base.names import data_key
 from informers.testing._fake.errors import FieldErrors, bad_value, not_allowed, problem, required
 from informers.testing._fake.kinds.metadata import immutable
-from informers.testing._fake.kinds.names import syntax_problems
+from informers.testing._fake.kinds.names import data_key, syntax_problems
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._plain import Object
 

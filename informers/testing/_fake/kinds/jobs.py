@@ -7,8 +7,8 @@ from typing import Any
 
 from informers._base.names import dns_label, subdomain
 from informers._schema.defaults import fill
-from informers._schema.quantity import by_amount
 from informers.testing._fake.errors import FieldErrors, bad_value, required
+from informers.testing._fake.kinds.amounts import by_amount
 from informers.testing._fake.kinds.metadata import immutable, negative
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.kinds.workloads import selection_problems, template_problems

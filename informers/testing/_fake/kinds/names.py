@@ -4,8 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from informers._base.names import Syntax
+from informers._base.names import WORD, Pattern, Syntax
 from informers.testing._fake.errors import FieldErrors, bad_value, duplicate, required
+
+data_key: Syntax = Pattern(
+    r"(?!\.$|\.\.)[-._a-zA-Z0-9]+",
+    253,
+    "a valid config key must consist of alphanumeric characters, '-', '_' or '.'",
+)
+
+port_name: Syntax = Pattern(
+    rf"(?=.*[a-z])(?!.*--){WORD}",
+    15,
+    "must contain only alpha-numeric characters (a-z, 0-9), and hyphens (-)",
+)
 
 
 def syntax_problems(field: str, text: str, syntax: Syntax) -> FieldErrors:

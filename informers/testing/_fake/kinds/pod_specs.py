@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from informers._base.names import dns_label, port_name, subdomain
+from informers._base.names import dns_label, subdomain
 from informers._schema.quantity import amount_of
 from informers.testing._fake.errors import FieldErrors, bad_value, not_allowed, problem, required
 from informers.testing._fake.kinds.metadata import label_problems
-from informers.testing._fake.kinds.names import name_problems, syntax_problems
+from informers.testing._fake.kinds.names import name_problems, port_name, syntax_problems
 from informers.testing._plain import Object, value_at
 
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")

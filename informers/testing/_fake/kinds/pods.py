@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from informers._schema.defaults import fill
-from informers._schema.quantity import amount_of, by_amount
+from informers._schema.quantity import amount_of
 from informers.testing._fake.errors import FieldErrors, Subject, bad_value, not_allowed
+from informers.testing._fake.kinds.amounts import by_amount
 from informers.testing._fake.kinds.pod_specs import pod_spec_problems
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.storage import Storage

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from informers._schema.defaults import fill
-from informers._schema.quantity import amount_of, by_amount
+from informers._schema.quantity import amount_of
 from informers.testing._clock import stamp
 from informers.testing._fake.errors import FieldErrors, Subject, bad_value, not_allowed, required
+from informers.testing._fake.kinds.amounts import by_amount
 from informers.testing._fake.kinds.metadata import immutable
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.storage import Storage

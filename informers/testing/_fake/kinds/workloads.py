@@ -9,9 +9,9 @@ from typing import Any
 from informers._base.errors import SelectorError
 from informers._base.names import dns_label
 from informers._schema.defaults import TEMPLATE_GENERATION
-from informers._schema.quantity import by_amount
 from informers._selectors.labels import parse_labels
 from informers.testing._fake.errors import FieldErrors, bad_value, not_allowed, not_among, required
+from informers.testing._fake.kinds.amounts import by_amount
 from informers.testing._fake.kinds.metadata import immutable, negative, selector_problems, tag_problems
 from informers.testing._fake.kinds.pod_specs import pod_spec_problems
 from informers.testing._fake.kinds.rules import Rules, Scaling
