@@ -1,4 +1,7 @@
-"""The defaults of built-in types. Each applies wherever its type occurs."""
+"""The defaults of built-in types. Each applies wherever its type occurs.
+
+Those that only a status has are with the fake, as applying a manifest never sets one.
+"""
 
 from __future__ import annotations
 
@@ -51,12 +54,10 @@ _constant("core.v1.EndpointPort", protocol="TCP")
 _constant("core.v1.GRPCAction", service="")
 _constant("core.v1.HTTPGetAction", path="/", scheme="HTTP")
 _constant("core.v1.HostPathVolumeSource", type="")
-_constant("core.v1.NamespaceStatus", phase="Active")
 _constant("core.v1.ObjectFieldSelector", apiVersion="v1")
 _constant("core.v1.PersistentVolumeClaimSpec", volumeMode="Filesystem")
 _constant("core.v1.PersistentVolumeClaimStatus", phase="Pending")
 _constant("core.v1.PersistentVolumeSpec", volumeMode="Filesystem", persistentVolumeReclaimPolicy="Retain")
-_constant("core.v1.PersistentVolumeStatus", phase="Pending")
 _constant("core.v1.Probe", timeoutSeconds=1, periodSeconds=10, successThreshold=1, failureThreshold=3)
 _constant("core.v1.ServiceAccountTokenProjection", expirationSeconds=3600)
 _constant("discovery.v1.EndpointPort", name="", protocol="TCP")
@@ -145,7 +146,7 @@ def _pod_spec(spec: Object) -> None:
 
 @_of("core.v1.Pod")
 def _pod(pod: Object) -> None:
-    spec, status = pod["spec"], pod["status"]
+    spec = pod["spec"]
     fill(spec, enableServiceLinks=True)
     for container in (*(spec["containers"] or ()), *spec.get("initContainers", ())):
         if limits := container["resources"].get("limits"):
@@ -154,16 +155,6 @@ def _pod(pod: Object) -> None:
             fill(port, hostPort=port["containerPort"])
     if limits := spec.get("resources", {}).get("limits"):
         fill(spec["resources"], requests=dict(limits))
-    if "podIP" in status and status.get("podIPs", [{}])[0].get("ip") != status["podIP"]:
-        status["podIPs"] = [{"ip": status["podIP"]}]
-    elif "podIPs" in status:
-        status["podIP"] = status["podIPs"][0]["ip"]
-
-
-@_of("core.v1.NodeStatus")
-def _node_status(status: Object) -> None:
-    if "capacity" in status:
-        fill(status, allocatable=dict(status["capacity"]))
 
 
 @_of("core.v1.Namespace")
@@ -196,12 +187,6 @@ def _service_spec(spec: Object) -> None:
         fill(spec, internalTrafficPolicy="Cluster")
     if spec["type"] == "LoadBalancer":
         fill(spec, allocateLoadBalancerNodePorts=True)
-
-
-@_of("core.v1.LoadBalancerIngress")
-def _load_balancer(ingress: Object) -> None:
-    if "ip" in ingress:
-        fill(ingress, ipMode="VIP")
 
 
 @_of("core.v1.LimitRangeItem")

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from informers._client.kinds import Kind
 from informers._client.resource_type import ResourceType
 from informers._schema.decoding import Decoder
-from informers._schema.defaults import DEFAULTS
 from informers._schema.model import Schema, built_in, built_in_table, custom
 from informers._schema.pruning import Pruner
 from informers.testing._fake.errors import Subject
 from informers.testing._fake.kinds.custom import Custom
 from informers.testing._fake.kinds.definitions import storage_version
 from informers.testing._fake.kinds.rules import Rules
+from informers.testing._fake.status_defaults import ALL_DEFAULTS
 from informers.testing._fake.webhooks import Webhooks
 from informers.testing._plain import Object
 
@@ -46,7 +46,7 @@ class ServedResource:
         return blank
 
     def first_status(self) -> Object | None:
-        status: Object = Decoder(DEFAULTS).decode(None, self.schema.properties["status"])
+        status: Object = Decoder(ALL_DEFAULTS).decode(None, self.schema.properties["status"])
         return status
 
     def subject(self, name: str) -> Subject:
@@ -57,7 +57,7 @@ class ServedResource:
 
     def decode(self, body: Object, *, is_applied: bool = False) -> tuple[Object, list[str]]:
         """A copy with defaults, and the unknown fields that it lacks."""
-        decoder = Decoder(DEFAULTS)
+        decoder = Decoder(ALL_DEFAULTS)
         return self.type_fields | decoder.decode(body, self.schema), decoder.unknown
 
     def shown(self, stored: Object) -> Object:
