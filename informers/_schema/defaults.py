@@ -199,15 +199,14 @@ def _limit_range_item(item: Object) -> None:
         )
 
 
-def _inherit_labels(owner: Object) -> None:
-    if labels := owner["spec"].get("template", {}).get("metadata", {}).get("labels"):
-        fill(owner["metadata"], labels=dict(labels))
+def _template_labels(owner: Object) -> Object:
+    return dict(owner["spec"].get("template", {}).get("metadata", {}).get("labels", {}))
 
 
 @_of("core.v1.ReplicationController")
 def _replication_controller(controller: Object) -> None:
-    _inherit_labels(controller)
-    if labels := controller["spec"].get("template", {}).get("metadata", {}).get("labels"):
+    if labels := _template_labels(controller):
+        fill(controller["metadata"], labels=labels)
         fill(controller["spec"], selector=dict(labels))
 
 
@@ -261,7 +260,8 @@ def _job(job: Object) -> None:
         manualSelector=False,
         podReplacementPolicy="Failed" if "podFailurePolicy" in spec else "TerminatingOrFailed",
     )
-    _inherit_labels(job)
+    if labels := _template_labels(job):
+        fill(job["metadata"], labels=labels)
 
 
 @_of("autoscaling.v2.HorizontalPodAutoscalerSpec")
@@ -306,8 +306,6 @@ def _subject(subject: Object) -> None:
 def _definition(definition: Object) -> None:
     spec = definition["spec"]
     fill(spec, conversion={"strategy": "None"})
-    if service := spec["conversion"].get("webhook", {}).get("clientConfig", {}).get("service"):
-        fill(service, port=443)
     if kind := spec["names"]["kind"]:
         fill(spec["names"], singular=kind.lower(), listKind=f"{kind}List")
     stored = [version["name"] for version in spec["versions"] or () if version["storage"]]
