@@ -13,7 +13,7 @@ from typing import Any
 
 import yaml
 
-from informers._manifests.yaml_limits import MAX_DEPTH, AliasBudget, too_deep
+from informers._manifests.yaml_limits import MAX_ALIASED_VALUES, MAX_BYTES, MAX_DEPTH, Refusal, too_deep
 from informers._manifests.yaml_scalars import STANDARD_TAG, as_key, plain_value, tagged_value
 
 # The C parser takes tabs where kubectl does.
@@ -49,7 +49,8 @@ class DocumentReader:
 
     def __init__(self, *, is_manifest: bool) -> None:
         self._is_manifest = is_manifest
-        self._budget = AliasBudget()
+        self._aliased_values = self._aliased_characters = 0
+        """What the file's aliases repeat. They share memory, but each is walked and copied later."""
         self._anchors: dict[str, _Node] = {}
         self.is_between_documents = False
 
@@ -114,7 +115,13 @@ class DocumentReader:
             raise ValueError("found an undefined alias. A value that starts with * needs quotes")
         if node.is_open:
             raise ValueError("an alias is inside its own anchor")
-        self._budget.spend(node.values, node.characters)
+        self._aliased_values += node.values
+        self._aliased_characters += node.characters
+        if self._aliased_values > MAX_ALIASED_VALUES or self._aliased_characters > MAX_BYTES:
+            raise Refusal(
+                f"its aliases expand past the limit of {MAX_ALIASED_VALUES:,} values "
+                f"or {MAX_BYTES >> 20} MiB. Use fewer aliases, or split it into several files"
+            )
         return node
 
 

@@ -12,7 +12,7 @@ import yaml
 from informers._base.errors import ConfigError
 from informers._base.text import printable
 from informers._manifests.yaml_documents import PASTED, DocumentReader
-from informers._manifests.yaml_limits import MAX_BYTES, MAX_DEPTH, LimitExceeded, check_size, too_deep
+from informers._manifests.yaml_limits import MAX_BYTES, MAX_DEPTH, Refusal, too_deep
 
 _JSON_OBJECT_START = re.compile(r"\s*+(?=\{)")
 _JSON_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -31,21 +31,20 @@ def read_bounded(file: IO[bytes]) -> bytes:
 def documents_in(content: bytes, source: str, *, is_manifest: bool = False) -> list[Any]:
     """Refuses a manifest that would lose an object, and other text with a bare !word: a lost password."""
     try:
-        check_size(len(content))
+        if len(content) > MAX_BYTES:
+            raise Refusal(
+                f"it is larger than the limit of {MAX_BYTES >> 20} MiB. Split it into several files"
+            )
         text = _Decoder(content).buffer[:-1].removeprefix("\ufeff")  # the reader ends it with a zero
         documents, end = _leading_json(text)
         return documents + _yaml(text, end, is_manifest)
-    except (LimitExceeded, _BadYaml) as error:
+    except Refusal as error:
         problem = str(error)
     except (yaml.YAMLError, ValueError) as error:
         problem = "it is not YAML text in UTF-8, or in UTF-16 with a byte order mark"
         if isinstance(error, yaml.reader.ReaderError) and error.encoding == "utf-8":
             problem = f"line {len(content[: error.position + 1].splitlines())} is not UTF-8. Save it as UTF-8"
     raise ConfigError(f"Cannot use {source}: {printable(problem)}" + "." * (not problem.endswith("?")))
-
-
-class _BadYaml(Exception):
-    """A syntax error, with its line in the whole file."""
 
 
 class _Decoder(yaml.reader.Reader):
@@ -115,7 +114,7 @@ def _parts(text: str, start: int) -> Iterator[tuple[int, str]]:
     yield start, text[start:] + "\n" * (not text.endswith("\n"))  # kubectl ends the last line too
 
 
-def _refusal(error: yaml.MarkedYAMLError, part: str, first_line: int) -> Exception:
+def _refusal(error: yaml.MarkedYAMLError, part: str, first_line: int) -> Refusal:
     if "nesting depth" in (error.problem or ""):  # newer parsers look ahead, and meet their own limit first
         return too_deep()
     line = first_line + (error.problem_mark.line if error.problem_mark else 0)
@@ -131,4 +130,4 @@ def _refusal(error: yaml.MarkedYAMLError, part: str, first_line: int) -> Excepti
             break
         if number == line > first_line and text.startswith("\ufeff"):
             advice = ". Another file starts there. Is a --- missing?"
-    return _BadYaml(f"bad YAML on line {line}: {problem}{advice}")
+    return Refusal(f"bad YAML on line {line}: {problem}{advice}")
