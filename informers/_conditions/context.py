@@ -49,9 +49,6 @@ def using(context: Context) -> Iterator[None]:
 def other_version(resource: Resource) -> Verdict | None:
     """Why the object is not the version that its wait is for. A user's function may ask about any object."""
     manifest, subject = current()[:2]
-    verdict = (
-        manifest.verdict(resource)
-        if manifest and manifest.is_required and resource._identity is subject
-        else MET
-    )
-    return None if verdict is MET else verdict
+    if not (manifest and manifest.is_required and resource._identity is subject):
+        return None
+    return None if (verdict := manifest.verdict(resource)) is MET else verdict

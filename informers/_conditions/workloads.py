@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any
 
 from informers._conditions import status
+from informers._conditions.checks import at, number_at
 from informers._conditions.verdict import MET, State, Verdict, first_unmet, unmet
 from informers._objects.resource import Resource
 
@@ -22,13 +23,11 @@ def _count(part: Any, *names: str) -> list[int]:
 
 
 def _wanted(workload: Resource) -> int:
-    replicas = workload.spec.replicas
-    return 1 if replicas is None else int(replicas)
+    return number_at(workload, "spec.replicas", 1)
 
 
 def _strategy(workload: Resource) -> str:
-    strategy = workload.spec.update_strategy
-    return str(strategy.type) if strategy and strategy.type else "RollingUpdate"
+    return str(at(workload, "spec.updateStrategy.type") or "RollingUpdate")
 
 
 def _explained(workload: Resource, verdict: Verdict) -> Verdict:
@@ -103,8 +102,7 @@ def _no_rollout(workload: Resource) -> Verdict | None:
 
 
 def _stateful_set_updated(stateful_set: Resource) -> Verdict:
-    strategy, state = stateful_set.spec.update_strategy, stateful_set.status
-    partition = strategy.rolling_update.partition if strategy and strategy.rolling_update else None
+    state, partition = stateful_set.status, at(stateful_set, "spec.updateStrategy.rollingUpdate.partition")
     updated, due = state.updated_replicas or 0, _wanted(stateful_set) - (partition or 0)
     is_done = state.update_revision == state.current_revision if partition is None else updated >= due
     return first_unmet((is_done, f"{updated} of {due} replicas are updated"))
