@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
-import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from informers._conditions import context, status
@@ -40,24 +38,25 @@ class ByKind:
         self._default = default
 
     def choose(self, resource: Resource) -> Condition:
-        kind = status.kind_of(resource)
-        return next(
-            (condition for _, pattern, condition in self._choices if pattern.fits(*kind)), self._default
-        )
+        return next(self._fitting(resource), self._default)
 
     def condition(self) -> Condition:
         if not self._choices:
             return self._default
-        needs = functools.reduce(
-            operator.or_, (each._needs for *_, each in self._choices), self._default._needs
-        )
+        needs = self._default._needs
+        for *_, each in self._choices:
+            needs |= each._needs
         return ready_made(self._judge, self._describe, needs=needs)
+
+    def _fitting(self, resource: Resource) -> Iterator[Condition]:
+        kind = status.kind_of(resource)
+        return (condition for _, pattern, condition in self._choices if pattern.fits(*kind))
 
     def _judge(self, resource: Resource) -> Verdict:
         """A condition for one kind stands in for `ready`, and so is about the manifest's version too."""
-        kind = status.kind_of(resource)
-        is_for_its_kind = any(pattern.fits(*kind) for _, pattern, _ in self._choices)
-        return (is_for_its_kind and context.other_version(resource)) or self.choose(resource)._judge(resource)
+        if (own := next(self._fitting(resource), None)) is None:
+            return self._default._judge(resource)
+        return context.other_version(resource) or own._judge(resource)
 
     def _describe(self) -> str:
         exceptions = dict.fromkeys(f"{text}: {condition}" for text, _, condition in self._choices)
