@@ -217,18 +217,18 @@ class _Comparison:
         self, given: Object, stored: Object, live: Object, schema: Schema, field: Field, is_whole: bool
     ) -> Iterator[Difference]:
         is_whole = is_whole or (schema.is_atomic_map and self._replaces(given, field))
-        kept = _KEPT.get(schema.name.rpartition(".")[2], "").split()
+        kept = _kept_in(schema)
         for name in given | live:
             if given.get(name) or name not in kept:
                 parts = given.get(name), stored.get(name), live.get(name), schema.field(name) or ANYTHING
                 found = [*self.differences(*parts, (*field, f"f:{name}"), is_whole)]
-                # A server drops a field that its release does not have, and Helm only warns of that.
-                server = (
-                    self._server()
-                    if found and name not in live and schema.name and self._is_built_in
-                    else None
-                )
-                yield from () if server and server.lacks(schema.name, name) else found
+                if found and (name in live or not self._is_too_new(schema, name)):
+                    yield from found
+
+    def _is_too_new(self, schema: Schema, name: str) -> bool:
+        """A server drops a field that its release does not have, and Helm only warns of that."""
+        server = self._server() if schema.name and self._is_built_in else None
+        return server is not None and server.lacks(schema.name, name)
 
     def _in_list(
         self,
@@ -279,10 +279,7 @@ class _Comparison:
         ):
             return
         if parts := parts_of(live, schema):
-            defaults, kept = (
-                parts_of(default, schema) or {},
-                _KEPT.get(schema.name.rpartition(".")[2], "").split(),
-            )
+            defaults, kept = parts_of(default, schema) or {}, _kept_in(schema)
             found = [
                 each
                 for step, (value, inner) in parts.items()
@@ -335,6 +332,10 @@ class _Comparison:
             key == "app.kubernetes.io/instance" and "argocd" in self._deployer.name and live is not None
         )
         return (is_top and is_overwritten) or (given is None and bool(_ADDED_BY_TOOLS.fullmatch(key)))
+
+
+def _kept_in(schema: Schema) -> list[str]:
+    return _KEPT.get(schema.name.rpartition(".")[2], "").split()
 
 
 def _mean_the_same(stored: Any, live: Any, schema: Schema, field: Field) -> bool:
