@@ -114,9 +114,7 @@ class Slots:
     @contextlib.contextmanager
     def held(self, token: CancelToken) -> Iterator[Callable[[], None]]:
         """Gives a function that releases the slot early, from any thread."""
-        if not (
-            self._free.acquire(blocking=False) or run(lambda wake: self.acquire(wake, token, Deadline(None)))
-        ):
+        if not run(lambda wake: self.acquire(wake, token, Deadline(None))):
             raise Cancelled
         once = threading.Lock()
 

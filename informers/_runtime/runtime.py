@@ -62,9 +62,7 @@ class Runtime:
     @contextlib.contextmanager
     def list_slot(self, resource: str, token: CancelToken) -> Iterator[None]:
         """Limits how many lists of a kind run at once. One that hangs gives its slot up after a while."""
-        slots = self._list_slots.get(resource) or self._list_slots.setdefault(
-            resource, Slots(_LISTS_PER_KIND)
-        )
+        slots = self._list_slots.setdefault(resource, Slots(_LISTS_PER_KIND))
         with slots.held(token) as release:
             self.timers.after(self.timings.slow_request, release)
             yield
