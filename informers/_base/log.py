@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable
 
 log = logging.getLogger("informers")
 
@@ -18,13 +17,12 @@ _WARNING_EVERY = 120.0
 class Throttle:
     """Lets a few warnings through at once, and then one now and again."""
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
+    def __init__(self) -> None:
         self._credit = float(_WARNINGS_AT_ONCE)
-        self._checked = clock()
+        self._checked = time.monotonic()
 
     def allows(self) -> bool:
-        now = self._clock()
+        now = time.monotonic()
         self._credit = min(self._credit + (now - self._checked) / _WARNING_EVERY, _WARNINGS_AT_ONCE)
         self._checked = now
         allowed = self._credit >= 1
