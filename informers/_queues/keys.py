@@ -14,7 +14,7 @@ from typing import Any, Generic
 from informers._base.callbacks import name_of
 from informers._base.errors import ConfigError, StoppedError, TerminalError, WaitTimeoutError
 from informers._base.log import Throttle, log
-from informers._base.text import printable, quoted
+from informers._base.text import quoted
 from informers._base.time import seconds
 from informers._cache.lookups import Lookups
 from informers._handlers.listener import Listener
@@ -157,12 +157,7 @@ class Keys(Generic[Key]):
         except TerminalError as error:
             self.done(key)
             if self._throttle.allows():
-                log.error(
-                    "%s failed for %s, and is not retried",
-                    self._label(reconcile),
-                    _shown(key),
-                    exc_info=error,
-                )
+                log.error("%s, and is not retried", self._failure(key, reconcile), exc_info=error)
             self._report(key, error)
         except Exception as error:
             delay, failures = self.retry(key), self.retries.failures.get(key, 0)
@@ -170,8 +165,8 @@ class Keys(Generic[Key]):
                 return
             # At a key's 1st, 2nd, 4th... so that one which always fails leaves the log to others.
             if failures & (failures - 1) == 0 and self._throttle.allows():
-                about = self._label(reconcile), _shown(key), failures, delay
-                log.error("%s failed for %s (failure %d, retry in %.3g s)", *about, exc_info=error)
+                about = self._failure(key, reconcile), failures, delay
+                log.error("%s (failure %d, retry in %.3g s)", *about, exc_info=error)
             self._report(key, error)
         except BaseException:
             self.put_back(key)
@@ -196,8 +191,9 @@ class Keys(Generic[Key]):
         self._sleepers.wake()
         self.news.wake()
 
-    def _label(self, reconcile: object) -> str:
-        return name_of(reconcile) + (f" of the queue {self.name}" if self.name else "")
+    def _failure(self, key: Key, reconcile: object) -> str:
+        queue = f" of the queue {self.name}" if self.name else ""
+        return f"{name_of(reconcile)}{queue} failed for {quoted(key, 200)}"
 
     def _report(self, key: Key, error: Exception) -> None:
         with self._lock:
@@ -251,10 +247,6 @@ class Keys(Generic[Key]):
         self._lock, self._sleepers, self._followers = threading.RLock(), Sleepers(), {}
         self.news, self._starting = Sleepers(), {}
         self._schedule, self.retries.failures = Schedule[Key](), {}
-
-
-def _shown(key: object) -> str:
-    return printable(repr(key), 200)
 
 
 def _hashable(key: Key) -> Key:
