@@ -7,7 +7,7 @@ import contextlib
 import json
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from informers import ConfigError, Event, EventStream, EventType, Informer, Resource, WaitTimeoutError
+from informers import ConfigError, Event, EventType, Informer, Resource, WaitTimeoutError
 from informers._base.text import printable
 from informers._cli.cluster import connect, informer_for, targets
 from informers._conditions import readiness, status
@@ -47,9 +47,8 @@ def run(options: argparse.Namespace) -> None:
             _show_table(informer, options, deadline, console)
         else:
             _print_events(informer, selects, options, deadline)
-        informer.wait_for_sync(
-            timeout=0
-        )  # having seen nothing because the server was unreachable is an error
+        # Having seen nothing because the server was unreachable is an error.
+        informer.wait_for_sync(timeout=0)
 
 
 def _print_events(
@@ -57,31 +56,21 @@ def _print_events(
 ) -> None:
     error_shown = ""
     with informer.events(timeout=_TICK) as events:
-        for event in _until(events, deadline):
-            if event and (kind := _type_through(selects, event)):
-                if options.output == "json":
-                    print(
-                        json.dumps(
-                            {"type": kind, "object": event.object.to_dict(partial=True)},
-                            separators=(",", ":"),
-                        ),
-                        flush=True,
-                    )
-                else:
-                    row = _row(event.object, options)
-                    cells = [row.name] if kind == "DELETED" else [row.name, row.state, row.phase, row.detail]
-                    print("   ".join([f"{kind:<8}", *filter(None, cells)]), flush=True)
+        while not deadline.passed:
+            with contextlib.suppress(WaitTimeoutError):
+                if kind := _type_through(selects, event := next(events)):
+                    print(_line(kind, event.object, options), flush=True)
             if (now := str(informer.status.last_error or "")) != error_shown:
                 error_shown = now
                 print(now or "Connected again.", file=sys.stderr, flush=True)
 
 
-def _until(events: EventStream, deadline: Deadline) -> Iterator[Event | None]:
-    while not deadline.passed:
-        event = None
-        with contextlib.suppress(WaitTimeoutError):
-            event = next(events)
-        yield event
+def _line(kind: EventType, resource: Resource, options: argparse.Namespace) -> str:
+    if options.output == "json":
+        return json.dumps({"type": kind, "object": resource.to_dict(partial=True)}, separators=(",", ":"))
+    row = _row(resource, options)
+    cells = [row.name] if kind == "DELETED" else [row.name, row.state, row.phase, row.detail]
+    return "   ".join([f"{kind:<8}", *filter(None, cells)])
 
 
 def _type_through(selects: Callable[[Resource], bool], event: Event) -> EventType | None:
