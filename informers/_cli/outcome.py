@@ -59,10 +59,8 @@ def _write_junit(path: str | None, objects: list[dict[str, Any]], problem: str, 
             ElementTree.SubElement(case, tag, message=text[0]).text = "\n".join(text)
 
     for each in objects:
-        tag, lines = (
-            "failure" * (each["state"] != "met"),
-            [each["reason"] or message.partition("\n")[0], *each["notes"]],
-        )
+        tag = "" if each["state"] == "met" else "failure"
+        lines = [each["reason"] or message.partition("\n")[0], *each["notes"]]
         add_case(each["namespace"] or "cluster", f"{each['kind'].lower()}/{each['name']}", tag, lines)
     # Too few objects, or no connection, is no object's fault, and must not look like success.
     if not objects or (problem and suite.find("*/failure") is None):

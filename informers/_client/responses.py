@@ -85,10 +85,8 @@ class RequestInfo:
             self.check(response)
         if "html" in response.headers.get("Content-Type", ""):
             raise self.invalid_response("it is a web page. Is a login page or another service in the way?")
-        deadline, limit = (
-            self.runtime.deadline(self.runtime.timings.whole_list),
-            self.runtime.limits.response_bytes,
-        )
+        deadline = self.runtime.deadline(self.runtime.timings.whole_list)
+        limit = self.runtime.limits.response_bytes
         body = response.read(limit, deadline, into)
         if deadline.passed:
             raise self.limit_exceeded(

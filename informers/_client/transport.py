@@ -157,11 +157,8 @@ class Transport:
                     target = self._redirected(target, response.headers["Location"])
                     continue
                 if response.status == 401 and not renewed:
-                    rejected, credential, renewed = (
-                        credential,
-                        self._credentials.instead_of(credential, token),
-                        True,
-                    )
+                    rejected, renewed = credential, True
+                    credential = self._credentials.instead_of(rejected, token)
                     if credential != rejected:
                         continue
                 yield response

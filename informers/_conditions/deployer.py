@@ -28,10 +28,8 @@ class _Entry:
 
     def __init__(self, wire: Object) -> None:
         self.name, self.time, self.part = (wire.get(key, "") for key in ("manager", "time", "subresource"))
-        self.is_apply, self.fields = (
-            wire.get("operation") == "Apply",
-            set(from_wire(wire.get("fieldsV1") or {})),
-        )
+        self.is_apply = wire.get("operation") == "Apply"
+        self.fields = set(from_wire(wire.get("fieldsV1") or {}))
         self.is_known_tool = self.name.startswith(_TOOLS) or self.name == "kubectl"
 
 

@@ -39,11 +39,7 @@ class _Comparison:
     def _compare(self, expected: Any, found: Any, schema: Schema, steps: Field) -> Iterator[Difference]:
         if found is None:
             self._resource._kind_info.shape.require([step[2:] for step in steps if step[0] == "f"])
-        if (
-            isinstance(expected, Mapping)
-            and isinstance(found, dict | None)
-            and (expected or found is not None)
-        ):
+        if isinstance(expected, Mapping) and (isinstance(found, dict) or (found is None and expected)):
             for key in expected:
                 name = self._wire_name(str(key), found or {}, schema)
                 inner, place = schema.field(name) or ANYTHING, (*steps, f"f:{name}")

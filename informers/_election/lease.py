@@ -36,11 +36,9 @@ class LeaseState(NamedTuple):
 
 
 def state_of(lease: Resource | None, resource_version: str) -> LeaseState:
-    return (
-        LeaseState(resource_version)
-        if lease is None
-        else _decode(lease.to_json())._replace(resource_version=resource_version)
-    )
+    if lease is None:
+        return LeaseState(resource_version)
+    return _decode(lease.to_json())._replace(resource_version=resource_version)
 
 
 def _decode(body: bytes | memoryview) -> LeaseState:
@@ -64,9 +62,8 @@ class LeaseClient:
         """Raises a 409 unless the Lease is still as `known`. Its labels and other fields are kept."""
         collection, namespace = self._collection, self._collection.selection.namespace
         path = f"/apis/{_API_VERSION}/namespaces/{namespace}/leases"
-        verb, method, path = (
-            ("update", "PUT", f"{path}/{self._name}") if known.document else ("create", "POST", path)
-        )
+        verb, method = ("update", "PUT") if known.document else ("create", "POST")
+        path += f"/{self._name}" if known.document else ""
         document = known.document or {"metadata": {"name": self._name}}
         spec = (document.get("spec") or {}) | msgspec.to_builtins(record)
         body = msgspec.json.encode(document | {"apiVersion": _API_VERSION, "kind": "Lease", "spec": spec})

@@ -90,11 +90,8 @@ class Timers:
 
     def try_to_start(self) -> bool:
         with self._changed:
-            if (
-                self._thread is None
-                and not self._closed
-                and try_to_start(thread := daemon(self._work, "timers"))
-            ):
+            is_needed = self._thread is None and not self._closed
+            if is_needed and try_to_start(thread := daemon(self._work, "timers")):
                 self._thread = thread
             return self._thread is not None
 

@@ -21,12 +21,10 @@ class Pruner(Decoder):
             return [
                 self.prune(item, schema.items or ANYTHING, f"{path}[{at}]") for at, item in enumerate(value)
             ]
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+            return int(value)
         if not isinstance(value, dict):
-            return (
-                int(value)
-                if isinstance(value, float) and value.is_integer() and abs(value) < 2**63
-                else value
-            )
+            return value
         result = {}
         for name, item in sorted(((schema.defaults if self._sets_defaults else {}) | value).items()):
             field = schema.field(name) or (ANYTHING if schema.keeps_unknown else None)
@@ -35,12 +33,10 @@ class Pruner(Decoder):
                 self.unknown.append(inner)
             elif field.name:
                 result[name] = self.decode(item, field, inner)
-            elif (
-                (item := self.prune(item, field, inner)) is not None
-                or self._keeps_nulls
-                or _takes_null(field)
-            ):
-                result[name] = item
+            else:
+                pruned = self.prune(item, field, inner)
+                if pruned is not None or self._keeps_nulls or _takes_null(field):
+                    result[name] = pruned
         return result
 
 

@@ -114,9 +114,9 @@ class _Module:
         for module, names in _IMPORTS.items():
             used = [(name, self._imported[name]) for name in names if name in self._imported]
             spelt = [name if name == alias else f"{name} as {alias}" for name, alias in used]
-            lines += [
-                f"{chr(10) * module.startswith('informers')}from {module} import {', '.join(spelt)}"
-            ] * bool(used)
+            if spelt:
+                gap = "\n" if module.startswith("informers") else ""
+                lines.append(f"{gap}from {module} import {', '.join(spelt)}")
         return "\n\n\n".join(["\n".join(lines), *self._classes]) + "\n"
 
     def _use(self, name: str) -> str:

@@ -39,16 +39,10 @@ def canonical(text: str, finest: int = -9) -> str:
     if not digits:
         return "0"
     # The server keeps a text that looks canonical at a glance, such as 12.345k.
-    figures, scale = (
-        (parts[2] or "0") + (parts[3] or ""),
-        int(parts[6] or _EXPONENTS[parts[5] or ""]) - len(parts[3] or ""),
-    )
-    if (
-        not parts[4]
-        and scale >= finest
-        and scale % 3 == 0
-        and re.fullmatch(r"[1-9]\d{0,17}(?<!000)", figures)
-    ):
+    figures = (parts[2] or "0") + (parts[3] or "")
+    scale = int(parts[6] or _EXPONENTS[parts[5] or ""]) - len(parts[3] or "")
+    has_usual_scale = not parts[4] and scale >= finest and scale % 3 == 0
+    if has_usual_scale and re.fullmatch(r"[1-9]\d{0,17}(?<!000)", figures):
         return parts[0]
     whole, rest = divmod(digits, 10**-finest)
     if parts[4] and not rest and whole >= 1024:

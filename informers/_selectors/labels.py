@@ -130,6 +130,10 @@ class LabelSelector:
                     return True
         return False
 
+    def contradicts(self, other: LabelSelector) -> bool:
+        """Whether it rules out all that the other could match by itself."""
+        return bool(self) and (self & other).is_impossible() and not other.is_impossible()
+
     def __and__(self, other: LabelSelector) -> LabelSelector:
         return LabelSelector.of(self.requirements + other.requirements)
 
@@ -187,14 +191,12 @@ def _from_mapping(given: Mapping[str, Any]) -> list[Requirement]:
 
 def _from_expression(expression: Any) -> Requirement:
     match expression:
-        case {"key": str(key), "operator": "In" | "NotIn" as operator, "values": [*values]} if values and all(
-            isinstance(value, str) for value in values
-        ):
-            return Requirement(key, Operator(operator), frozenset(values))
-        case {"key": str(key), "operator": "Exists" | "DoesNotExist" as operator} if not expression.get(
-            "values"
-        ):
-            return Requirement(key, Operator(operator))
+        case {"key": str(key), "operator": "In" | "NotIn" as operator, "values": [*values]}:
+            if values and all(isinstance(value, str) for value in values):
+                return Requirement(key, Operator(operator), frozenset(values))
+        case {"key": str(key), "operator": "Exists" | "DoesNotExist" as operator}:
+            if not expression.get("values"):
+                return Requirement(key, Operator(operator))
     raise _Malformed(
         "an expression has a key, and In or NotIn with values, or Exists or DoesNotExist without."
     )

@@ -101,11 +101,8 @@ class Scope:
 
     def may_hold(self, identity: Identity) -> bool:
         """By as much of its name and namespace as is known."""
-        other_name = identity.name and self.selection.fields.pinned("metadata.name") not in (
-            None,
-            identity.name,
-        )
-        return not other_name and (not identity.namespace or self.holds_namespace(identity.namespace))
+        is_excluded = identity.name and self._excludes_name(identity.name)
+        return not is_excluded and (not identity.namespace or self.holds_namespace(identity.namespace))
 
     def path(self, text: str) -> Path:
         shape = shape_of_kind(self.api_version, self.kind)
@@ -160,23 +157,10 @@ class Scope:
         if uid is not None and not self._may_own(Identity(uid=uid), "uid"):
             raise self._outside(f"the UID {uid}")
         labels, fields = parse_labels(label_selector), parse_fields(field_selector)
-        if (
-            labels
-            and self.selection.labels
-            and (self.selection.labels & labels).is_impossible()
-            and not labels.is_impossible()
-        ):
+        if labels and self.selection.labels.contradicts(labels):
             raise self._outside(f"objects matching {labels}")
-        if fields:
-            if self.selection.fields.contradicts(fields):
-                raise self._outside(f"objects matching {fields}")
-            pinned = fields.pinned("metadata.namespace")
-            if (
-                (self.selection.namespace or self.namespaces)
-                and pinned is not None
-                and not self.holds_namespace(pinned)
-            ):
-                raise self._outside(f"objects matching {fields}")
+        if fields and self._excludes_fields(fields):
+            raise self._outside(f"objects matching {fields}")
         is_narrowed = name is not None or namespace is not None or uid is not None or labels or fields
         return Selection(name, namespace, uid, labels, fields) if is_narrowed else EVERYTHING
 
@@ -200,7 +184,7 @@ class Scope:
             raise ConfigError(f"name must be 'name' or 'namespace/name', not {quoted(given)}.")
         if namespace is not None:
             self._check_namespace(namespace)
-        if self.selection.fields and self.selection.fields.pinned("metadata.name") not in (None, name):
+        if self.selection.fields and self._excludes_name(name):
             raise self._outside(repr(name))
         return name, namespace or self.selection.namespace
 
@@ -218,6 +202,14 @@ class Scope:
             )
         if not self.holds_namespace(namespace):
             raise self._outside(f"the namespace {quoted(namespace)}")
+
+    def _excludes_name(self, name: str) -> bool:
+        return self.selection.fields.pinned("metadata.name") not in (None, name)
+
+    def _excludes_fields(self, fields: FieldSelector) -> bool:
+        pinned = fields.pinned("metadata.namespace") if self.selection.namespace or self.namespaces else None
+        is_elsewhere = pinned is not None and not self.holds_namespace(pinned)
+        return is_elsewhere or self.selection.fields.contradicts(fields)
 
     def _may_own(self, identity: Identity, known: str) -> bool:
         return self.shard is None or self.shard.by != known or covers(self.shard, identity)

@@ -34,10 +34,8 @@ def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: 
         # Whoever names a file and forgets the context does not mean the pod's cluster.
         if _is_pod() and (error.context or kubeconfig is None):
             return _in_cluster_endpoint(error.namespace)
-        advice = " Give it one: only in a pod is there a service account to fall back on." * bool(
-            error.context
-        )
-        raise ConfigError(f"{error}{advice}") from None
+        advice = " Give it one: only in a pod is there a service account to fall back on."
+        raise ConfigError(f"{error}{advice if error.context else ''}") from None
     if choice:
         namespace = choice.namespace or _pod_namespace()
         return dataclasses.replace(kubeconfig_endpoint(paths, choice), namespace=namespace)
