@@ -11,34 +11,25 @@ from __future__ import annotations
 
 import fnmatch
 import functools
-import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from informers._conditions import context, status
+from informers._conditions import projects
 from informers._conditions.checks import (
     Check,
-    at,
     count,
     each_entry,
     echoes,
     either,
-    entry_staleness,
     except_at,
     fails_on,
     has,
     if_reported,
-    items_at,
     lacks,
-    number_at,
     sound,
     true,
     unless,
     value,
-    worst,
 )
-from informers._conditions.verdict import MET, State, Verdict, first_unmet, unmet, unreported
-from informers._objects.resource import Resource
-from informers._objects.views import Record
 
 
 class Rule(NamedTuple):
@@ -59,156 +50,6 @@ def _runs(*checks: Check) -> Rule:
     return Rule(checks, checks)
 
 
-def _all_parents_reported(route: Resource) -> Verdict:
-    def identity(parent: Any) -> tuple[object, ...]:
-        namespace = at(parent, "namespace") or route.metadata.namespace or "default"
-        rest = (at(parent, key) for key in ("sectionName", "port"))
-        return at(parent, "name"), namespace, at(parent, "kind") or "Gateway", *rest
-
-    wanted = [identity(each) for each in items_at(route, "spec.parentRefs")]
-    # The section and the port count only where they are needed to tell the parents apart.
-    size = 5 if any(a[:3] == b[:3] for a, b in itertools.combinations(wanted, 2)) else 3
-    entries = (each for each in items_at(route, "status.parents") if not entry_staleness(route, each))
-    reported = [identity(entry["parentRef"])[:size] for entry in entries]
-    missing = [each for each in wanted if each[:size] not in reported]
-    return unreported(f"its parent {missing[0][0]} has not reported on it") if missing else MET
-
-
-def _as_go_writes(part: Any, is_free: bool = False) -> Any:
-    """Without zero values, but for those among Helm's, where they mean something."""
-    if not isinstance(part, Record):
-        return [_as_go_writes(each, is_free) for each in part] if isinstance(part, list) else part
-    fields = {key: _as_go_writes(part[key], is_free or key == "valuesObject") for key in part}
-    return {key: each for key, each in fields.items() if each or (is_free and each is not None)}
-
-
-def _sources(holder: Any) -> Any:
-    return _as_go_writes(at(holder, "sources")) or list(filter(None, [_as_go_writes(at(holder, "source"))]))
-
-
-def _application_is_current(application: Resource) -> Verdict:
-    """It has no observedGeneration, but says which sources it was compared with, and which it synced."""
-    sync, last = at(application, "status.sync"), at(application, "status.operationState")
-    compared, wanted = _sources(at(sync, "comparedTo")), _sources(application["spec"])
-    if compared and wanted and compared != wanted:
-        return Verdict(State.STALE, "the status is for another source, revision or parameters")
-    phase, tried = at(last, "phase"), at(last, "syncResult") or at(last, "operation.sync")
-    is_same = all(at(tried, key) in (None, "", at(sync, key)) for key in ("revision", "revisions"))
-    has_failed = phase in _ARGO_RUN and is_same and _sources(tried) in ([], compared)
-    errors = [each for each in items_at(application, "status.conditions") if "Error" in str(each["type"])]
-    return first_unmet(
-        (phase not in ("Running", "Terminating") and not application["operation"], "a sync is in progress"),
-        ("argocd.argoproj.io/refresh" not in application.metadata.annotations, "a refresh is pending"),
-        (not has_failed, f"the sync of this revision failed ({at(last, 'message')})"),
-        *((False, status.with_details(each["type"], each)) for each in errors),
-    )
-
-
-def _rollout(rollout: Resource) -> Verdict:
-    workload = rollout.metadata.annotations.get("rollout.argoproj.io/workload-generation")
-    observed = at(rollout, "status.workloadObservedGeneration")
-    if at(rollout, "spec.workloadRef") and workload not in (None, observed):
-        return Verdict(State.STALE, "the status is for an older generation of its workloadRef")
-    # A Service or template that it refers to may still be coming.
-    is_final = "not found" not in str(at(rollout, "status.message"))
-    return either(value("phase", "Healthy", fails=("Degraded",) * is_final), _rollout_without_phase)(rollout)
-
-
-def _rollout_without_phase(rollout: Resource) -> Verdict:
-    """Before Argo Rollouts 1.0."""
-    if not at(rollout, "status.currentPodHash"):
-        return unreported("no status.phase yet")
-    checks = (
-        fails_on("Progressing", "False", "RolloutAborted", "ProgressDeadlineExceeded"),
-        unless("InvalidSpec"),
-        count("updatedReplicas", "spec.replicas", "replicas are updated"),
-        count("availableReplicas", "spec.replicas", "replicas are available"),
-    )
-    places = ("blueGreen.activeSelector", "stableRS", "canary.stableRS")
-    serving = next(filter(None, (at(rollout, f"status.{place}") for place in places)), None)
-    promoted = first_unmet((serving == at(rollout, "status.currentPodHash"), "it has not been promoted"))
-    return next((verdict for check in checks if (verdict := check(rollout)) is not MET), promoted)
-
-
-def _external_secret(secret: Resource) -> Verdict:
-    """Its syncedResourceVersion starts with the generation, unless it is synced only once."""
-    synced = str(at(secret, "status.syncedResourceVersion")).partition("-")[0]
-    policy, interval = at(secret, "spec.refreshPolicy"), str(at(secret, "spec.refreshInterval"))
-    is_once = policy == "CreatedOnce" or (policy != "OnChange" and not interval.strip("0hms"))
-    if (verdict := _READY(secret)) is not MET or is_once or at(secret, "spec.target.immutable"):
-        return verdict
-    return status.staleness(secret, {"observedGeneration": synced}) or MET
-
-
-def _no_failed_namespaces(secret: Resource) -> Verdict:
-    failed = items_at(secret, "status.failedNamespaces")
-    return unmet(f"it failed in {failed[0]['namespace']}: {failed[0]['reason']}") if failed else MET
-
-
-def _elasticsearch_nodes(cluster: Resource) -> Verdict:
-    wanted = sum(number_at(node_set, "count") for node_set in items_at(cluster, "spec.nodeSets"))
-    available = number_at(cluster, "status.availableNodes")
-    return first_unmet((available >= wanted, f"{available} of {wanted} nodes are available"))
-
-
-def _rebalance(rebalance: Resource) -> Verdict:
-    """It rests at its proposal until somebody approves that, and a template is never run."""
-    is_template = rebalance.metadata.annotations.get("strimzi.io/rebalance-template") == "true"
-    return MET if is_template else either(true("ProposalReady"), _READY)(rebalance)
-
-
-def _ray_job(job: Resource) -> Verdict:
-    """Until its deployment is complete, a job that failed may be retried."""
-    is_final = at(job, "status.jobDeploymentStatus") == "Complete"
-    return value("jobStatus", "SUCCEEDED", fails=("FAILED", "STOPPED") * is_final)(job)
-
-
-def _ray_cluster(cluster: Resource) -> Verdict:
-    """KubeRay writes the status, and so observedGeneration, only when a count or a state changes."""
-
-    def pods(group: Record) -> int:
-        replicas = max(number_at(group, "replicas"), number_at(group, "minReplicas"))
-        return min(replicas, number_at(group, "maxReplicas", replicas)) * number_at(group, "numOfHosts", 1)
-
-    wanted = sum(pods(group) for group in items_at(cluster, "spec.workerGroupSpecs") if not group["suspend"])
-    loses_pods = at(cluster, "spec.suspend") or at(cluster, "spec.upgradeStrategy.type") == "Recreate"
-    is_unchanged = wanted == number_at(cluster, "status.desiredWorkerReplicas") and not loses_pods
-    started = either(value("state", "ready", why="reason"), true("RayClusterProvisioned"))
-    now = context.current()
-    with context.using(now._replace(ignores_generation=now.ignores_generation or is_unchanged)):
-        return worst(check(cluster) for check in (started, sound("HeadPodReady", "ReplicaFailure")))
-
-
-def _ray_workers(cluster: Resource) -> Verdict:
-    """Its state stays ready when it is scaled up or loses workers."""
-    ready, wanted = (number_at(cluster, f"status.{word}WorkerReplicas") for word in ("ready", "desired"))
-    # Older operators count only the available ones.
-    if not status.find_condition(cluster, "HeadPodReady"):
-        available = number_at(cluster, "status.availableWorkerReplicas")
-        ready = number_at(cluster, "status.readyWorkerReplicas", available)
-    return first_unmet((ready >= wanted, f"{ready} of {wanted} workers are ready"))
-
-
-def _ray_applications(service: Resource) -> Verdict:
-    """It is Ready as long as anything serves, which may be the version before."""
-    listed = at(service, "status.activeServiceStatus.applicationStatuses")
-    states = [(name, at(listed[name], "status")) for name in listed] if isinstance(listed, Record) else []
-    return first_unmet(*((each == "RUNNING", f"its application {name} is {each}") for name, each in states))
-
-
-def _spark_executors(application: Resource) -> Verdict:
-    if at(application, "status.applicationState.state") != "RUNNING":
-        return MET
-    wanted = number_at(application, "spec.executor.instances")
-    states = at(application, "status.executorState")
-    settings = at(application, "spec.sparkConf")
-    is_dynamic = isinstance(settings, Record) and settings["spark.dynamicAllocation.enabled"] == "true"
-    if is_dynamic or at(application, "spec.dynamicAllocation.enabled"):
-        return MET  # it may have any number, none included
-    running = list(states.to_dict().values()).count("RUNNING") if isinstance(states, Record) else 0
-    return first_unmet((running >= wanted, f"{running} of {wanted} executors are running"))
-
-
 def _spark(*good: str) -> Check:
     return value("applicationState.state", *good, fails=("FAILED",), why="applicationState.errorMessage")
 
@@ -218,7 +59,6 @@ _EXISTS = _when()
 _READY = true("Ready")
 _READY_FIELD = value("ready", True, why="failureMessage")
 _SUCCEEDS = _runs(fails_on("Succeeded", "False"), true("Succeeded"))
-_ARGO_RUN = ("Failed", "Error")
 # The version v1beta1 has the newer conditions in a place of their own.
 _SETTLED = tuple(
     sound("TopologyReconciled", "RollingOut ScalingUp ScalingDown Remediating", under)
@@ -250,22 +90,24 @@ _RULES: dict[str, dict[str, Rule]] = {
         ),
         "*Route XBackend InferencePool": _when(
             each_entry("parents", "parentRef.name", "Accepted", _ATTACHED, "PartiallyInvalid"),
-            _all_parents_reported,
+            projects.all_parents_reported,
         ),
         "*Policy": _when(each_entry("ancestors", "ancestorRef.name", "Accepted", _ATTACHED)),
         "ReferenceGrant": _EXISTS,
     },
     "argoproj.io": {
         "Application": _when(
-            _application_is_current,
+            projects.application_is_current,
             *(echoes(f"sync.comparedTo.destination.{key}", f"destination.{key}") for key in _DESTINATION),
             value("sync.status", "Synced", why="operationState.message"),
             value("health.status", "Healthy", why="health.message"),
         ),
         "ApplicationSet": _when(sound("", "ErrorOccurred RolloutProgressing"), true("ResourcesUpToDate")),
-        "Rollout": _when(_rollout),
-        "AnalysisRun Experiment": _runs(value("phase", "Successful", fails=(*_ARGO_RUN, "Inconclusive"))),
-        "Workflow": _runs(value("phase", "Succeeded", fails=_ARGO_RUN)),
+        "Rollout": _when(projects.rollout_is_healthy),
+        "AnalysisRun Experiment": _runs(
+            value("phase", "Successful", fails=(*projects.ARGO_FAILURES, "Inconclusive"))
+        ),
+        "Workflow": _runs(value("phase", "Succeeded", fails=projects.ARGO_FAILURES)),
         "EventBus EventSource Sensor": _when(
             sound("Configured SourcesProvided DependenciesProvided TriggersProvided"), true("Deployed")
         ),
@@ -342,7 +184,7 @@ _RULES: dict[str, dict[str, Rule]] = {
     },
     "kafka.strimzi.io": {
         "KafkaNodePool": _when(count("replicas", "spec.replicas", "nodes exist")),
-        "KafkaRebalance": Rule((unless("NotReady"), _rebalance), (_READY,)),
+        "KafkaRebalance": Rule((unless("NotReady"), projects.rebalance_rests), (_READY,)),
         "*": _when(unless("NotReady"), _READY),
     },
     "core.strimzi.io": {
@@ -370,8 +212,8 @@ _RULES: dict[str, dict[str, Rule]] = {
     },
     "barmancloud.cnpg.io": {"ObjectStore": _EXISTS},
     "external-secrets.io": {
-        "ClusterExternalSecret ClusterPushSecret": _when(_no_failed_namespaces, _READY),
-        "ExternalSecret PushSecret": _when(_external_secret),
+        "ClusterExternalSecret ClusterPushSecret": _when(projects.no_failed_namespaces, _READY),
+        "ExternalSecret PushSecret": _when(projects.secret_is_synced),
     },
     "bitnami.com": {"SealedSecret": _when(true("Synced"))},
     "*.k8s.elastic.co": {
@@ -379,7 +221,7 @@ _RULES: dict[str, dict[str, Rule]] = {
             value("phase", "Ready", fails=("Invalid",)),
             *_GREEN,
             sound("ReconciliationComplete RunningDesiredVersion"),
-            _elasticsearch_nodes,
+            projects.elasticsearch_nodes,
         ),
         "Kibana ApmServer EnterpriseSearch ElasticMapsServer": _when(
             *_GREEN, if_reported(count("availableNodes", "spec.count", "nodes are available"))
@@ -424,7 +266,9 @@ _RULES: dict[str, dict[str, Rule]] = {
     },
     "sparkoperator.k8s.io": {
         # A streaming application never ends.
-        "SparkApplication": Rule((_spark("RUNNING", "COMPLETED"), _spark_executors), (_spark("COMPLETED"),)),
+        "SparkApplication": Rule(
+            (_spark("RUNNING", "COMPLETED"), projects.spark_executors), (_spark("COMPLETED"),)
+        ),
         "ScheduledSparkApplication": _when(
             value("scheduleState", "Scheduled", fails=("FailedValidation",), why="reason")
         ),
@@ -435,17 +279,17 @@ _RULES: dict[str, dict[str, Rule]] = {
     },
     "triggers.tekton.dev": {"*Binding *Template Trigger": _EXISTS, "*Interceptor": _when(has("address.url"))},
     "ray.io": {
-        "RayCluster": _when(_ray_cluster, _ray_workers),
+        "RayCluster": _when(projects.ray_cluster, projects.ray_workers),
         "RayJob": _runs(
             if_reported(value("jobDeploymentStatus", "Complete", fails=("Failed", "ValidationFailed"))),
-            _ray_job,
+            projects.ray_job,
         ),
         "RayService": _when(
             fails_on("Ready", "False", "InitializingTimeout"),
             either(_READY, value("serviceStatus", "Running")),
             unless("UpgradeInProgress"),
             lacks("pendingServiceStatus.rayClusterName"),
-            _ray_applications,
+            projects.ray_applications,
         ),
     },
 }
