@@ -9,6 +9,7 @@ from informers import ConfigError, PartialResultError, SelectorError, indexes, k
 from informers._objects import paths
 from tests.support.cluster import unique
 from tests.support.observe import anything, in_background, names
+from tests.support.owners import reference_to
 
 SELECTORS = json.loads((Path(__file__).parents[1] / "data" / "selector-cases.json").read_text())
 
@@ -159,7 +160,7 @@ def test_ready_made_indexes(cluster, start):
     cluster.create_pod("owned", nodeName="worker-1")
     cluster.create_pod("free")
     cluster.create_pod("static")
-    node = {"apiVersion": "v1", "kind": "Node", "name": "worker-1", "uid": "3", "controller": True}
+    node = reference_to(cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": cluster.namespace}}))
     cluster.call("PATCH", cluster.path("pods", "static"), {"metadata": {"ownerReferences": [node]}})
     cluster.call("PATCH", cluster.path("pods", "owned"), {"metadata": {"ownerReferences": owners}})
     pods, place = start("pods"), cluster.namespace
@@ -174,8 +175,8 @@ def test_ready_made_indexes(cluster, start):
             for kind in (kinds.ReplicaSet, "Replicaset", "ReplicaSets", "ReplicaSet.v1.apps")
         ),
         (indexes.controller(kinds.Deployment), f"{place}/web", []),
-        (indexes.controller("Node"), "worker-1", ["static"]),
-        (indexes.controller(kinds.Node), "worker-1", ["static"]),
+        (indexes.controller("Node"), place, ["static"]),
+        (indexes.controller(kinds.Node), place, ["static"]),
         (indexes.controller("ReplicaSet.apps", namespaced=False), "web", ["owned"]),
         (indexes.controller("ReplicaSet.example.com"), f"{place}/web", []),
         (indexes.controller("ConfigMap"), f"{place}/notes", []),
