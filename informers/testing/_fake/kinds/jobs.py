@@ -11,15 +11,12 @@ from informers.testing._fake.errors import FieldErrors, bad_value, required
 from informers.testing._fake.kinds.amounts import by_amount
 from informers.testing._fake.kinds.metadata import immutable, negative
 from informers.testing._fake.kinds.rules import Rules
+from informers.testing._fake.kinds.schedules import schedule_problems
 from informers.testing._fake.kinds.workloads import selection_problems, template_problems
 from informers.testing._fake.storage import Storage
 from informers.testing._plain import Object, value_at
 
 JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
-
-_SCHEDULE = re.compile(
-    r"@(yearly|annually|monthly|weekly|daily|midnight|hourly|every \S+)|\s*([\w*?,/-]+\s+){4}[\w*?,/-]+\s*"
-)
 
 
 def _job_spec_problems(spec: Object, path: str) -> FieldErrors:
@@ -149,9 +146,5 @@ class CronJobs(Rules):
         return subdomain(text) + ["must be no more than 52 characters"] * (len(text) > 52)
 
     def problems(self, new: Object, old: Object | None) -> FieldErrors:
-        schedule = new["spec"]["schedule"]
-        if not schedule:
-            yield required("spec.schedule")
-        elif not _SCHEDULE.fullmatch(schedule):
-            yield bad_value("spec.schedule", schedule, "expected exactly 5 fields")
+        yield from schedule_problems(new["spec"])
         yield from _job_spec_problems(new["spec"]["jobTemplate"]["spec"], "spec.jobTemplate.spec")
