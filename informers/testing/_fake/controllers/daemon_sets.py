@@ -110,7 +110,7 @@ class DaemonSets(Owner):
             ]
         going += extra
         for pod in going:
-            self.client.delete(pod)
+            self.delete_pod(stored, pod)
         return next_availability(claimed, stored)
 
     def _create(self, owner: Object, spec: Object, node: str, digest: str) -> None:
@@ -121,6 +121,6 @@ class DaemonSets(Owner):
             REVISION_LABEL: digest,
             "pod-template-generation": owner["metadata"]["annotations"][TEMPLATE_GENERATION],
         }
-        self.client.create(
-            pod_for(owner, owner["spec"]["template"], labels) | {"spec": merge_patch(spec, pinned)}
+        self.create_pod(
+            owner, pod_for(owner, owner["spec"]["template"], labels) | {"spec": merge_patch(spec, pinned)}
         )

@@ -11,10 +11,13 @@ from informers.testing._fake.controllers.pod_owners import Owner, hash_of, owned
 from informers.testing._fake.controllers.pod_states import (
     is_finished,
 )
+from informers.testing._fake.controllers.replica_sets import FAILURE
+from informers.testing._fake.errors import StatusError
 from informers.testing._fake.storage import Write
 from informers.testing._plain import (
     Object,
     condition_of,
+    controller_of,
     is_deleted,
     merge_patch,
     owners_of,
@@ -99,6 +102,14 @@ class Deployments(Owner):
 
     def _scale(self, replica_set: Object, replicas: int) -> None:
         self.client.patch(replica_set, {"spec": {"replicas": replicas}})
+        self._note_scaling(replica_set, replica_set["spec"]["replicas"], replicas)
+
+    def _note_scaling(self, replica_set: Object, before: int, after: int) -> None:
+        owner = controller_of(replica_set) or {}
+        if before != after and (deployment := self.client.at(self.client.places.get(owner.get("uid", "")))):
+            way, name = "up" if after > before else "down", replica_set["metadata"]["name"]
+            message = f"Scaled {way} replica set {name} from {before} to {after}"
+            self.record(deployment, "Normal", "ScalingReplicaSet", message)
 
     def _resize(self, active: list[Object], spec: Object) -> None:
         """Without rolling. The newest takes up any difference, as far as it can."""
@@ -139,9 +150,22 @@ class Deployments(Owner):
         )
         room = spec["replicas"] + _bounds(spec)[0] - _total(old, "spec.replicas")
         replicas = max(min(room, spec["replicas"]), 0)
-        return self.client.create(
-            body | {"spec": shared | {"replicas": replicas, "selector": selector, "template": template}}
-        )
+        body["spec"] = shared | {"replicas": replicas, "selector": selector, "template": template}
+        try:
+            created = self.client.create(body)
+        except StatusError as error:
+            why = {
+                "reason": "ReplicaSetCreateError",
+                "message": f'Failed to create new replica set "{name}": {error}',
+            }
+            self.record(deployment, "Warning", why["reason"], why["message"])
+            if condition_of(deployment, "Progressing").get("reason") != why["reason"]:
+                conditions = deployment["status"].get("conditions")
+                conditions = with_condition(conditions, "Progressing", False, lastUpdateTime=stamp(), **why)
+                self.client.set_status(deployment, {"conditions": conditions})
+            raise
+        self._note_scaling(created, 0, replicas)
+        return created
 
     def _roll(self, spec: Object, new: Object, old: list[Object]) -> None:
         (surge, unavailable), size = _bounds(spec), new["spec"]["replicas"]
@@ -184,7 +208,10 @@ class Deployments(Owner):
             "Progressing": _progress(deployment, status, new, is_fresh=is_fresh, is_complete=is_complete),
             "Available": available,
         }
-        conditions = before.get("conditions")
+        failure = next(filter(None, (condition_of(each, FAILURE) for each in (new, *old) if each)), None)
+        if failure:
+            news[FAILURE] = failure["status"], failure.get("reason", ""), failure.get("message", "")
+        conditions = [each for each in before.get("conditions", ()) if failure or each["type"] != FAILURE]
         for kind, (state, reason, message) in ((kind, parts) for kind, parts in news.items() if parts):
             # The deadline runs from the last sign of progress.
             if reason == "ReplicaSetUpdated" or reason != condition_of(deployment, kind).get("reason"):

@@ -78,19 +78,29 @@ class Jobs(Owner):
             status["completionTime"] = stamp() if "Complete" in kinds else None
         status |= {"active": len(active), "ready": sum(map(is_ready, active)), "terminating": stopping}
         zeros = {"ready": 0, "terminating": 0, "uncountedTerminatedPods": {}}
-        self.client.patch(
+        updated = self.client.patch(
             stored,
             {"status": {field: value or zeros.get(field) for field, value in (zeros | status).items()}},
             "status",
         )
+        self._announce(stored, updated)
         if verdict:
             for pod in active:
-                self.client.delete(pod)
+                self.delete_pod(stored, pod)
             return None
         if (pause := self._held_until.get(stored["metadata"]["uid"], 0) - time.monotonic()) > 0:
             return pause
         self._fill(stored, status, active, stopping if spec["podReplacementPolicy"] == "Failed" else 0)
         return _time_left(spec, status)
+
+    def _announce(self, before: Object, job: Object) -> None:
+        if holds(job, "Suspended") != holds(before, "Suspended"):
+            reason = "Suspended" if holds(job, "Suspended") else "Resumed"
+            self.record(job, "Normal", reason, f"Job {reason.lower()}")
+        if holds(job, "Complete"):
+            self.record(job, "Normal", "Completed", "Job completed")
+        elif failure := _holding(job, ["Failed"]):
+            self.record(job, "Warning", failure.get("reason", ""), failure.get("message", ""))
 
     def _count(self, job: Object, pods: list[Object]) -> Object:
         spec = job["spec"]
@@ -143,13 +153,13 @@ class Jobs(Owner):
         for pod in active:
             if pod not in kept:
                 self.client.remove_finalizer(pod, _TRACKING)  # it has not failed
-                self.client.delete(pod)
+                self.delete_pod(job, pod)
         taken = _indexes_in(status.get("completedIndexes", "")) | set(map(_index_of, kept))
         free = (index for index in itertools.count() if index not in taken)
         for _ in range(min(wanted - len(kept) - awaited, BURST)):
             finalizers = [*spec["template"]["metadata"].get("finalizers", ()), _TRACKING]
             pod = pod_for(job, spec["template"], finalizers=finalizers)
-            self.client.create(_indexed(pod, job, next(free)) if is_indexed else pod)
+            self.create_pod(job, _indexed(pod, job, next(free)) if is_indexed else pod)
 
     def _expire(self, job: Object, ending: Object) -> float | None:
         if "ttlSecondsAfterFinished" not in job["spec"]:

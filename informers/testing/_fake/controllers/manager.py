@@ -19,7 +19,7 @@ from informers.testing._plain import Object
 
 # Before each round. A test that forgets to wait for a controller should fail here as on a cluster.
 _LAG = 0.005
-_RETRY_AFTER = 1.0
+_LONGEST_RETRY = 1.0
 _CRASHES_KEPT = 10
 
 
@@ -41,6 +41,8 @@ class ControllerManager:
         self._storage = storage
         self._controllers = controllers
         self._due: dict[tuple[Controller, Place], float] = {}
+        self._retries: dict[tuple[Controller, Place], float] = {}
+        """The last pause of each task whose write keeps being refused."""
         self.crashes: deque[Exception] = deque(maxlen=_CRASHES_KEPT)
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
@@ -89,13 +91,14 @@ class ControllerManager:
 
     def _reconcile(self, controller: Controller, place: Place) -> None:
         del self._due[controller, place]
+        last_pause = self._retries.pop((controller, place), 0.0)
         try:
             stored = controller.client.at(place)
             delay = controller.reconcile(stored) if stored else None
         except StatusError as error:
-            if "NamespaceTerminating" not in error.causes:
+            if "NamespaceTerminating" not in error.causes and not last_pause:
                 log.warning("FakeCluster cannot act for %s %s: %s", *map(printable, (*place, str(error))))
-            delay = _RETRY_AFTER
+            delay = self._retries[controller, place] = min(2 * last_pause or _LAG, _LONGEST_RETRY)
         except Exception as error:
             log.exception("A controller of FakeCluster failed on %s %s", *map(printable, place))
             error.add_note(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import zlib
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +11,10 @@ import msgspec
 
 from informers._objects.identity import key_of
 from informers._selectors.labels import parse_labels
-from informers.testing._fake.controllers.client import Place
+from informers.testing._fake.controllers.client import ControllerClient, Place
 from informers.testing._fake.controllers.manager import Controller
+from informers.testing._fake.controllers.recorder import Recorder
+from informers.testing._fake.errors import StatusError
 from informers.testing._fake.registry import BUILT_IN
 from informers.testing._fake.storage import Write
 from informers.testing._fake.writes import NAME_LETTERS
@@ -47,6 +50,31 @@ def pod_for(owner: Object, template: Object, labels: Object | None = None, **met
 class Owner(Controller):
     kind: str
     makes = "Pod"
+
+    def __init__(self, client: ControllerClient) -> None:
+        super().__init__(client)
+        component = f"{self.kind.removesuffix('Controller').lower()}-controller"
+        self.record = Recorder(client, component).record
+
+    def create_pod(self, owner: Object, pod: Object) -> None:
+        with self.noting_refusal(owner, "FailedCreate", "Error creating: "):
+            name = self.client.create(pod)["metadata"]["name"]
+        self.record(owner, "Normal", "SuccessfulCreate", f"Created pod: {name}")
+
+    def delete_pod(self, owner: Object, pod: Object) -> None:
+        if not is_deleted(pod):
+            with self.noting_refusal(owner, "FailedDelete", "Error deleting: "):
+                self.client.delete(pod)
+            self.record(owner, "Normal", "SuccessfulDelete", f"Deleted pod: {pod['metadata']['name']}")
+
+    @contextlib.contextmanager
+    def noting_refusal(self, owner: Object, reason: str, prefix: str) -> Iterator[None]:
+        """A write that is refused gets a Warning Event, and still raises, so that it is tried again."""
+        try:
+            yield
+        except StatusError as error:
+            self.record(owner, "Warning", reason, f"{prefix}{error}")
+            raise
 
     def concerned(self, write: Write) -> Iterator[Place]:
         resource = BUILT_IN[self.kind].resource

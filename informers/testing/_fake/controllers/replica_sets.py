@@ -10,10 +10,12 @@ from informers.testing._fake.controllers.pod_states import (
     least_useful_first,
     next_availability,
 )
-from informers.testing._plain import Object, is_deleted
+from informers.testing._fake.errors import StatusError
+from informers.testing._plain import Object, condition_of, is_deleted, with_condition
 
 # So that a huge replica count cannot keep requests from the lock.
 BURST = 100
+FAILURE = "ReplicaFailure"
 
 
 class ReplicaSets(Owner):
@@ -29,10 +31,23 @@ class ReplicaSets(Owner):
             "availableReplicas": sum(is_available(pod, stored) for pod in pods),
             "observedGeneration": stored["metadata"]["generation"],
         }
-        self.client.set_status(stored, status)
-        if not is_deleted(stored):
-            for pod in least_useful_first(pods)[: max(len(pods) - spec["replicas"], 0)]:
-                self.client.delete(pod)
-            for _ in range(min(spec["replicas"] - len(pods), BURST)):
-                self.client.create(pod_for(stored, spec["template"]))
+        missing = 0 if is_deleted(stored) else spec["replicas"] - len(pods)
+        conditions = [each for each in stored["status"].get("conditions", ()) if each["type"] != FAILURE]
+        try:
+            for pod in least_useful_first(pods)[: max(-missing, 0)]:
+                self.delete_pod(stored, pod)
+            for _ in range(min(missing, BURST)):
+                self.create_pod(stored, pod_for(stored, spec["template"]))
+        except StatusError as error:
+            # The first message stays. Each names another pod, and a new status would start another try.
+            why = {"reason": "FailedCreate" if missing > 0 else "FailedDelete", "message": str(error)}
+            if "NamespaceTerminating" not in error.causes:
+                conditions += (
+                    [first]
+                    if (first := condition_of(stored, FAILURE))
+                    else with_condition((), FAILURE, True, **why)
+                )
+            raise
+        finally:
+            self.client.set_status(stored, status | {"conditions": conditions})
         return next_availability(pods, stored)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from informers.testing._fake.controllers.pod_owners import REVISION_LABEL, Owner, pod_for, revision_of
 from informers.testing._fake.controllers.pod_states import (
@@ -21,6 +22,20 @@ class StatefulSets(Owner):
 
     def may_own(self, owner: Object, dependent: Object) -> bool:
         return bool(re.fullmatch(rf"{owner['metadata']['name']}-\d+", dependent["metadata"]["name"]))
+
+    def create_pod(self, owner: Object, pod: Object) -> None:
+        self._act(owner, pod, "create", self.client.create)
+
+    def delete_pod(self, owner: Object, pod: Object) -> None:
+        if not is_deleted(pod):
+            self._act(owner, pod, "delete", self.client.delete)
+
+    def _act(self, owner: Object, pod: Object, verb: str, write: Callable[[Object], object]) -> None:
+        """This controller has its own words for its Events."""
+        deed = f"{verb} Pod {pod['metadata']['name']} in StatefulSet {owner['metadata']['name']}"
+        with self.noting_refusal(owner, f"Failed{verb.title()}", f"{deed} failed error: "):
+            write(pod)
+        self.record(owner, "Normal", f"Successful{verb.title()}", f"{deed} successful")
 
     def reconcile(self, stored: Object) -> float | None:
         if is_deleted(stored):
@@ -83,11 +98,11 @@ class StatefulSets(Owner):
             if ordinal not in pods:
                 self._create(owner, ordinal, latest if ordinal >= updated_from else current)
             elif is_finished(pods[ordinal]):
-                self.client.delete(pods[ordinal])
+                self.delete_pod(owner, pods[ordinal])
             if in_order and not is_settled(ordinal):
                 return
         for ordinal in sorted((each for each in pods if each not in wanted), reverse=True):
-            self.client.delete(pods[ordinal])
+            self.delete_pod(owner, pods[ordinal])
             if in_order:
                 return
         for ordinal in (
@@ -97,7 +112,7 @@ class StatefulSets(Owner):
         ):
             is_outdated = ordinal in pods and revision_of(pods[ordinal]) != latest["metadata"]["name"]
             if is_outdated:
-                self.client.delete(pods[ordinal])
+                self.delete_pod(owner, pods[ordinal])
             if is_outdated or not is_settled(ordinal):
                 return
 
@@ -120,7 +135,9 @@ class StatefulSets(Owner):
             "subdomain": owner["spec"]["serviceName"],
             "volumes": [*({"name": key} | volumes[key] for key in volumes), *others],
         }
-        self.client.create(pod_for(owner, template, labels, name=name) | {"spec": template["spec"] | spec})
+        self.create_pod(
+            owner, pod_for(owner, template, labels, name=name) | {"spec": template["spec"] | spec}
+        )
 
     def _claim(self, owner: Object, template: Object, pod_name: str) -> str:
         served, namespace = BUILT_IN["PersistentVolumeClaim"], owner["metadata"]["namespace"]
@@ -128,5 +145,8 @@ class StatefulSets(Owner):
         if not self.client.storage.get(served.resource, namespace, name):
             labels = template["metadata"].get("labels", {}) | owner["spec"]["selector"].get("matchLabels", {})
             metadata = template["metadata"] | {"name": name, "namespace": namespace, "labels": labels}
-            self.client.create(template | served.type_fields | {"metadata": metadata})
+            deed = f"create Claim {name} {{}}Pod {pod_name} in StatefulSet {owner['metadata']['name']}"
+            with self.noting_refusal(owner, "FailedCreate", f"{deed.format('for ')} failed error: "):
+                self.client.create(template | served.type_fields | {"metadata": metadata})
+            self.record(owner, "Normal", "SuccessfulCreate", f"{deed.format('')} success")
         return name
