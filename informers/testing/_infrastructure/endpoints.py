@@ -28,26 +28,39 @@ def _service_name(endpoint_slice: Object) -> str:
     return str(endpoint_slice["metadata"].get("labels", {}).get(_SERVICE_NAME, ""))
 
 
-def _selector(service: Object) -> Object | None:
+def selector_of(service: Object) -> Object | None:
     selector = service["spec"].get("selector")
     return {"matchLabels": selector} if selector and service["spec"]["type"] != "ExternalName" else None
 
 
-class EndpointSlices(SimulatedController):
+class ServiceFollower(SimulatedController):
+    """Keeps a record of the pods behind each Service."""
+
     kind = "Service"
-    depends_on = ("Pod", "EndpointSlice")
-    real_names = ("endpointslice", "endpointslice-controller")
 
     def affected_by(self, other: Object) -> Iterator[Object]:
         metadata = other["metadata"]
         for service in self.objects.all("Service", metadata["namespace"]):
             if other["kind"] == "EndpointSlice":
                 is_affected = _service_name(other) == service["metadata"]["name"]
+            elif other["kind"] == "Endpoints":
+                is_affected = metadata["name"] == service["metadata"]["name"]
             else:
-                selector = _selector(service)
+                selector = selector_of(service)
                 is_affected = bool(selector) and parse_labels(selector).matches(metadata.get("labels"))
             if is_affected:
                 yield service
+
+    def addressed_pods(self, service: Object) -> list[Object]:
+        pods = self.selected_pods(service, selector_of(service) or {})
+        return [
+            pod for pod in pods if "podIP" in pod["status"] and pod["status"].get("phase") not in FINAL_PHASES
+        ]
+
+
+class EndpointSlices(ServiceFollower):
+    depends_on = ("Pod", "EndpointSlice")
+    real_names = ("endpointslice", "endpointslice-controller")
 
     def reconcile(self, subject: Object) -> None:
         if is_deleted(subject):
@@ -69,13 +82,12 @@ class EndpointSlices(SimulatedController):
             self.objects.delete(surplus)
 
     def _slices(self, service: Object) -> Iterator[Object]:
-        if not (selector := _selector(service)):
+        if not selector_of(service):
             return
         # A named port may be another number in each pod, and a slice has one list of ports.
         by_ports: dict[str, list[Object]] = {}
-        for pod in sorted(self.selected_pods(service, selector), key=lambda pod: pod["metadata"]["name"]):
-            if "podIP" in pod["status"] and pod["status"].get("phase") not in FINAL_PHASES:
-                by_ports.setdefault(json.dumps([*_ports(service, pod)]), []).append(_endpoint(service, pod))
+        for pod in sorted(self.addressed_pods(service), key=lambda pod: pod["metadata"]["name"]):
+            by_ports.setdefault(json.dumps([*ports_of(service, pod)]), []).append(endpoint_of(service, pod))
         contents = [
             {"ports": json.loads(ports) or None, "endpoints": endpoints[start : start + _PER_SLICE]}
             for ports, endpoints in sorted(by_ports.items())
@@ -99,7 +111,7 @@ def _slice_metadata(service: Object, index: int) -> Object:
     }
 
 
-def _ports(service: Object, pod: Object) -> Iterator[Object]:
+def ports_of(service: Object, pod: Object) -> Iterator[Object]:
     containers = (*pod["spec"]["containers"], *pod["spec"].get("initContainers", ()))
     named = {
         (port.get("name"), port["protocol"]): port["containerPort"]
@@ -113,7 +125,7 @@ def _ports(service: Object, pod: Object) -> Iterator[Object]:
             yield {"name": port.get("name", ""), "port": number} | kept
 
 
-def _endpoint(service: Object, pod: Object) -> Object:
+def endpoint_of(service: Object, pod: Object) -> Object:
     spec, serving, terminating = pod["spec"], holds(pod, "Ready"), is_deleted(pod)
     is_ready = (serving and not terminating) or service["spec"].get("publishNotReadyAddresses", False)
     has_hostname = "hostname" in spec and spec.get("subdomain") == service["metadata"]["name"]

@@ -14,6 +14,7 @@ from informers.testing._infrastructure.autoscalers import Autoscalers
 from informers.testing._infrastructure.budgets import Budgets
 from informers.testing._infrastructure.controller import SimulatedController
 from informers.testing._infrastructure.endpoints import ApiServices, EndpointSlices
+from informers.testing._infrastructure.legacy_endpoints import Endpoints, LeftoverEndpoints
 from informers.testing._infrastructure.volumes import Claims, Volumes
 from informers.testing._object_rules import ObjectRules
 from informers.testing._plain import Object
@@ -21,7 +22,9 @@ from informers.testing._plain import Object
 CONTROLLERS: dict[str, type[SimulatedController]] = {
     "APIService": ApiServices,
     "EndpointSlice": EndpointSlices,
+    "Endpoints": Endpoints,
     "Ingress": Ingresses,
+    "LeftoverEndpoints": LeftoverEndpoints,
     "PersistentVolume": Volumes,
     "PersistentVolumeClaim": Claims,
     "PodDisruptionBudget": Budgets,
@@ -49,8 +52,8 @@ class Infrastructure:
     ) -> Fault:
         """Leave objects as they are: a Service without an address, a claim unbound, and so on.
 
-        `resource` is what kubectl takes, such as "pvc". For "endpointslices", the other arguments choose
-        Services. `times` limits it to the first so many objects.
+        `resource` is what kubectl takes, such as "pvc". For "endpoints" and "endpointslices", the other
+        arguments choose Services. `times` limits it to the first so many objects.
         """
         kind = next((each for each in self._kinds if each.answers_to(str(resource).lower())), None)
         if kind is None:
