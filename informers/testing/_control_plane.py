@@ -61,13 +61,15 @@ class ControlPlane(Cluster):
         *,
         controllers: bool | Sequence[str] = False,
         workloads: bool = False,
-        infrastructure: bool = False,
+        infrastructure: bool | None = None,
+        skip_webhooks: bool = False,
         flags: Sequence[str] = (),
         timeout: Duration = 60,
     ) -> None:
         for option, given in (("flags", flags), ("controllers", controllers)):
             if isinstance(given, str):
                 raise ConfigError(f"{option} must be a list, like [{quoted(given)}].")
+        infrastructure = workloads if infrastructure is None else infrastructure
         names = [
             *(_ALL_CONTROLLERS if controllers is True else controllers or ()),
             *_FOR_WORKLOADS * workloads,
@@ -97,9 +99,7 @@ class ControlPlane(Cluster):
                 self._start_controllers(manager_program, names)
             if workloads:
                 version = "v" + ".".join(map(str, self._server_program.version))
-                network.nodes = RemoteNodes(
-                    self._open_setup_client(), version, waits_for_claims=infrastructure
-                )
+                network.nodes = RemoteNodes(self._open_setup_client(), version, waits_for_claims=True)
                 self._kubelet = network.nodes.kubelet
                 self._cleanup.callback(
                     RemoteInfrastructure(self._open_setup_client(), FOR_WORKLOADS, names).close

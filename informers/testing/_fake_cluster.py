@@ -36,7 +36,7 @@ class FakeCluster(Cluster):
         self,
         *,
         workloads: bool = False,
-        infrastructure: bool = False,
+        infrastructure: bool | None = None,
         converters: Iterable[Converter] = (),
         any_field_selector: bool = False,
         skip_cel_rules: bool = False,
@@ -46,7 +46,7 @@ class FakeCluster(Cluster):
         parts = self._parts = FakeServer(
             webhooks,
             workloads=workloads,
-            infrastructure=infrastructure,
+            infrastructure=workloads if infrastructure is None else infrastructure,
             any_field_selector=any_field_selector,
             skip_cel_rules=skip_cel_rules,
         )

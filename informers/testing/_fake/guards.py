@@ -20,3 +20,12 @@ def refuse_unsimulated_jobs(served: ServedResource, new: Object) -> None:
     for field in ("successPolicy", "backoffLimitPerIndex") if served.resource == "jobs.batch" else ():
         if field in new["spec"]:
             raise unsupported(f"spec.{field} of a Job", "Use ControlPlane(workloads=True).")
+
+
+def refuse_device_claims(served: ServedResource, new: Object) -> None:
+    """No device is ever allocated, so it is unknown whether a real scheduler would place such a pod."""
+    if served.resource == "pods" and "resourceClaims" in new["spec"]:
+        raise unsupported(
+            "scheduling a pod that has spec.resourceClaims",
+            "Leave them out, or use a cluster that has their driver.",
+        )
