@@ -58,7 +58,7 @@ class Api:
         if not target.plural:
             if response := discovery(request, path, registry) or openapi(path, registry):
                 return response if target.verb == "get" else method_not_allowed().response()
-            raise NoSuchPage
+            raise self._aggregated(path.removeprefix("/apis/")) or NoSuchPage
         served = registry.at(target.api_version, target.plural)
         if served is None or (target.namespace is not None and not served.kind.type.namespaced):
             raise self._absence(target)
@@ -75,7 +75,17 @@ class Api:
             return unsupported(f"the kind {kind}")
         if target.plural == "watch":
             return unsupported("paths with /watch/ in them", "Add ?watch=true to the collection's path.")
+        if error := self._aggregated(target.api_version):
+            return error
         is_built_in = any(
             each.api_version == target.api_version and not each.is_custom for each in self._state.registry
         )
         return no_such_resource() if is_built_in else NoSuchPage()
+
+    def _aggregated(self, api_version: str) -> StatusError | None:
+        group, _, version = api_version.partition("/")
+        service = self._state.storage.get("apiservices.apiregistration.k8s.io", None, f"{version}.{group}")
+        if service and "service" in service["spec"]:
+            way_out = "Use a cluster that runs its server, or stand in for its kinds with a CRD."
+            return unsupported(f"calling the APIService for {api_version}", way_out)
+        return None

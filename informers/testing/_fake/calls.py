@@ -100,10 +100,6 @@ class Call:
 
     def _write(self) -> tuple[Object, bool]:
         writer = self._writer()
-        kind = self.served.kind.name
-        if not self.served.rules.is_enforced and kind not in self.state.warned_of:
-            self.state.warned_of.add(kind)
-            self.warnings.append(f"FakeCluster stores this {kind}, but does not act on it")
         if self.target.verb == "patch":
             return patch(writer, self.target.name, self.request)
         body = parse_object(self.request, self.served.schema)

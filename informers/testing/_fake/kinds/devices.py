@@ -10,7 +10,6 @@ from informers.testing._plain import Object
 
 class _Devices(Rules):
     delete_returns_object = True
-    is_enforced = False
 
 
 class DeviceClasses(_Devices):

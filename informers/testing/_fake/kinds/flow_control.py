@@ -10,7 +10,6 @@ from informers.testing._plain import Object
 class _FlowControl(Rules):
     has_status = has_generation = True
     fixed_by_status = None
-    is_enforced = False
 
 
 class FlowSchemas(_FlowControl):

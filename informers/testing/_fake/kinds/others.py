@@ -64,12 +64,10 @@ class Endpoints(Rules):
 
 class LimitRanges(Rules):
     update_creates = True
-    is_enforced = False
 
 
 class Quotas(Rules):
     has_status = delete_returns_object = True
-    is_enforced = False
 
 
 class Leases(Rules):
@@ -167,7 +165,6 @@ class PriorityClasses(Generational):
 class ApiServices(Rules):
     has_status = update_needs_version = takes_plain_finalizers = True
     categories = ("api-extensions",)
-    is_enforced = False
 
 
 class RuntimeClasses(Rules):

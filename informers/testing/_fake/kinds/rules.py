@@ -42,8 +42,6 @@ class Rules:
     """The metadata that a write to /status cannot change. None is all of it."""
     status_owns_metadata = False
     """Whether managedFields name a writer of /status for the metadata that it could not change."""
-    is_enforced = True
-    """False where the real server acts on such objects, and the fake only stores them."""
 
     def fill_in(self, new: Object, storage: Storage) -> None:
         """On create, when the name and UID are known."""

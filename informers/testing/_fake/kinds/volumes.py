@@ -103,7 +103,6 @@ class StorageClasses(Rules):
 
 class _ForDrivers(Rules):
     update_needs_version = delete_returns_object = True
-    is_enforced = False
 
 
 class Drivers(_ForDrivers):
