@@ -83,6 +83,10 @@ def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
     return -(-int(amount[:-1]) * total // 100) if round_up else int(amount[:-1]) * total // 100
 
 
+def containers_in(spec: Object) -> list[Object]:
+    return [*spec.get("initContainers", ()), *(spec["containers"] or ())]
+
+
 def merge_patch(target: Any, patch: Any) -> Any:
     if not isinstance(patch, dict):
         return patch

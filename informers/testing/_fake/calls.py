@@ -126,11 +126,12 @@ class Call:
             self.warnings.extend(
                 f"{name} in the query is ignored, as the request has a body" for name in sorted(hidden)
             )
-        return DeleteOptions.of(self.request.query, body)
+        return DeleteOptions.of(self.request.query, body, self.warnings)
 
     def _delete(self) -> Object:
         view, options = self._view(), self._delete_options()
-        self.served.shown(stored := self._stored())  # what cannot be converted is not deleted
+        shown = self.served.shown(stored := self._stored())  # what cannot be converted is not deleted
+        self.state.admit(self.served, options, None, shown)
         last, is_gone = delete(self.state.storage, self.served, stored, options)
         if is_gone and not self.served.rules.delete_returns_object:
             return _SUCCESS | {
@@ -143,5 +144,6 @@ class Call:
         metadata, items = self._page()
         for item in items:
             if stored := storage.get(self.served.resource, self.target.namespace, item["metadata"]["name"]):
+                self.state.admit(self.served, options, None, item)
                 delete(storage, self.served, stored, options)
         return view.many(metadata, items)

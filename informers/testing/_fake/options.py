@@ -119,9 +119,10 @@ class DeleteOptions:
     grace_period: int | None = None
     preconditions: Object = field(default_factory=dict)
     dry_run: bool = False
+    warnings: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, query: Mapping[str, str], body: Object | None) -> DeleteOptions:
+    def of(cls, query: Mapping[str, str], body: Object | None, warnings: list[str]) -> DeleteOptions:
         """With a body, the real server does not look at the query."""
         if body is None:
             body = {
@@ -135,7 +136,11 @@ class DeleteOptions:
             body.get("orphanDependents", "")
         )
         return cls(
-            policy, body.get("gracePeriodSeconds"), body.get("preconditions", {}), bool(body.get("dryRun"))
+            policy,
+            body.get("gracePeriodSeconds"),
+            body.get("preconditions", {}),
+            bool(body.get("dryRun")),
+            warnings,
         )
 
 

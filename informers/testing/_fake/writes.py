@@ -9,6 +9,7 @@ from informers._objects.identity import key_of
 from informers._schema.decoding import Undecodable
 from informers._schema.fields import Field, same
 from informers.testing._clock import stamp
+from informers.testing._fake.attempts import Step
 from informers.testing._fake.errors import FieldErrors, StatusError, Subject, bad_request, bad_value
 from informers.testing._fake.kinds import metadata as metadata_rules
 from informers.testing._fake.kinds.types import type_problems
@@ -137,6 +138,7 @@ class Writer:
     def insert(self, new: Object) -> Object:
         metadata = _unstamped(new)["metadata"]
         self._check_place(metadata.get("name") or metadata.get("generateName", ""))
+        self._admit(self._state.mutating, new, None)
         metadata |= {"uid": str(uuid.uuid4()), "creationTimestamp": stamp()}
         if "name" not in metadata and "generateName" in metadata:
             metadata["name"] = self._free_name(metadata["generateName"][:58])
@@ -147,6 +149,7 @@ class Writer:
         self._rules.fill_in(new, self._storage)
         name = metadata.get("name", "")
         self.served.kind_subject(name).check(self._problems(new, None))
+        self._admit(self._state.validating, new, None)
         if metadata.pop("resourceVersion", "0") != "0" and not self.options.dry_run:
             raise StatusError(500, "", "resourceVersion should not be set on objects to be created")
         if taken := self._storage.get(self.served.resource, self._namespace, name):
@@ -157,6 +160,7 @@ class Writer:
 
     def update(self, old: Object, new: Object) -> Object:
         name, before = old["metadata"]["name"], old["metadata"]
+        self._admit(self._state.mutating, new, old)
         self._check_version(new["metadata"].get("resourceVersion", "0"), before)
         new = self._status_only(old, new) if self.part == "status" else self._all_but_status(old, new)
         metadata = new["metadata"]
@@ -171,6 +175,7 @@ class Writer:
         if is_counted and not same(self._rules.counted(new), self._rules.counted(old)):
             metadata["generation"] += 1
         self.served.kind_subject(name).check(self._problems(new, old))
+        self._admit(self._state.validating, new, old)
         if (
             "deletionTimestamp" in before
             and not before.get("deletionGracePeriodSeconds")
@@ -185,6 +190,9 @@ class Writer:
         ):
             return old
         return self._store(new)
+
+    def _admit(self, steps: list[Step], new: Object, old: Object | None) -> None:
+        self._state.admit(self.served, self.options, new, old, self.part, steps)
 
     def _check_type(self, body: Object) -> None:
         kind, api_version = body.get("kind"), body.get("apiVersion")
@@ -229,7 +237,7 @@ class Writer:
             raise subject.conflict(_MODIFIED)
 
     def _free_name(self, prefix: str) -> str:
-        while self.find(name := prefix + "".join(_random.choices(NAME_LETTERS, k=5))):
+        while self.find(name := prefix + name_suffix()):
             pass
         return name
 
@@ -285,6 +293,10 @@ class Writer:
             for react in self._state.after_store:
                 react(self.served, stored)
         return self.served.shown(stored)
+
+
+def name_suffix() -> str:
+    return "".join(_random.choices(NAME_LETTERS, k=5))
 
 
 def _unstamped(new: Object) -> Object:

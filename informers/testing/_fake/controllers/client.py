@@ -75,7 +75,9 @@ class ControllerClient:
 
     def delete(self, stored: Object, policy: str = "Background", grace_period: int | None = None) -> None:
         if current := self._current(stored):
-            delete(self.storage, self._served(current), current, DeleteOptions(policy, grace_period))
+            served, options = self._served(current), DeleteOptions(policy, grace_period)
+            self._state.admit(served, options, None, current)
+            delete(self.storage, served, current, options)
 
     def _current(self, stored: Object) -> Object:
         return self.at(self.places.get(stored["metadata"]["uid"])) or {}
