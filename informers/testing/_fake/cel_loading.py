@@ -1,7 +1,9 @@
-"""Loading CEL only for the schemas that have rules."""
+"""Loading CEL only for the schemas and policies that need it."""
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from informers._runtime.forks import late_import
@@ -10,6 +12,7 @@ from informers.testing._fake.errors import unsupported
 from informers.testing._fake.schema.nodes import nodes_of
 
 if TYPE_CHECKING:
+    from informers.testing._fake.cel.admission import Expressions
     from informers.testing._fake.cel.validation import Validator
 
 
@@ -18,13 +21,25 @@ def validator_for(schema: Schema, path: str = "") -> Validator | None:
     nodes = nodes_of(schema.source, path)
     if (first := next((at for at, node in nodes if node.get("x-kubernetes-validations")), None)) is None:
         return None
+    with _loading(f"CEL rules, as at {first},"):
+        from informers.testing._fake.cel.validation import Validator
+    return Validator(schema)
+
+
+def admission_expressions() -> Expressions:
+    with _loading("admission policies"):
+        from informers.testing._fake.cel.admission import Expressions
+    return Expressions()
+
+
+@contextlib.contextmanager
+def _loading(feature: str) -> Iterator[None]:
     try:
         with late_import():
-            from informers.testing._fake.cel.validation import Validator
+            yield
     except ImportError as error:
         raise unsupported(
-            f"CEL rules, as at {first}, without the extra `cel` ({error})",
+            f"{feature} without the extra `cel` ({error})",
             "Run `pip install 'informers[cel]'`, pass skip_cel_rules=True to leave them unchecked, "
             "or use ControlPlane.",
         ) from None
-    return Validator(schema)

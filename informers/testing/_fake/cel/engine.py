@@ -22,42 +22,50 @@ extensions:
 _STRING = re.compile(r"""[rR]("{3}|'{3}|"|').*?\1|("{3}|'{3}|"|')(?:\\.|[^\\])*?\2|//[^\n]*""", re.DOTALL)
 
 
-class CelError(Exception):
+class CelError(ValueError):
     """An expression does not compile, or its value is an error."""
 
 
 class Expression:
     def __init__(self, text: str, *, optional_old_self: bool = False) -> None:
         self._text = text
-        source = _with_optional_results(text)
         try:
-            self._program = _environment("self").compile(source)
+            self._program = compiled(text, ("self",))
             self.uses_old_self = False
-        except RuntimeError:
-            self._program = _compiled(source)
+        except CelError:
+            self._program = compiled(text, ("self", "oldSelf"))
             self.uses_old_self = True
         self.result_type = self._program.return_type().name().lower()
         self._takes_optional = optional_old_self and self.uses_old_self
         if self._takes_optional:
             # The library takes no optional as input, so it gets a list of none or one.
-            self._program = _compiled(f"[oldSelf[?0]].map(oldSelf, {source}\n)[0]")
+            self._program = compiled(f"[oldSelf[?0]].map(oldSelf, {text}\n)[0]", ("self", "oldSelf"))
 
     def evaluate(self, value: Any, old: Any) -> Any:
         """`old` is None where there is no earlier value."""
         if self._takes_optional:
             old = [] if old is None else [old]
-        try:
-            result = self._program.eval(data={"self": value, "oldSelf": old})
-            if result.type() != cel.Type.ERROR:
-                return result.plain_value()
-        except RuntimeError as error:
-            raise unsupported(
-                f"evaluating the CEL rule `{self._text}` on this object ({_reason(error)})",
-                "Pass skip_cel_rules=True, or use ControlPlane.",
-            ) from None
-        raise CelError(
-            re.sub(r'^Key not found in map : "(.*)"$', r"no such key: \1", _reason(result.value()))
-        )
+        return result_of(self._program, self._text, {"self": value, "oldSelf": old})
+
+
+def compiled(text: str, variables: tuple[str, ...]) -> cel.Expression:
+    try:
+        return _environment(*variables).compile(_with_optional_results(text))
+    except RuntimeError as error:
+        raise CelError(_reason(error)) from None
+
+
+def result_of(program: cel.Expression, text: str, variables: dict[str, Any]) -> Any:
+    try:
+        result = program.eval(data=variables)
+        if result.type() != cel.Type.ERROR:
+            return result.plain_value()
+    except RuntimeError as error:
+        raise unsupported(
+            f"evaluating the CEL rule `{text}` on this object ({_reason(error)})",
+            "Pass skip_cel_rules=True, or use ControlPlane.",
+        ) from None
+    raise CelError(re.sub(r'^Key not found in map : "(.*)"$', r"no such key: \1", _reason(result.value())))
 
 
 def without_strings(text: str) -> str:
@@ -72,13 +80,6 @@ def _environment(*variables: str) -> cel.Env:
         variables=dict.fromkeys(variables, cel.Type.DYN),
         extensions=[cel.CelExtension("kubernetes", functions=DECLARATIONS)],
     )
-
-
-def _compiled(source: str) -> cel.Expression:
-    try:
-        return _environment("self", "oldSelf").compile(source)
-    except RuntimeError as error:
-        raise CelError(_reason(error)) from None
 
 
 def _reason(error: object) -> str:
