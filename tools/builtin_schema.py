@@ -31,6 +31,7 @@ _KINDS = [
     ("autoscaling/v1", "HorizontalPodAutoscaler"),
     ("autoscaling/v1", "Scale"),
     ("events.k8s.io/v1", "Event"),
+    ("policy/v1", "Eviction"),
     ("v1", "Binding"),
     ("v1", "DeleteOptions"),
 ]

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from informers._schema.model import built_in
 from informers.testing._fake.bodies import parse_object
 from informers.testing._fake.deletes import delete
-from informers.testing._fake.errors import NoSuchPage, method_not_allowed, no_such_resource, unsupported
+from informers.testing._fake.errors import (
+    NoSuchPage,
+    bad_request,
+    method_not_allowed,
+    no_such_resource,
+    unsupported,
+)
+from informers.testing._fake.evictions import evict
 from informers.testing._fake.lists import page, reach, version_of
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.options import DeleteOptions, ListOptions, WriteOptions
@@ -63,11 +70,13 @@ class Call:
                 return self._bind()
             case "get", _, "log":
                 return pod_log(self.state, self._stored(), self.request.query)
+            case "create", _, "eviction":
+                return self._evict()
             case "delete", _, "":
                 return Response(self._delete())
             case "deletecollection", _, _ if self.served.resource != "namespaces":
                 return Response(self._delete_collection())
-            case _, _, "" | "status" | "scale" | "binding" | "finalize" | "log":
+            case _, _, "" | "status" | "scale" | "binding" | "eviction" | "finalize" | "log":
                 raise method_not_allowed()
         needs_a_node = part in ("attach", "exec", "portforward", "proxy")
         raise unsupported(
@@ -113,10 +122,26 @@ class Call:
         return write_scale(self._writer(), self.target.name, self.request, scaling)
 
     def _bind(self) -> Response:
-        schema = built_in("core.v1.Binding")
-        node = value_at(decoded(parse_object(self.request, schema), schema), "target.name")
+        node = value_at(self._admitted("core.v1.Binding", "v1"), "target.name")
         bind(self.state.storage, self._stored(), node, dry_run=self._writer().options.dry_run)
         return Response(_SUCCESS | {"code": 201}, 201)
+
+    def _evict(self) -> Response:
+        eviction = self._admitted("policy.v1.Eviction", "policy/v1")
+        if eviction["metadata"].get("name") != self.target.name:
+            raise bad_request("name in URL does not match name in Eviction object")
+        asked = {"dryRun": ["All"] * self._writer().options.dry_run} | eviction.get("deleteOptions", {})
+        evict(self.state, self._stored(), DeleteOptions.of({}, asked, self.warnings))
+        return Response(_SUCCESS | {"code": 201}, 201)
+
+    def _admitted(self, type_name: str, api_version: str) -> Object:
+        """The body of a request to a subresource that has a type of its own."""
+        schema = built_in(type_name)
+        body = decoded(parse_object(self.request, schema), schema)
+        body |= {"apiVersion": api_version, "kind": type_name.rpartition(".")[2]}
+        body["metadata"]["namespace"] = self.target.namespace
+        self.state.admit(self.served, self._writer().options, body, None, self.target.part)
+        return body
 
     def _delete_options(self) -> DeleteOptions:
         schema = built_in("meta.v1.DeleteOptions")

@@ -18,6 +18,7 @@ _AGGREGATED = {"g": "apidiscovery.k8s.io", "v": "v2", "as": "APIGroupDiscoveryLi
 _VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"]
 _PART_VERBS = {
     "binding": ["create"],
+    "eviction": ["create"],
     "finalize": ["update"],
     "log": ["get"],
     "scale": ["get", "patch", "update"],
@@ -115,6 +116,7 @@ def _parts(served: ServedResource) -> dict[str, Object]:
     own = {
         "scale": {"group": "autoscaling", "version": "v1", "kind": "Scale"},
         "binding": {"kind": "Binding"},
+        "eviction": {"group": "policy", "version": "v1", "kind": "Eviction"},
     }
     return {
         part: own.get(part, {"kind": served.kind.name})

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from informers._selectors.labels import parse_labels
+from informers.testing._clock import age_of
 from informers.testing._infrastructure.controller import SimulatedController
 from informers.testing._plain import Object, controller_of, holds, is_deleted, share_of, with_condition
 
 _SCALED = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
+_EVICTION_TIMEOUT = 120.0
 
 
 class Budgets(SimulatedController):
@@ -23,7 +25,7 @@ class Budgets(SimulatedController):
             if other["kind"] != "Pod" or selector.matches(metadata.get("labels")):
                 yield budget
 
-    def reconcile(self, subject: Object) -> None:
+    def reconcile(self, subject: Object) -> float | None:
         spec, generation = subject["spec"], subject["metadata"]["generation"]
         pods = self.selected_pods(subject, spec["selector"]) if "selector" in spec else []
         least, most_down = spec.get("minAvailable"), spec.get("maxUnavailable")
@@ -35,7 +37,17 @@ class Budgets(SimulatedController):
         elif most_down is not None:
             expected = self._scale(pods)
             desired = max(expected - share_of(most_down, expected, round_up=True), 0)
-        healthy = sum(holds(pod, "Ready") and not is_deleted(pod) for pod in pods)
+        # The server notes an eviction before it deletes the pod, which must not count as healthy in between.
+        noted, living = (
+            subject["status"].get("disruptedPods", {}),
+            [pod for pod in pods if not is_deleted(pod)],
+        )
+        going = {
+            name: noted[name]
+            for pod in living
+            if (name := pod["metadata"]["name"]) in noted and age_of(noted[name]) < _EVICTION_TIMEOUT
+        }
+        healthy = sum(holds(pod, "Ready") and pod["metadata"]["name"] not in going for pod in living)
         allowed = max(healthy - desired, 0) if expected else 0
         status = {
             "observedGeneration": generation,
@@ -43,6 +55,7 @@ class Budgets(SimulatedController):
             "desiredHealthy": desired,
             "currentHealthy": healthy,
             "disruptionsAllowed": allowed,
+            "disruptedPods": dict.fromkeys(noted) | going if going else None,
             "conditions": with_condition(
                 subject["status"].get("conditions"),
                 "DisruptionAllowed",
@@ -53,6 +66,7 @@ class Budgets(SimulatedController):
             ),
         }
         self.objects.patch(subject, {"status": status}, "status")
+        return _EVICTION_TIMEOUT if going else None
 
     def _scale(self, pods: list[Object]) -> int:
         """What the pods' workloads ask for. A pod whose controller has no replica count stands for itself."""
