@@ -20,6 +20,7 @@ from informers._objects.resource import Resource
 from informers.testing._infrastructure.infrastructure import Infrastructure
 from informers.testing._manifest_writer import ManifestWriter, PatchType
 from informers.testing._nodes.kubelet import Kubelet
+from informers.testing._plain import Object
 from informers.testing._setup_client import SetupClient
 
 
@@ -203,6 +204,9 @@ class Cluster:
         if not self._finalizer.alive:
             raise StoppedError(f"This {type(self).__name__} was closed.")
 
+    def _take_effect(self, written: list[Object]) -> None:
+        """Wait until admission goes by these writes, where it would not at once."""
+
     def _recent_requests(self) -> list[str]:
         """For the report of a failed test."""
         return []
@@ -232,7 +236,9 @@ class Cluster:
         setup_client = self._open_setup_client()
         try:
             yield ManifestWriter(
-                setup_client, lambda model: self.api_client.sanitize_for_serialization(model)
+                setup_client,
+                lambda model: self.api_client.sanitize_for_serialization(model),
+                self._take_effect,
             )
         finally:
             setup_client.rest()

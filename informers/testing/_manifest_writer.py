@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -30,6 +31,8 @@ from informers.testing._statuses import with_status
 
 PatchType: TypeAlias = Literal["json", "merge", "strategic"]
 
+POLICY_KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
+
 _PATCH_TYPES = {
     "json": "application/json-patch+json",
     "merge": MERGE_PATCH,
@@ -40,6 +43,14 @@ _OPTIONS = {"fieldManager": "informers.testing", "fieldValidation": "Strict"}
 _OF_THE_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
 # Others need these, so they go first. Their status is the server's alone.
 _FOUNDATIONS = ("Namespace", "CustomResourceDefinition")
+# Objects are applied stage by stage. Pods are admitted by what is in the second, and the webhooks of the last
+# would judge a chart's own objects before anything serves them.
+_OTHERS = 2
+_STAGES = {
+    **dict.fromkeys(_FOUNDATIONS, 0),
+    **dict.fromkeys(("LimitRange", "ResourceQuota", "ServiceAccount"), 1),
+    **dict.fromkeys(("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"), 3),
+}
 
 
 class _Manifest(NamedTuple):
@@ -47,13 +58,19 @@ class _Manifest(NamedTuple):
     body: Object
 
     @property
-    def is_foundation(self) -> bool:
+    def kind(self) -> str:
         model = getattr(self.reference.resource, "__name__", "")
-        return self.body.get("kind", model.removeprefix("V1")) in _FOUNDATIONS
+        return str(self.body.get("kind", model.removeprefix("V1")))
 
 
 class ManifestWriter:
-    def __init__(self, setup_client: SetupClient, serialize_model: Callable[[Any], Any]) -> None:
+    def __init__(
+        self,
+        setup_client: SetupClient,
+        serialize_model: Callable[[Any], Any],
+        take_effect: Callable[[list[Object]], None],
+    ) -> None:
+        self._take_effect = take_effect
         self._setup_client = setup_client
         self._serialize_model = serialize_model
 
@@ -81,8 +98,11 @@ class ManifestWriter:
                 results[index] = self._apply(manifests[index], namespace, created)
             return results[index]
 
-        for index in sorted(range(len(manifests)), key=lambda index: not manifests[index].is_foundation):
-            applied(index)
+        # A policy judges what follows it in the manifest, so a run of policies takes effect on its own.
+        steps = [(_STAGES.get(each.kind, _OTHERS), each.kind in POLICY_KINDS) for each in manifests]
+        in_order = sorted(range(len(manifests)), key=lambda index: steps[index][0])
+        for _, run in itertools.groupby(in_order, key=steps.__getitem__):
+            self._take_effect([applied(index).to_dict() for index in run])
         return [results[index] for index in range(len(manifests))]
 
     def get(self, target: ObjectsLike, namespace: str, *, missing_ok: bool) -> Resource | None:
@@ -103,11 +123,11 @@ class ManifestWriter:
         for_a_dict = "strategic" if is_built_in(address[0].type.group) else "merge"
         content_type = _PATCH_TYPES[patch_type or (for_a_dict if isinstance(patch, Mapping) else "json")]
         body = self._plain(patch, "the patch")
-        return Resource.from_dict(
-            self._setup_client.send(
-                "patch", *address, part, body=body, content_type=content_type, query=_OPTIONS
-            )
+        result = self._setup_client.send(
+            "patch", *address, part, body=body, content_type=content_type, query=_OPTIONS
         )
+        self._take_effect([] if part else [result])
+        return Resource.from_dict(result)
 
     def set_status(
         self, target: ObjectsLike, namespace: str, status: object, fields: Mapping[str, Any]
@@ -136,7 +156,7 @@ class ManifestWriter:
         missing_ok: bool,
     ) -> None:
         named = [(self._kind(reference), reference) for reference in references(objects, recursive)]
-        for kind, reference in sorted(named, key=lambda pair: pair[0].name in _FOUNDATIONS):
+        for kind, reference in sorted(named, key=lambda pair: -_STAGES.get(pair[0].name, _OTHERS)):
             try:
                 self._setup_client.send(
                     "delete", kind, reference.namespace or namespace, reference.name, body=options
@@ -144,6 +164,7 @@ class ManifestWriter:
             except ApiError as error:
                 if not (missing_ok and error.status == 404):
                     raise
+        self._take_effect([{"kind": kind.name} for kind, _ in named])
 
     def _address(self, target: ObjectsLike, namespace: str, method: str) -> tuple[Kind, str, str]:
         reference, *others = references(target)
@@ -214,7 +235,7 @@ class ManifestWriter:
             created.append(Resource.from_dict(result))
         if kind.name == "CustomResourceDefinition":
             return self._setup_client.established(result)
-        if body.get("status") and body["status"] != result.get("status") and not manifest.is_foundation:
+        if body.get("status") and body["status"] != result.get("status") and kind.name not in _FOUNDATIONS:
             try:
                 return self.set_status(result, place, body["status"], {})
             except ApiError as error:
