@@ -19,8 +19,15 @@ _Options: TypeAlias = dict[str, Any]
 
 _OPTION = "--informers-cluster"
 _CONTEXT = "context:"
-_FAKE_OPTIONS = ("workloads", "converters", "any_field_selector", "skip_cel_rules", "infrastructure")
-_PLANE_OPTIONS = ("workloads", "infrastructure", "controllers", "flags")
+_FAKE_OPTIONS = (
+    "workloads",
+    "converters",
+    "any_field_selector",
+    "skip_cel_rules",
+    "infrastructure",
+    "skip_webhooks",
+)
+_PLANE_OPTIONS = ("workloads", "infrastructure", "controllers", "flags", "skip_webhooks")
 _CLUSTER_OPTIONS = tuple(dict.fromkeys((*_FAKE_OPTIONS, *_PLANE_OPTIONS)))
 _MARK_OPTIONS = (*_CLUSTER_OPTIONS, "cleanup")
 _NAMED_CLUSTERS = ("fake_cluster", "control_plane", "session_kube_cluster")
@@ -213,7 +220,10 @@ def _options(request: pytest.FixtureRequest) -> _Options:
 
 
 def _among(names: Sequence[str], options: _Options) -> _Options:
-    return {name: options[name] for name in names if options.get(name)}
+    """Those that are not at their default, which for `infrastructure` is the value of `workloads`."""
+    defaults = {"infrastructure": bool(options.get("workloads"))}
+    given = (name for name in names if options.get(name) is not None)
+    return {name: options[name] for name in given if (options[name] or False) != defaults.get(name, False)}
 
 
 def _source(request: pytest.FixtureRequest) -> Cluster:
@@ -246,14 +256,13 @@ def _require_options(request: pytest.FixtureRequest, fixture: str, options: _Opt
     """A cluster that is there before the test cannot obey its mark."""
     if fixture == "session_kube_cluster":
         given = request.getfixturevalue("session_kube_cluster_options")
+        given = {"infrastructure": given.get("workloads")} | given
         lacking = [
             name for name, value in _among(_CLUSTER_OPTIONS, options).items() if given.get(name) != value
         ]
         way_out = "Put it in the fixture session_kube_cluster_options."
     else:
-        lacking = [*_among(("infrastructure", "controllers", "flags"), options)] * (
-            fixture == "control_plane"
-        )
+        lacking = [name for name in _PLANE_OPTIONS[1:] if options.get(name) and fixture == "control_plane"]
         way_out = f"Use kube_cluster with {_OPTION}=control-plane."
     if lacking:
         pytest.fail(

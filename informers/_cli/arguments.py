@@ -138,7 +138,8 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         "--infrastructure", action="store_true", help="simulate load balancers, storage and EndpointSlices"
     )
     fake.add_argument("--any-field-selector", action="store_true", help="let field selectors use any path")
-    fake.add_argument("--skip-cel-rules", action="store_true", help="do not evaluate the CEL rules of CRDs")
+    fake.add_argument("--skip-cel-rules", action="store_true", help="do not evaluate CEL rules and policies")
+    fake.add_argument("--skip-webhooks", action="store_true", help="admit writes that a webhook would judge")
     fake.add_argument("-v", "--verbose", action="store_true", help="print every request")
 
     types = commands.add_parser("types", help="print a Python module with types for custom resources")

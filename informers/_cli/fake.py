@@ -18,9 +18,11 @@ def run(options: argparse.Namespace) -> None:
     logging.getLogger("informers").addHandler(logging.StreamHandler())
     if options.verbose:
         logging.getLogger("informers.testing.requests").setLevel(logging.DEBUG)
-    lenience = {"any_field_selector": options.any_field_selector, "skip_cel_rules": options.skip_cel_rules}
+    lenience = {
+        name: vars(options)[name] for name in ("any_field_selector", "skip_cel_rules", "skip_webhooks")
+    }
     with FakeCluster(
-        workloads=options.workloads, infrastructure=options.infrastructure, **lenience
+        workloads=options.workloads, infrastructure=options.infrastructure or None, **lenience
     ) as cluster:
         if options.filename:
             cluster.apply(files(options), recursive=options.recursive)

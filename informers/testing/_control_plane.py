@@ -14,26 +14,32 @@ from pathlib import Path
 
 import urllib3
 
+from informers._api.factory import InformerFactory
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
 from informers._runtime.clock import Deadline
 from informers.testing._cluster import Cluster
+from informers.testing._companions import accounts_command, egress_flag, proxy_command
 from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WORKLOADS
 from informers.testing._infrastructure.remote import RemoteInfrastructure
+from informers.testing._manifest_writer import POLICY_KINDS
 from informers.testing._nodes.remote import RemoteNodes
+from informers.testing._plain import Object, value_at
+from informers.testing._policy_probe import await_policies
 from informers.testing._programs import PortTaken, Process, Program
 from informers.testing._simulated_network import SimulatedNetwork
 
 # Another process can take a free port before the server does.
 _ATTEMPTS = 3
 _POLL_INTERVAL = 0.05
+_WITHOUT_WEBHOOKS = "--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook"
 # etcd asks for no credentials, so it gets no port, only Unix sockets in a private folder. It makes them in
 # its working directory, and insists on names that look like host:port.
 _ETCD_SOCKET, _PEER_SOCKET = "localhost:1", "localhost:2"
 # With no real kubelets, these two would take every node for dead, and delete the pods on it.
 _ALL_CONTROLLERS = ("*", "-nodelifecycle", "-podgc")
-CLEANERS = ("garbagecollector", "namespace", "pvc-protection", "pv-protection")
+CLEANERS = ("garbagecollector", "namespace", "pvc-protection", "pv-protection", "resourcequota")
 """What FakeCluster runs whatever its options."""
 _FOR_WORKLOADS = (
     *CLEANERS,
@@ -54,6 +60,7 @@ class ControlPlane(Cluster):
     kube-apiserver after ours, and so override them. `controllers` adds kube-controller-manager, with
     all its controllers or the named ones. `workloads` adds those for workloads, and simulates a scheduler and
     kubelets as FakeCluster does. `infrastructure` is as on FakeCluster too, but for APIServices.
+    `skip_webhooks` turns admission webhooks off. Otherwise those on loopback are called, and others fail.
     """
 
     def __init__(
@@ -79,7 +86,8 @@ class ControlPlane(Cluster):
         self._etcd_program, self._server_program = Program("etcd"), Program("kube-apiserver")
         manager_program = Program("kube-controller-manager") if names else None
         super().__init__()
-        self._flags = list(flags)
+        self._flags = [*[_WITHOUT_WEBHOOKS] * skip_webhooks, *flags]
+        self._counts_quotas = False
         self._token, self._setup_token = secrets.token_urlsafe(), secrets.token_urlsafe()
         self._authority = self._folder / "certs" / "apiserver.crt"
         self._etcd = Process(self._folder / "etcd.log")
@@ -90,11 +98,14 @@ class ControlPlane(Cluster):
         self._cleanup.callback(self._etcd.stop)
         self._cleanup.callback(self._server.stop)
         try:
-            if workloads or infrastructure:
+            self._start_companion("proxy", proxy_command(proxy := self._sockets / "proxy"))
+            if workloads:
                 network = SimulatedNetwork(self._sockets, self._authority)
                 self._cleanup.callback(network.close)
-                self._flags.insert(0, network.flag)
+            cluster = network.address if workloads else proxy
+            self._flags.insert(0, egress_flag(self._folder / "egress.json", urls=proxy, cluster=cluster))
             self._first_start()
+            self._start_default_accounts()
             if manager_program:
                 self._start_controllers(manager_program, names)
             if workloads:
@@ -117,6 +128,33 @@ class ControlPlane(Cluster):
         self._require_running()
         self._server.stop(kill=kill)
         self._start_server()
+
+    def _take_effect(self, written: list[Object]) -> None:
+        if quotas := [
+            each for each in written if each["kind"] == "ResourceQuota" and value_at(each, "spec.hard")
+        ]:
+            # The server goes by a quota's status, which only this controller writes.
+            if not self._counts_quotas:
+                self._start_controllers(Program("kube-controller-manager"), ["resourcequota"])
+            with InformerFactory(kubeconfig=self._folder / "setup") as factory:
+                factory.wait_until(
+                    lambda quota: quota.status.hard == quota.spec.hard, quotas, timeout=self._timeout
+                )
+        if any(each["kind"] in POLICY_KINDS for each in written):
+            await_policies(self._open_setup_client())
+
+    def _start_companion(self, name: str, command: list[str]) -> Process:
+        process = Process(self._folder / f"{name}.log")
+        self._cleanup.callback(process.stop)
+        process.start(command)
+        return process
+
+    def _start_default_accounts(self) -> None:
+        (token := self._folder / "setup-token").write_text(self._setup_token)
+        keeper = self._start_companion(
+            "default-accounts", accounts_command(self._port, self._authority, token)
+        )
+        self._await(keeper, lambda: self._serves("/api/v1/namespaces/default/serviceaccounts/default"))
 
     def _first_start(self) -> None:
         users = {"admin": self._token, "setup": self._setup_token}
@@ -186,7 +224,6 @@ class ControlPlane(Cluster):
                 f"--service-account-key-file={key}",
                 f"--service-account-signing-key-file={key}",
                 "--service-cluster-ip-range=10.0.0.0/16",
-                "--disable-admission-plugins=ServiceAccount",  # no controller makes the default accounts
                 *server.offered(
                     "--allow-privileged=true",
                     "--endpoint-reconciler-type=none",  # it would refuse a loopback address
@@ -200,6 +237,7 @@ class ControlPlane(Cluster):
         self._await(self._server, lambda: self._serves("/readyz", "/api/v1/namespaces/default"))
 
     def _start_controllers(self, program: Program, names: Sequence[str]) -> None:
+        self._counts_quotas = bool({"*", "resourcequota", "resourcequota-controller"} & set(names))
         manager = Process(self._folder / "kube-controller-manager.log")
         self._cleanup.callback(manager.stop)
         manager.start(

@@ -23,10 +23,11 @@ from informers.testing._request_log import RequestLog
 class FakeCluster(Cluster):
     """Serves the Kubernetes API over HTTP on loopback, under a random path that acts as its password.
 
-    `workloads` simulates the workload controllers, a scheduler and kubelets. `infrastructure` simulates load
-    balancers, ingress, storage, EndpointSlices, disruption budgets, APIServices and ReplicationControllers.
-    `converters` stand in for the conversion webhooks of their kinds. The other two options make it more
-    lenient than a real server: selectors may use any field, and a CRD's CEL rules go unchecked.
+    `workloads` simulates the workload controllers, a scheduler and kubelets. `infrastructure`, which comes
+    with it unless it is False, simulates load balancers, ingress, storage, endpoints, disruption budgets,
+    APIServices and ReplicationControllers. `converters` stand in for the conversion webhooks of their kinds.
+    The other options make it more lenient than a real server: selectors may use any field, the CEL of CRDs
+    and admission policies goes unchecked, and writes pass as if there were no admission webhooks.
     """
 
     faults: Faults
@@ -40,6 +41,7 @@ class FakeCluster(Cluster):
         converters: Iterable[Converter] = (),
         any_field_selector: bool = False,
         skip_cel_rules: bool = False,
+        skip_webhooks: bool = False,
     ) -> None:
         webhooks = Webhooks(converters)
         super().__init__()
@@ -49,6 +51,7 @@ class FakeCluster(Cluster):
             infrastructure=workloads if infrastructure is None else infrastructure,
             any_field_selector=any_field_selector,
             skip_cel_rules=skip_cel_rules,
+            skip_webhooks=skip_webhooks,
         )
         self._kubelet, self._infrastructure = parts.kubelet, parts.infrastructure
         self.faults = Faults(parts.state, parts.api.watches)

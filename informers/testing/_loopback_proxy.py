@@ -13,8 +13,8 @@ import sys
 import threading
 
 # The server quotes this line in its own error.
-_REFUSAL = (
-    "501 ControlPlane dials nothing beyond loopback. Give a webhook a url on loopback, "
+REFUSAL = (
+    "501 ControlPlane reaches no pod, Service or other host. Give a webhook a url on loopback, "
     "or pass skip_webhooks=True to go on without admission webhooks"
 )
 
@@ -33,7 +33,7 @@ class _Tunnel(socketserver.StreamRequestHandler):
         while self.rfile.readline().strip():
             pass
         if not is_loopback(host := host.strip("[]")):
-            return self._answer(_REFUSAL)
+            return self._answer(REFUSAL)
         try:
             webhook = socket.create_connection((host, int(port)))
         except OSError as error:

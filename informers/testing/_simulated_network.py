@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import http.client
-import json
 import socket
 import ssl
 from pathlib import Path
@@ -17,6 +16,7 @@ from informers._base.errors import InformerError
 from informers.testing._fake.http import HttpServer
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.pod_logs import TEXT, kubelet_log
+from informers.testing._loopback_proxy import REFUSAL
 from informers.testing._nodes.logs import NoLog
 from informers.testing._nodes.remote import RemoteNodes
 from informers.testing._plain import Object
@@ -31,14 +31,8 @@ class SimulatedNetwork:
     def __init__(self, folder: Path, certificate: Path) -> None:
         self.nodes: RemoteNodes | None = None
         self._certificate = certificate
-        address, settings = str(folder / "network"), folder / "egress.json"
-        proxy = {"proxyProtocol": "HTTPConnect", "transport": {"uds": {"udsName": address}}}
-        named = {"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration"}
-        settings.write_text(
-            json.dumps(named | {"egressSelections": [{"name": "cluster", "connection": proxy}]})
-        )
-        self.flag = f"--egress-selector-config-file={settings}"
-        listener = socket.create_server(address, family=socket.AF_UNIX)
+        self.address = folder / "network"
+        listener = socket.create_server(str(self.address), family=socket.AF_UNIX)
         self.close = HttpServer({"": self._serve}, listener, self._greet).close
 
     def _greet(self, connection: socket.socket) -> socket.socket:
@@ -51,7 +45,7 @@ class SimulatedNetwork:
         except InformerError:  # the cluster is closing
             is_a_node = False
         if not is_a_node:
-            connection.sendall(b"HTTP/1.1 501 simulated-nodes-have-no-network\r\nContent-Length: 0\r\n\r\n")
+            connection.sendall(f"HTTP/1.1 {REFUSAL}\r\nContent-Length: 0\r\n\r\n".encode())
             raise ConnectionRefusedError
         connection.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
         return with_tls(connection, self._certificate)

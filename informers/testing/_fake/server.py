@@ -6,8 +6,10 @@ import functools
 
 from informers._schema.model import built_in_table
 from informers.testing._fake import guards
+from informers.testing._fake.admission.steps import add_admission
 from informers.testing._fake.api import Api
 from informers.testing._fake.controllers import finalizers
+from informers.testing._fake.controllers.accounts import DefaultAccounts
 from informers.testing._fake.controllers.client import ControllerClient
 from informers.testing._fake.controllers.daemon_sets import DaemonSets
 from informers.testing._fake.controllers.deployments import Deployments
@@ -20,6 +22,7 @@ from informers.testing._fake.controllers.infrastructure import (
 from informers.testing._fake.controllers.jobs import JobPodReleaser, Jobs
 from informers.testing._fake.controllers.manager import Controller, ControllerManager
 from informers.testing._fake.controllers.nodes import Nodes
+from informers.testing._fake.controllers.quotas import Quotas
 from informers.testing._fake.controllers.replica_sets import ReplicaSets
 from informers.testing._fake.controllers.stateful_sets import StatefulSets
 from informers.testing._fake.registry import BUILT_IN
@@ -61,6 +64,7 @@ class FakeServer:
         infrastructure: bool,
         any_field_selector: bool,
         skip_cel_rules: bool,
+        skip_webhooks: bool,
     ) -> None:
         state = self.state = State(webhooks, skip_cel_rules=skip_cel_rules)
         client = ControllerClient(state)
@@ -69,7 +73,12 @@ class FakeServer:
         self.infrastructure, version = None, built_in_table()["version"]
         state.after_store.append(functools.partial(establish, client))
         state.guards += [] if skip_cel_rules else [guards.check_cel_rules]
+        add_admission(state, skip_cel_rules=skip_cel_rules, skip_webhooks=skip_webhooks)
+        accounts = DefaultAccounts(client)
+        state.after_store.append(accounts.after_store)
         controllers: list[Controller] = [
+            accounts,
+            Quotas(client),
             GarbageCollector(client),
             finalizers.NamespaceDeleter(client),
             finalizers.DefinitionDeleter(client),
