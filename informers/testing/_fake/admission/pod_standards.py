@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from informers.testing._fake.kinds.pods import APP_ARMOR
 from informers.testing._plain import Object, containers_in, value_at
 
 OLDEST = 19
@@ -42,7 +43,6 @@ _HOSTS = [
     for action in ("httpGet", "tcpSocket")
 ]
 _CONFINED = (None, "RuntimeDefault", "Localhost")
-_APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 
 
 def _quoted(values: Iterable[str]) -> str:
@@ -184,7 +184,7 @@ def _app_armor(pod: _Pod) -> tuple[str, str]:
     annotations = sorted(
         f'{key}="{value}"'
         for key, value in pod.annotations.items()
-        if key.startswith(_APP_ARMOR)
+        if key.startswith(APP_ARMOR)
         and value not in ("", "runtime/default")
         and not value.startswith("localhost/")
     )

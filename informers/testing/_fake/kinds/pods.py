@@ -12,10 +12,12 @@ from informers.testing._fake.kinds.pod_specs import pod_spec_problems
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.storage import Storage
 from informers.testing._nodes.pod_status import FINAL_PHASES
-from informers.testing._plain import Object, add_once, value_at, with_condition
+from informers.testing._plain import Object, add_once, containers_in, value_at, with_condition
 
 PRIORITY_CLASSES = "priorityclasses.scheduling.k8s.io"
+APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
 
+_APP_ARMOR_TYPES = {"unconfined": "Unconfined", "runtime/default": "RuntimeDefault"}
 _TOLERATED = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 _CHANGEABLE = (
     "pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`,"
@@ -53,6 +55,7 @@ class Pods(Rules):
         _add_default_tolerations(spec)
         _set_priority(new, storage)
         _apply_runtime_class(new, storage)
+        _copy_app_armor_annotations(new)
         new["status"] = {"phase": "Pending", "qosClass": _quality_of_service(spec)}
         if "schedulingGates" in spec:
             message = "Scheduling is blocked due to non-empty scheduling gates"
@@ -118,6 +121,17 @@ def _fixed_part(spec: Object, old: Object) -> Object:
     }
     fixed: Object = by_amount(spec | dict.fromkeys(free) | images)
     return fixed
+
+
+def _copy_app_armor_annotations(pod: Object) -> None:
+    """Into the field that has taken their place."""
+    for container in containers_in(pod["spec"]):
+        value = pod["metadata"].get("annotations", {}).get(APP_ARMOR + container["name"], "")
+        profile = {"type": _APP_ARMOR_TYPES.get(value)}
+        if value.startswith("localhost/"):
+            profile = {"type": "Localhost", "localhostProfile": value.removeprefix("localhost/")}
+        if profile["type"] and profile != value_at(pod, "spec.securityContext.appArmorProfile"):
+            container.setdefault("securityContext", {}).setdefault("appArmorProfile", profile)
 
 
 def _add_default_tolerations(spec: Object) -> None:
