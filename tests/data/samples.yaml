@@ -16,7 +16,7 @@ samples:
 - {apiVersion: v1, kind: Event, metadata: {name: event}, involvedObject: {kind: Pod, name: a, namespace: NAMESPACE}, reason: Pulled, count: 2, lastTimestamp: "2020-01-01T02:00:00.5+02:00"}
 - {apiVersion: events.k8s.io/v1, kind: Event, metadata: {name: new-event}, regarding: {kind: Pod, name: a, namespace: NAMESPACE}, reason: Pulled, action: Pull, type: Normal, note: done, eventTime: "2020-01-01T00:00:00.000001Z", reportingController: example.com/tests, reportingInstance: one}
 - {apiVersion: v1, kind: LimitRange, metadata: {name: limitrange}, spec: {limits: [{type: Container, max: {cpu: 2}}]}}
-- {apiVersion: v1, kind: ResourceQuota, metadata: {name: quota}, spec: {hard: {pods: 1000}}}
+- {apiVersion: v1, kind: ResourceQuota, metadata: {name: quota}, spec: {scopes: [BestEffort]}}
 - {apiVersion: v1, kind: Namespace, metadata: {name: namespace}}
 - {apiVersion: v1, kind: Node, metadata: {name: node}, spec: {unschedulable: false}, status: {capacity: {cpu: 2}, conditions: [{type: Ready, status: "True"}]}}
 - {apiVersion: v1, kind: PersistentVolume, metadata: {name: volume}, spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /data}}}
@@ -29,7 +29,7 @@ samples:
     nodeName: worker-1
     hostNetwork: false
     automountServiceAccountToken: false
-    serviceAccountName: robot
+    serviceAccountName: default
     priorityClassName: system-cluster-critical
     nodeSelector: {disk: ssd}
     tolerations: [{key: node.kubernetes.io/not-ready, operator: Exists}]

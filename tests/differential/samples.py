@@ -12,7 +12,7 @@ DEFINITIONS = list(yaml.safe_load_all((_DATA / "definitions.yaml").read_text()))
 SAMPLES = yaml.safe_load((_DATA / "samples.yaml").read_text())["samples"]
 
 
-def sample(name, **metadata):
+def sample(name, /, **metadata):
     """A fresh copy of the first with this name."""
     found = yaml.safe_load(yaml.safe_dump(next(each for each in SAMPLES if each["metadata"]["name"] == name)))
     found["metadata"] |= metadata

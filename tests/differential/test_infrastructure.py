@@ -12,7 +12,7 @@ from tests.differential.samples import sample
 from tests.differential.scene import Scene
 from tests.support.cluster import unique
 
-OPTIONS = {"workloads": True, "infrastructure": True}
+OPTIONS = {"workloads": True}
 with_real_controllers = pytest.mark.parametrize("server", ["fake", "real", "real controllers"], indirect=True)
 on_the_fake = pytest.mark.parametrize("server", ["fake"], indirect=True)
 
@@ -22,7 +22,10 @@ def _planes(start_control_plane):
     with contextlib.ExitStack() as running:
         yield {
             name: running.enter_context(start_control_plane(**OPTIONS, controllers=controllers))
-            for name, controllers in {"real": [], "real controllers": ["endpointslice", "disruption"]}.items()
+            for name, controllers in {
+                "real": [],
+                "real controllers": ["endpoint", "endpointslice", "disruption"],
+            }.items()
         }
 
 
@@ -206,6 +209,62 @@ def test_endpoint_slices_follow_the_pods(scene):
 
 
 @with_real_controllers
+def test_endpoints_follow_the_pods(scene):
+    scene.kubelet.hang(at="unready", namespace=scene.namespace, times=1)
+    made, _ = scene.apply(service()), scene.workload("deployment", replicas=2)
+    found = scene.until(
+        lambda item: [len(each) for each in item.to_dict().get("subsets", ())] == [3], "endpoints/web"
+    ).to_dict()
+    pods = sorted(scene.factory.list_once("pods", namespace=scene.namespace), key=lambda pod: not ready(pod))
+    addresses = [
+        {
+            "ip": pod.status.pod_ip,
+            "nodeName": pod.spec.node_name,
+            "targetRef": {"kind": "Pod"} | {key: pod.metadata[key] for key in ("name", "namespace", "uid")},
+        }
+        for pod in pods
+    ]
+    (subset,) = found["subsets"]
+    assert subset["ports"] == [{"name": "http", "port": 8080, "protocol": "TCP"}]
+    assert subset["addresses"] + subset["notReadyAddresses"] == addresses
+    scene.server.delete(made)
+    scene.gone("endpoints/web")
+
+
+def test_a_pod_waits_for_a_claim_that_does_not_exist(scene):
+    pod = sample("pod") | {"status": None}
+    pod["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    waiting = scene.until(has_condition("PodScheduled", "False"), scene.apply(pod))
+    assert 'persistentvolumeclaim "data" not found' in waiting.status.conditions[0].message
+    scene.apply(claim())
+    scene.until(ready, waiting)
+
+
+@with_real_controllers
+def test_evictions_stay_within_the_budget(scene):
+    def evict(pod, **options):
+        body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.metadata.name}}
+        path = scene.cluster.path("pods", f"{pod.metadata.name}/eviction")
+        return scene.cluster.request("POST", path, body | {"deleteOptions": options})
+
+    def start(name):
+        return scene.until(
+            ready, scene.apply(sample("pod", name=name, labels={"app": "web"}) | {"status": None})
+        )
+
+    first, second = start("first"), start("second")
+    budget = scene.apply(merge_patch(sample("budget"), {"spec": {"minAvailable": 1}}))
+    scene.until(lambda item: item.status.disruptions_allowed == 1, budget)
+    assert [evict(first, dryRun=["All"]).status, evict(first).status] == [201, 201]
+    refused = evict(second)
+    assert (refused.status, refused.json()["details"]["causes"][0]["reason"]) == (429, "DisruptionBudget")
+    scene.gone(first)
+    start("third")
+    scene.until(lambda item: item.status.disruptions_allowed == 1, budget)
+    assert evict(second).status == 201
+
+
+@with_real_controllers
 @pytest.mark.parametrize(
     ("spec", "desired", "allowed"),
     [({"minAvailable": 1}, 1, 1), ({"minAvailable": "50%"}, 2, 0), ({"maxUnavailable": "50%"}, 1, 1)],
@@ -243,7 +302,10 @@ def test_an_api_service_is_available_once_its_service_has_a_ready_pod(scene):
 
 
 def test_without_the_option_nothing_happens_and_the_error_names_it():
-    with FakeCluster(workloads=True) as fake, InformerFactory(kubeconfig=fake.kubeconfig) as factory:
+    with (
+        FakeCluster(workloads=True, infrastructure=False) as fake,
+        InformerFactory(kubeconfig=fake.kubeconfig) as factory,
+    ):
         made = fake.apply([claim(), service(type="LoadBalancer")])
         factory.wait_until(rolled_out, fake.apply(sample("deployment") | {"status": None}))
         assert not any(ready(fake.get(each)) for each in made)

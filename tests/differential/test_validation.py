@@ -210,6 +210,8 @@ def test_on_create(twins, name, change):
 )
 def test_on_update(twins, name, change, expected):
     body, collection, path = placed(twins, name)
+    if body["kind"] == "Pod":  # a merge patch of its containers would drop the token's mount
+        body["spec"]["automountServiceAccountToken"] = False
     twins.post(collection, body)
     twins.patch(path + "/status" * ("status" in change), change, expect=expected)
 

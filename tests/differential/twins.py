@@ -22,7 +22,8 @@ NOW = "2099-01-01T00:00:00Z"
 _TIME = re.compile(r"20(?!20)\d\d-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 _UID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ADDRESS = re.compile(r"\b10\.0\.\d+\.\d+\b")
-_ALIAS = re.compile(r"(?:uid|version|token|address)-alias-\d+")
+_VOLUME = re.compile(r"(?<=kube-api-access-)\w{5}\b")
+_ALIAS = re.compile(r"(?:uid|version|token|address|volume)-alias-\d+")
 
 
 @dataclass
@@ -90,6 +91,7 @@ class Side:
                 else self._alias("version", value)
             )
         value = _ADDRESS.sub(lambda address: self._alias("address", address[0]), value)
+        value = _VOLUME.sub(lambda suffix: self._alias("volume", suffix[0]), value)
         return _UID.sub(lambda uid: self._alias("uid", uid[0]), _TIME.sub(NOW, value))
 
     def _renamed_list(self, value):
@@ -167,6 +169,28 @@ class Twins:
         assert not differences, f"{request}\n{differences}\n{errors}"
         assert expect in (None, real.status), f"{request}\nboth: {str(real)[:700]}"
         return real
+
+    def verdict(self, method, path, body=None, content_type=JSON, **query):
+        """A reply's status, message and warnings, which must agree to the letter. It is a dry run."""
+        query, headers = {"dryRun": "All"} | query, {"Content-Type": content_type}
+        fake, real = (
+            (
+                reply.status,
+                reply.json().get("message", ""),
+                [
+                    line
+                    for line in reply.headers.getlist("Warning")
+                    if "olicy" in line or "PodSecurity" in line
+                ],
+            )
+            for reply in (side.send(method, path, body, query, headers) for side in self.sides)
+        )
+        assert fake == real, f"{body}\nfake: {fake}\nreal: {real}"
+        return real
+
+    def apply(self, objects):
+        for side in self.sides:
+            side.cluster.server.apply(objects, namespace=self.namespace)
 
     def get(self, path, expect=200, **options):
         return self.send("GET", path, expect=expect, **options)

@@ -70,10 +70,40 @@ def test_a_rule_that_cannot_be_evaluated_is_not_passed(fake_cluster):
         fake_cluster.apply(instance(squared, n=list(range(200))))
 
 
-def test_what_is_stored_but_not_enforced_warns_once(fake_cluster, caplog):
-    for name in "ab":
-        fake_cluster.apply(sample("validator") | {"metadata": {"name": name}})
-    assert sum("does not act on" in message for message in caplog.messages) == 1
+def test_a_chart_with_a_webhook_installs_and_what_it_would_judge_gets_a_501():
+    hook = sample("validator")
+    hook["webhooks"][0]["clientConfig"] = {"service": {"namespace": "operator", "name": "webhook"}}
+    hook["webhooks"][0]["rules"][0] |= {"apiGroups": [""], "resources": ["configmaps"]}
+    with FakeCluster(skip_webhooks=True) as lenient, FakeCluster() as strict:
+        for cluster in (lenient, strict):
+            cluster.apply([hook, sample("configmap")])
+        lenient.apply(sample("empty-configmap"))
+        with pytest.raises(ApiError, match=r"501.*a\.example\.com.*skip_webhooks=True.*ControlPlane"):
+            strict.apply(sample("empty-configmap"))
+        hook["webhooks"][0]["failurePolicy"] = "Ignore"
+        strict.apply(hook)
+        assert strict.apply(sample("empty-configmap")).metadata.uid
+
+
+def test_a_policy_that_asks_who_is_writing_is_not_passed():
+    policy, binding = sample("admission-policy"), sample("policy-binding")
+    policy["spec"]["matchConstraints"]["resourceRules"][0] |= {"apiGroups": [""], "resources": ["secrets"]}
+    policy["spec"]["validations"] = [{"expression": "authorizer.path('/').check('get').allowed()"}]
+    binding["spec"]["policyName"] = "admission-policy"
+    with FakeCluster(skip_cel_rules=True) as lenient, FakeCluster() as strict:
+        assert len(lenient.apply([policy, binding, sample("secret")])) == 3
+        with pytest.raises(ApiError, match=r"501.*authorizer.*ControlPlane"):
+            strict.apply([policy, binding, sample("secret")])
+
+
+def test_an_api_service_installs_and_its_kinds_get_a_501(fake_cluster, raw):
+    named = {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}
+    spec = {"group": "metrics.example.com", "version": "v1", "service": {"namespace": "a", "name": "b"}}
+    spec |= {"groupPriorityMinimum": 1, "versionPriority": 1}
+    fake_cluster.apply(named | {"metadata": {"name": "v1.metrics.example.com"}, "spec": spec})
+    for path in ("/apis/metrics.example.com/v1", "/apis/metrics.example.com/v1/pods"):
+        reply = raw.request("GET", path)
+        assert (reply.status, "APIService" in reply.json()["message"]) == (501, True)
 
 
 def test_a_conversion_webhook_behind_a_service_installs_and_is_never_called(fake_cluster, informer_factory):

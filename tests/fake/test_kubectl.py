@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from informers import InformerFactory
-from informers.conditions import ready
+from informers.conditions import exists, ready
 
 DATA = Path(__file__).parents[1] / "data"
 SHOP = (DATA / "shop.yaml").read_text()
@@ -124,6 +124,22 @@ def test_commands_that_send_protobuf(kubectl):
     assert "v1.34" in kubectl("version")
 
 
+def test_drain_stops_at_a_disruption_budget(kubectl, kubectl_program, fake_cluster, informer_factory):
+    informer_factory.wait_until(ready, fake_cluster.apply(SHOP))
+    kubectl("create pdb web --selector=app=web --min-available=2")
+    kubectl("wait pdb/web --for=jsonpath={.status.currentHealthy}=2 --timeout=60s")
+    pods = kubectl("get pods -o name")
+    with subprocess.Popen([kubectl_program, "drain", "worker-1"], stderr=subprocess.PIPE, text=True) as drain:
+        refusal = drain.stderr.readline()
+        drain.kill()  # it would try again and again
+    assert "would violate the pod's disruption budget" in refusal
+    kubectl("patch pdb/web -p", '{"spec": {"minAvailable": 1}}')
+    kubectl("wait pdb/web --for=jsonpath={.status.disruptionsAllowed}=1 --timeout=60s")
+    assert kubectl("get pods -o name") == pods
+    assert "evicted" in kubectl("drain worker-1 --timeout=60s")
+    informer_factory.informer("pods").wait_until(lambda pod: pod.spec.node_name == "worker-2", count=2)
+
+
 def test_get_follows_changes(kubectl_program, fake_cluster):
     with subprocess.Popen(
         [kubectl_program, "get", "pods", "-w"], stdout=subprocess.PIPE, text=True
@@ -139,11 +155,13 @@ def test_get_follows_changes(kubectl_program, fake_cluster):
 
 def test_the_command_serves_one_until_it_is_told_to_stop():
     command = [sys.executable, "-m", "informers", "fake", "--workloads", "-v", "-f", DATA / "shop.yaml"]
+    command.append("--skip-webhooks")
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             kubeconfig = server.stdout.readline().strip().removeprefix("export KUBECONFIG=")
             with InformerFactory(kubeconfig=kubeconfig) as factory:
                 factory.informer("pods").wait_until(ready, count=2)
+                factory.wait_until(exists, "endpoints/web")
         finally:
             server.send_signal(signal.SIGTERM)
         assert "200 GET /api/v1/pods" in server.stderr.read()

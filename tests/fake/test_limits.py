@@ -20,9 +20,11 @@ def test_what_it_cannot_do_is_refused_with_a_way_out(raw):
     raw.call("POST", raw.path("deployments", api=apps), sample("deployment"))
     raw.call("POST", raw.path("horizontalpodautoscalers", api="/apis/autoscaling/v2"), scaler)
     job["spec"] |= {"completionMode": "Indexed", "completions": 2, "backoffLimitPerIndex": 1}
+    with_devices = sample("pod")
+    with_devices["spec"]["resourceClaims"] = [{"name": "gpu", "resourceClaimName": "gpu"}]
     for method, path, body, headers, words in [
         ("GET", raw.path("pods", "a/exec"), None, {}, "pods/exec"),
-        ("POST", raw.path("pods", "a/eviction"), {}, {}, "pods/eviction"),
+        ("POST", raw.path("pods"), with_devices, {}, "resourceClaims"),
         (
             "GET",
             "/apis/certificates.k8s.io/v1/certificatesigningrequests",
@@ -57,11 +59,11 @@ def test_applying_a_kind_that_it_lacks_says_so(fake_cluster):
             fake_cluster.apply({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}})
 
 
-def test_what_it_passes_over_gets_a_warning(raw, caplog):
+def test_what_a_real_server_ignores_in_silence_gets_a_warning(raw, caplog):
+    raw.create("a")
     for method, path, body, words in [
         ("GET", raw.path() + "?labelselector=a", None, "labelselector"),
-        ("POST", raw.path("resourcequotas"), sample("quota"), "does not act on it"),
-        ("DELETE", raw.path("resourcequotas", "quota?propagationPolicy=Orphan"), {}, "has a body"),
+        ("DELETE", raw.path(name="a?propagationPolicy=Orphan"), {}, "has a body"),
     ]:
         reply = raw.request(method, path, body)
         assert (reply.status < 300, words in reply.headers["Warning"], words in caplog.text) == (

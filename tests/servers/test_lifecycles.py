@@ -37,6 +37,13 @@ def test_a_control_plane_is_closed_to_other_users_and_keeps_its_data_over_a_rest
         uid = factory.list_once("namespaces")[0].metadata.uid
         plane.restart()
         assert factory.list_once("namespaces")[0].metadata.uid == uid
+        # These need the keeper of default accounts, and a controller that starts only for a quota.
+        one_pod = sample("quota") | {"spec": {"hard": {"pods": "1"}}}
+        with pytest.raises(ApiError, match=r"second.*exceeded quota"):
+            plane.apply(
+                [sample("namespace"), sample("pod"), sample("pod", name="second"), one_pod],
+                namespace="namespace",
+            )
         programs = set(psutil.Process().children()) - before
         listening = [
             f"https://{c.laddr.ip}:{c.laddr.port}"
@@ -44,7 +51,7 @@ def test_a_control_plane_is_closed_to_other_users_and_keeps_its_data_over_a_rest
             for c in program.net_connections()
             if c.status == "LISTEN"
         ]
-        assert (len(programs), listening) == (2, [plane.url])
+        assert (len(programs), listening) == (5, [plane.url])
         (etcd,) = (program for program in programs if program.name() == "etcd")
         sockets = {Path(etcd.cwd(), c.laddr) for c in etcd.net_connections("unix") if c.laddr}
         assert [path.is_socket() for path in sockets] == [True, True]
