@@ -62,7 +62,7 @@ def reference_to(owner: Object) -> Object:
 
 def containers_of(pod: Object) -> list[Object]:
     """In the order in which they start."""
-    return [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
+    return containers_in(pod["spec"])
 
 
 def statuses_of(status: Object) -> dict[str, Object]:
