@@ -1,4 +1,4 @@
-"""Service accounts, LimitRanges, pod security, schedules and evictions: the same verdict, in the same words."""
+"""Service accounts, LimitRanges, pod security, schedules and evictions get the same verdicts."""
 
 import pytest
 

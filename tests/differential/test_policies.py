@@ -22,10 +22,10 @@ def only_in(namespace):
     return {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
 
 
-def policy(namespace, case, *validations, rules=(rule("configmaps"),), binding=None, **spec):
+def policy(namespace, case, *validations, rules=None, binding=None, **spec):
     """With its binding. It is for the objects that have the label case=`case`."""
     metadata = {"name": f"{namespace}-{case}"}
-    spec["matchConstraints"] = {"resourceRules": rules} | only_in(namespace)
+    spec["matchConstraints"] = {"resourceRules": rules or [rule("configmaps")]} | only_in(namespace)
     spec["validations"] = [each if isinstance(each, dict) else {"expression": each} for each in validations]
     chosen = {"objectSelector": {"matchLabels": {"case": case}}} if case != "scale" else {}
     bound = {"policyName": metadata["name"], "validationActions": ["Deny"], "matchResources": chosen}
