@@ -4,11 +4,13 @@
 
 A manifest is a file, which may be gzipped, or a subfolder. Custom resources are counted apart, as their
 operators do not run. A control plane would dial webhooks and APIServices, so there they are left out.
+Jobs do not run either, so a manifest that has one gets an empty Secret for each that its pods lack.
 """
 
 import argparse
 import gzip
 import logging
+import re
 import time
 from pathlib import Path
 
@@ -28,6 +30,7 @@ COLUMNS = (
     "Need an operator",
     "Left out",
     "Not ready",
+    "Secrets supplied",
     "Seconds",
 )
 
@@ -40,17 +43,34 @@ def without_dialling(objects):
     return kept
 
 
+def supply_secrets(cluster, factory):
+    """The list that it returns grows by the name of each."""
+    supplied = []
+
+    def on_event(event):
+        if missing := re.search(r'secret "([^"]+)" not found', event.object.message or ""):
+            metadata = {"name": missing[1], "namespace": event.object.metadata.namespace}
+            secret = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata}
+            if not cluster.get(secret, missing_ok=True):
+                supplied.append(missing[1])
+                cluster.apply(secret)
+
+    factory.informer("events", field_selector="type=Warning").add_handler(on_event=on_event)
+    return supplied
+
+
 def try_manifest(path, cluster_class, timeout):
     """The table's row, and what went wrong."""
     source = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path
     objects = [document.content for document in contents(source)]
     kept = objects if cluster_class is FakeCluster else without_dialling(objects)
     with (
-        cluster_class(workloads=True, infrastructure=True) as cluster,
+        cluster_class(workloads=True) as cluster,
         InformerFactory(kubeconfig=cluster.kubeconfig) as factory,
     ):
         began, problem = time.monotonic(), ""
         applied = cluster.apply(kept)
+        supplied = supply_secrets(cluster, factory) if any(each.kind == "Job" for each in applied) else []
         custom = [each for each in applied if not is_built_in(each.api_version.rpartition("/")[0])]
         expiring = [
             each for each in applied if each.kind == "Job" and each.spec.ttl_seconds_after_finished == 0
@@ -66,7 +86,7 @@ def try_manifest(path, cluster_class, timeout):
         passing = sum(bool((now := cluster.get(each, missing_ok=True)) and ready(now)) for each in awaited)
         removed = sum(cluster.get(each, missing_ok=True) is None for each in expiring)
     counts = [passing, removed, len(custom), len(objects) - len(kept)]
-    return [len(objects), *counts, len(objects) - sum(counts), f"{seconds:.1f}"], problem
+    return [len(objects), *counts, len(objects) - sum(counts), len(supplied), f"{seconds:.1f}"], problem
 
 
 def main():

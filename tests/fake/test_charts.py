@@ -44,7 +44,7 @@ def test_cel_is_loaded_only_for_rules_and_its_absence_is_named():
     output = run(f"""
 import sys
 from informers.testing import FakeCluster
-with FakeCluster(workloads=True, infrastructure=True) as cluster:
+with FakeCluster(workloads=True) as cluster:
     cluster.apply({DEFINITIONS[2]!r})
     print("loaded:", sorted({{"cel_expr_python", "re2", "google.protobuf"}} & set(sys.modules)))
     sys.modules["cel_expr_python"] = None
@@ -124,10 +124,12 @@ def test_the_tool_counts_what_became_ready(tmp_path):
     stuck = sample("claim") | {"status": None}
     stuck["spec"]["storageClassName"] = ""
     custom = ruled("true")
-    good = [sample("deployment") | {"status": None}, job, custom, instance(custom)]
+    web = sample("deployment") | {"status": None}
+    web["spec"]["template"]["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "from-the-job"}}]
+    good = [web, job, custom, instance(custom)]
     for name, objects in {"good": good, "stuck": [stuck]}.items():
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump_all(objects))
     row, problem = try_manifests.try_manifest(tmp_path / "good.yaml", FakeCluster, 60)
-    assert (row[:-1], problem) == ([4, 2, 1, 1, 0, 0], "")
+    assert (row[:-1], problem) == ([4, 2, 1, 1, 0, 0, 1], "")
     row, problem = try_manifests.try_manifest(tmp_path / "stuck.yaml", FakeCluster, 0)
-    assert (row[:-1], "persistentvolumeclaim/claim" in problem) == ([1, 0, 0, 0, 0, 1], True)
+    assert (row[:-1], "persistentvolumeclaim/claim" in problem) == ([1, 0, 0, 0, 0, 1, 0], True)
