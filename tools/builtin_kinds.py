@@ -12,7 +12,7 @@ from informers.testing._fake.registry import BUILT_IN
 MODULE = Path(__file__).parents[1] / "informers/kinds.py"
 
 _METADATA = "meta.v1.ObjectMeta"
-_NEVER_LISTED = ("Binding", "DeleteOptions", "Scale")
+_NEVER_LISTED = ("Binding", "DeleteOptions", "Eviction", "Scale")
 # The table has the first of the two forms that it takes.
 _RECORD_OR_LIST = ("apiextensions.v1.JSONSchemaProps", "items")
 _SCALARS = {"string": "str", "boolean": "bool", "integer": "int", "number": "float"}
