@@ -7,12 +7,12 @@ from pathlib import Path
 
 from informers._schema.model import built_in, built_in_table
 from informers._schema.names import attribute_name
-from informers.testing._fake.registry import BUILT_IN
+from informers.testing._fake.registry import BUILT_IN, REVIEWS
 
 MODULE = Path(__file__).parents[1] / "informers/kinds.py"
 
 _METADATA = "meta.v1.ObjectMeta"
-_NEVER_LISTED = ("Binding", "DeleteOptions", "Eviction", "Scale")
+_NEVER_LISTED = ("Binding", "DeleteOptions", "Eviction", "Scale", "TokenRequest", *REVIEWS)
 # The table has the first of the two forms that it takes.
 _RECORD_OR_LIST = ("apiextensions.v1.JSONSchemaProps", "items")
 _SCALARS = {"string": "str", "boolean": "bool", "integer": "int", "number": "float"}

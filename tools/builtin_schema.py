@@ -21,13 +21,14 @@ import urllib3
 
 from informers._client.resource_type import version_path
 from informers.testing import ControlPlane
-from informers.testing._fake.registry import BUILT_IN
+from informers.testing._fake.registry import BUILT_IN, REVIEWS
 from informers.testing._fake.schema.protobuf import fields_of
 
 TABLE = Path(__file__).parents[1] / "informers/_schema/builtin.json"
 
 _KINDS = [
-    *((served.api_version, name) for name, served in BUILT_IN.items()),
+    *((served.api_version, name) for name, served in (BUILT_IN | REVIEWS).items()),
+    ("authentication.k8s.io/v1", "TokenRequest"),
     ("autoscaling/v1", "HorizontalPodAutoscaler"),
     ("autoscaling/v1", "Scale"),
     ("events.k8s.io/v1", "Event"),

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, overload
 
@@ -22,6 +22,7 @@ from informers.testing._manifest_writer import ManifestWriter, PatchType
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._plain import Object
 from informers.testing._setup_client import SetupClient
+from informers.testing._users import User, account_of, checked_user
 
 
 class _Model(Protocol):
@@ -39,6 +40,8 @@ class Cluster:
         self._folder = Path(tempfile.mkdtemp(prefix="informers-"))
         self._cleanup.callback(shutil.rmtree, self._folder, ignore_errors=True)
         self._lock = threading.Lock()
+        self._logins: dict[tuple[User, str], Path] = {}
+        self._logins_lock = threading.Lock()
         self._api_client: Any = None
         self._setup_client: SetupClient | None = None
         self._kubelet: Kubelet | None = None
@@ -52,6 +55,22 @@ class Cluster:
         """A file for `InformerFactory(kubeconfig=...)` and kubectl."""
         self._require_running()
         return self._folder / "kubeconfig"
+
+    def kubeconfig_for(self, user: str, groups: Iterable[str] = ()) -> Path:
+        """A kubeconfig whose user has only the rights that Roles and ClusterRoles give it.
+
+        `user` is any name, or "system:serviceaccount:NAMESPACE:NAME". A service account has its usual groups,
+        and its namespace as the default.
+        """
+        self._require_running()
+        checked = checked_user(user, groups)
+        key = checked, (account_of(user) or [self._namespace])[0]
+        with self._logins_lock:
+            if key not in self._logins:
+                file = f"kubeconfig-{len(self._logins) + 1}"
+                self._write_kubeconfig(file, *self._login_for(checked), key[1])
+                self._logins[key] = self._folder / file
+        return self._logins[key]
 
     @property
     def api_client(self) -> Any:
@@ -207,6 +226,10 @@ class Cluster:
     def _take_effect(self, written: list[Object]) -> None:
         """Wait until admission goes by these writes, where it would not at once."""
 
+    def _login_for(self, user: User) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+        """The cluster and the user of a kubeconfig."""
+        raise NotImplementedError
+
     def _recent_requests(self) -> list[str]:
         """For the report of a failed test."""
         return []
@@ -243,14 +266,19 @@ class Cluster:
         finally:
             setup_client.rest()
 
-    def _write_kubeconfig(self, file: str, cluster: Mapping[str, Any], user: Mapping[str, Any]) -> None:
+    def _write_kubeconfig(
+        self, file: str, cluster: Mapping[str, Any], user: Mapping[str, Any], namespace: str | None = None
+    ) -> None:
         name = type(self).__name__.lower()
         document = {
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": name,
             "contexts": [
-                {"name": name, "context": {"cluster": name, "user": name, "namespace": self._namespace}}
+                {
+                    "name": name,
+                    "context": {"cluster": name, "user": name, "namespace": namespace or self._namespace},
+                }
             ],
             "clusters": [{"name": name, "cluster": cluster}],
             "users": [{"name": name, "user": user}],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 import pytest
@@ -16,6 +16,7 @@ from informers._client.auth.locate import kubeconfig_paths
 from informers.testing._cluster import Cluster
 from informers.testing._infrastructure.infrastructure import Infrastructure
 from informers.testing._nodes.kubelet import Kubelet
+from informers.testing._users import User
 
 _PATHS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 
@@ -53,6 +54,10 @@ class Context(Cluster):
     @property
     def infrastructure(self) -> Infrastructure:
         pytest.skip("The infrastructure of a named context cannot be controlled by a test.")
+
+    def _login_for(self, user: User) -> NoReturn:
+        # Impersonation would not do: the official client ignores it, and would act with all of your rights.
+        pytest.skip("A test cannot make up a user on a named context.")
 
 
 def _portable(section: object, file: Path) -> dict[str, Any]:

@@ -6,10 +6,12 @@ import functools
 import logging
 import secrets
 from collections.abc import Iterable
+from dataclasses import replace
 
 from informers._conversion.converter import Converter
 from informers.testing._cluster import Cluster
-from informers.testing._fake.api import Api
+from informers.testing._fake.access.login import authenticated, impersonated
+from informers.testing._fake.errors import StatusError
 from informers.testing._fake.filters import naming_the_object
 from informers.testing._fake.http import HttpServer
 from informers.testing._fake.messages import Request, Response
@@ -17,7 +19,9 @@ from informers.testing._fake.server import FakeServer
 from informers.testing._fake.targets import target_of
 from informers.testing._fake.webhooks import Webhooks
 from informers.testing._faults import Faults
+from informers.testing._plain import Object
 from informers.testing._request_log import RequestLog
+from informers.testing._users import ADMIN, User
 
 
 class FakeCluster(Cluster):
@@ -56,19 +60,26 @@ class FakeCluster(Cluster):
         self._kubelet, self._infrastructure = parts.kubelet, parts.infrastructure
         self.faults = Faults(parts.state, parts.api.watches)
         self.requests = RequestLog(parts.state)
-        front, back = (f"/{secrets.token_hex(16)}" for _ in range(2))
-        server = HttpServer(
-            {front: functools.partial(_serve, parts.api, self.faults, self.requests), back: parts.api.handle}
-        )
-        hider, logger = _Hider(front, back), logging.getLogger("urllib3.connectionpool")
+        back = _secret_path()
+        server = self._server = HttpServer({back: parts.api.handle})
+        hider, logger = _Hider(server), logging.getLogger("urllib3.connectionpool")
         logger.addFilter(hider)
         self._cleanup.callback(logger.removeFilter, hider)
         self._cleanup.callback(server.close)
         self._cleanup.callback(parts.close)
         self._cleanup.callback(webhooks.close)  # first, as a call that hangs holds the storage's lock
-        self.url = f"http://127.0.0.1:{server.port}{front}"
+        self.url = self._url_for(ADMIN)
         self._write_kubeconfig("kubeconfig", {"server": self.url}, {})
-        self._write_kubeconfig("setup", {"server": self.url.replace(front, back)}, {})
+        self._write_kubeconfig("setup", {"server": f"http://127.0.0.1:{server.port}{back}"}, {})
+
+    def _login_for(self, user: User) -> tuple[Object, Object]:
+        return {"server": self._url_for(user)}, {}
+
+    def _url_for(self, user: User) -> str:
+        """The path tells who is asking, as Go's clients send no credentials without TLS."""
+        path, serve = _secret_path(), functools.partial(_serve, self._parts, self.faults, self.requests, user)
+        self._server.handlers = {**self._server.handlers, path: serve}
+        return f"http://127.0.0.1:{self._server.port}{path}"
 
     def _recent_requests(self) -> list[str]:
         return list(map(str, self.requests))
@@ -88,12 +99,22 @@ class FakeCluster(Cluster):
         return first
 
 
-def _serve(api: Api, faults: Faults, log: RequestLog, request: Request) -> Response:
-    target = naming_the_object(target_of(request), request, log._state.registry)
+def _secret_path() -> str:
+    return f"/{secrets.token_hex(16)}"
+
+
+def _serve(parts: FakeServer, faults: Faults, log: RequestLog, user: User, request: Request) -> Response:
+    state, request = parts.state, replace(request, user=user)
+    target = naming_the_object(target_of(request), request, state.registry)
     # One step, so that whoever sees a write's effect finds the write in the log.
-    with log._state.storage.lock:
-        error = faults._error_for(target)
-        response = error.response() if error else api.handle(request)
+    with state.storage.lock:
+        try:
+            request = replace(request, user=authenticated(state.tokens, request))
+            request = replace(request, user=impersonated(state.storage, request))
+            error = faults._error_for(target)
+        except StatusError as refusal:
+            error = refusal
+        response = error.response() if error else parts.api.handle(request)
         log._add(request, target, response)
     return response
 
@@ -101,12 +122,12 @@ def _serve(api: Api, faults: Faults, log: RequestLog, request: Request) -> Respo
 class _Hider(logging.Filter):
     """urllib3 logs the path of every request."""
 
-    def __init__(self, *prefixes: str) -> None:
+    def __init__(self, server: HttpServer) -> None:
         super().__init__()
-        self._prefixes = prefixes
+        self._server = server
 
     def filter(self, record: logging.LogRecord) -> bool:
-        for prefix in self._prefixes:
+        for prefix in self._server.handlers:
             if prefix in (message := record.getMessage()):
                 record.msg, record.args = message.replace(prefix, "/..."), ()
         return True

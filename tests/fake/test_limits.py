@@ -33,7 +33,6 @@ def test_what_it_cannot_do_is_refused_with_a_way_out(raw):
             "CertificateSigningRequest",
         ),
         ("GET", "/api/v1/watch/pods", None, {}, "watch=true"),
-        ("GET", raw.path(), None, {"Impersonate-User": "someone"}, "impersonation"),
         ("GET", raw.path("horizontalpodautoscalers", api="/apis/autoscaling/v1"), None, {}, "autoscaling/v2"),
         (
             "PATCH",

@@ -7,6 +7,8 @@ import json
 from informers._base.log import log
 from informers._base.text import printable
 from informers._schema.model import built_in_table
+from informers.testing._fake.access.actions import action_of
+from informers.testing._fake.access.rights import authorize
 from informers.testing._fake.calls import Call
 from informers.testing._fake.discovery import discovery
 from informers.testing._fake.errors import (
@@ -53,6 +55,7 @@ class Api:
 
     def _route(self, request: Request, target: Target, warnings: list[str]) -> Response:
         registry, path = self._state.registry, request.path.rstrip("/")
+        authorize(self._state.storage, request.user, action_of(request, target))
         if target.verb not in VERBS:
             raise method_not_allowed()
         if not target.plural:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from informers._schema.model import built_in
+from informers.testing._fake.access.reviews import answered
 from informers.testing._fake.bodies import parse_object
 from informers.testing._fake.deletes import delete
 from informers.testing._fake.errors import (
@@ -51,6 +52,8 @@ class Call:
             )
         if part and part not in subresources_of(self.served.rules):
             raise self.served.subject(name).not_found() if self.served.is_custom else no_such_resource()
+        if self.served.rules.is_review:
+            return self._review()
         if verb == "patch":
             check_patch_type(self.served, self.request)
         match verb, bool(name), part:
@@ -68,6 +71,8 @@ class Call:
                 return Response(view.one(result), 201 if is_new else 200)
             case "create", _, "binding":
                 return self._bind()
+            case "create", _, "token":
+                return self._token()
             case "get", _, "log":
                 return pod_log(self.state, self._stored(), self.request.query)
             case "create", _, "eviction":
@@ -76,7 +81,7 @@ class Call:
                 return Response(self._delete())
             case "deletecollection", _, _ if self.served.resource != "namespaces":
                 return Response(self._delete_collection())
-            case _, _, "" | "status" | "scale" | "binding" | "eviction" | "finalize" | "log":
+            case _, _, "" | "status" | "scale" | "binding" | "eviction" | "finalize" | "log" | "token":
                 raise method_not_allowed()
         needs_a_node = part in ("attach", "exec", "portforward", "proxy")
         raise unsupported(
@@ -142,6 +147,18 @@ class Call:
         body["metadata"]["namespace"] = self.target.namespace
         self.state.admit(self.served, self._writer().options, body, None, self.target.part)
         return body
+
+    def _review(self) -> Response:
+        if self.target.verb != "create" or self.target.name:
+            raise no_such_resource() if self.target.name else method_not_allowed()
+        writer = self._writer()
+        review = writer.read(parse_object(self.request, self.served.schema))
+        writer.note_owner(None, review)
+        return Response(answered(self.state.storage, self.state.tokens, self.request.user, review), 201)
+
+    def _token(self) -> Response:
+        asked = self._admitted("authentication.v1.TokenRequest", "authentication.k8s.io/v1")
+        return Response(self.state.tokens.issue(self._stored(), asked), 201)
 
     def _delete_options(self) -> DeleteOptions:
         schema = built_in("meta.v1.DeleteOptions")

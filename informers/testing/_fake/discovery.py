@@ -23,6 +23,7 @@ _PART_VERBS = {
     "log": ["get"],
     "scale": ["get", "patch", "update"],
     "status": ["get", "patch", "update"],
+    "token": ["create"],
 }
 
 _Groups = dict[str, dict[str, list[ServedResource]]]
@@ -108,12 +109,14 @@ def _group(name: str, versions: Iterable[str]) -> Object:
 
 def _names(served: ServedResource) -> Object:
     verbs = [verb for verb in _VERBS if (served.resource, verb) != ("namespaces", "deletecollection")]
+    verbs = ["create"] if served.rules.is_review else verbs
     optional = {"shortNames": list(served.kind.aliases), "categories": list(served.rules.categories)}
     return {"verbs": verbs, **{field: names for field, names in optional.items() if names}}
 
 
 def _parts(served: ServedResource) -> dict[str, Object]:
     own = {
+        "token": {"group": "authentication.k8s.io", "version": "v1", "kind": "TokenRequest"},
         "scale": {"group": "autoscaling", "version": "v1", "kind": "Scale"},
         "binding": {"kind": "Binding"},
         "eviction": {"group": "policy", "version": "v1", "kind": "Eviction"},

@@ -15,12 +15,13 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from informers._runtime.threads import daemon
-from informers.testing._fake.errors import StatusError, bad_request, unsupported
+from informers.testing._fake.errors import StatusError, bad_request
 from informers.testing._fake.messages import Cut, Request, Response, Stream
 from informers.testing._fake.options import flag
 
 _MOST_BODY_BYTES = 3 * 1024 * 1024
 _BLOCK = 64 * 1024
+_AS = "impersonate-"
 
 
 class HttpServer:
@@ -113,10 +114,7 @@ class _Handler(BaseHTTPRequestHandler):
         )
         if prefix is None:
             raise StatusError(401, "Unauthorized", "Use the whole of FakeCluster.url, with its path.")
-        if "Impersonate-User" in headers:
-            raise unsupported(
-                "impersonation, as it has no RBAC", "Use faults.fail_next(403), or ControlPlane."
-            )
+        scheme, _, token = headers.get("Authorization", "").strip().partition(" ")
         options = parse_qsl(query, keep_blank_values=True)
         return prefix, Request(
             self.command,
@@ -126,6 +124,12 @@ class _Handler(BaseHTTPRequestHandler):
             headers.get("Content-Type", "").partition(";")[0].strip(),
             headers.get("Accept", ""),
             headers.get("User-Agent", ""),
+            token.strip() if scheme.lower() == "bearer" else "",
+            [
+                (name.lower().removeprefix(_AS), value.encode("latin-1").decode(errors="replace"))
+                for name, value in headers.items()
+                if name.lower().startswith(_AS)
+            ],
         )
 
     def _body(self) -> bytes:

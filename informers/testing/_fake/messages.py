@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from informers.testing._plain import Object
+from informers.testing._users import ADMIN, User
 
 Stream: TypeAlias = Generator[Sequence[Object | bytes], None, None]
 """Batches of watch events or log lines, and empty ones, at which the server looks for a hang-up."""
@@ -23,6 +24,10 @@ class Request:
     content_type: str = ""
     accept: str = ""
     user_agent: str = ""
+    token: str = field(default="", repr=False)
+    impersonation: Sequence[tuple[str, str]] = ()
+    """Those headers, by their names in lower case and without the prefix."""
+    user: User = ADMIN
 
 
 @dataclass

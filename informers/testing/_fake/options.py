@@ -18,6 +18,7 @@ from informers.testing._fake.errors import (
 )
 from informers.testing._fake.messages import Request
 from informers.testing._plain import Object
+from informers.testing._users import ADMIN, User
 
 APPLY = "application/apply-patch+yaml"
 
@@ -86,6 +87,8 @@ class WriteOptions:
     validation: str = "Warn"
     force: bool = False
     warnings: list[str] = field(default_factory=list)
+    user: User = ADMIN
+    verb: str = "create"
 
     @classmethod
     def of(cls, request: Request, verb: str, warnings: list[str]) -> WriteOptions:
@@ -98,6 +101,8 @@ class WriteOptions:
             query.get("fieldValidation") or "Warn",
             bool(flag(query, "force")),
             warnings,
+            request.user,
+            verb,
         )
 
 

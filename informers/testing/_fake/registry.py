@@ -56,6 +56,15 @@ _OTHER_KINDS = {
         "*VolumeAttributesClass volumeattributesclasses vac",
     ],
 }
+_REVIEWS = {
+    "authentication.k8s.io/v1": ["*SelfSubjectReview selfsubjectreviews", "*TokenReview tokenreviews"],
+    "authorization.k8s.io/v1": [
+        "LocalSubjectAccessReview localsubjectaccessreviews",
+        "*SelfSubjectAccessReview selfsubjectaccessreviews",
+        "*SelfSubjectRulesReview selfsubjectrulesreviews",
+        "*SubjectAccessReview subjectaccessreviews",
+    ],
+}
 _RULES: dict[str, type[Rules]] = {
     "APIService": others.ApiServices,
     "CSIDriver": volumes.Drivers,
@@ -116,6 +125,7 @@ BUILT_IN = {
     kind.name: ServedResource(kind, _RULES[kind.name]())
     for kind in (*BUILT_IN_KINDS, *kinds_in(_OTHER_KINDS))
 }
+REVIEWS = {kind.name: ServedResource(kind, rbac.Reviews()) for kind in kinds_in(_REVIEWS)}
 
 
 def _second(name: str, rules: Rules, mapping: Mapping, group: str, version: str) -> ServedResource:
@@ -125,6 +135,7 @@ def _second(name: str, rules: Rules, mapping: Mapping, group: str, version: str)
 
 _ALL_BUILT_IN = [
     *BUILT_IN.values(),
+    *REVIEWS.values(),
     _second(
         "Event",
         events.NewEvents(),

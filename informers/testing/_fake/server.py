@@ -10,6 +10,7 @@ from informers.testing._fake.admission.steps import add_admission
 from informers.testing._fake.api import Api
 from informers.testing._fake.controllers import finalizers
 from informers.testing._fake.controllers.accounts import DefaultAccounts
+from informers.testing._fake.controllers.aggregation import Aggregator
 from informers.testing._fake.controllers.client import ControllerClient
 from informers.testing._fake.controllers.daemon_sets import DaemonSets
 from informers.testing._fake.controllers.deployments import Deployments
@@ -71,7 +72,8 @@ class FakeServer:
         self.api = Api(state, any_field_selector=any_field_selector)
         self.kubelet = Kubelet(self._look_at_pods) if workloads else None
         self.infrastructure, version = None, built_in_table()["version"]
-        state.after_store.append(functools.partial(establish, client))
+        aggregator = Aggregator(client)
+        state.after_store += [functools.partial(establish, client), aggregator.after_store]
         state.guards += [] if skip_cel_rules else [guards.check_cel_rules]
         add_admission(state, skip_cel_rules=skip_cel_rules, skip_webhooks=skip_webhooks)
         accounts = DefaultAccounts(client)
@@ -80,6 +82,7 @@ class FakeServer:
             accounts,
             Quotas(client),
             GarbageCollector(client),
+            aggregator,
             finalizers.NamespaceDeleter(client),
             finalizers.DefinitionDeleter(client),
             finalizers.StorageProtector(client),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from informers.testing._fake.access.default_roles import add_default_roles
+from informers.testing._fake.access.tokens import Tokens
 from informers.testing._fake.attempts import Attempt, Step
 from informers.testing._fake.options import DeleteOptions, WriteOptions
 from informers.testing._fake.registry import Registry
@@ -17,6 +19,8 @@ from informers.testing._plain import Object
 class State:
     def __init__(self, webhooks: Webhooks, *, skip_cel_rules: bool) -> None:
         self.storage = Storage()
+        add_default_roles(self.storage)
+        self.tokens = Tokens(self.storage)
         self.registry = Registry(self.storage, webhooks, skip_cel_rules=skip_cel_rules)
         self.mutating: list[Step] = []
         """The steps of admission that come before validation."""

@@ -9,6 +9,9 @@ from informers._objects.identity import key_of
 from informers._schema.decoding import Undecodable
 from informers._schema.fields import Field, same
 from informers.testing._clock import stamp
+from informers.testing._fake.access.actions import Action
+from informers.testing._fake.access.escalation import refuse_escalation
+from informers.testing._fake.access.rights import authorize
 from informers.testing._fake.attempts import Step
 from informers.testing._fake.errors import FieldErrors, StatusError, Subject, bad_request, bad_value
 from informers.testing._fake.kinds import metadata as metadata_rules
@@ -137,6 +140,7 @@ class Writer:
 
     def insert(self, new: Object) -> Object:
         metadata = _unstamped(new)["metadata"]
+        self._check_rights(new, None)
         self._check_place(metadata.get("name") or metadata.get("generateName", ""))
         self._admit(self._state.mutating, new, None)
         metadata |= {"uid": str(uuid.uuid4()), "creationTimestamp": stamp()}
@@ -161,6 +165,7 @@ class Writer:
     def update(self, old: Object, new: Object) -> Object:
         name, before = old["metadata"]["name"], old["metadata"]
         self._admit(self._state.mutating, new, old)
+        self._check_rights(new, old)
         self._check_version(new["metadata"].get("resourceVersion", "0"), before)
         new = self._status_only(old, new) if self.part == "status" else self._all_but_status(old, new)
         metadata = new["metadata"]
@@ -193,6 +198,17 @@ class Writer:
 
     def _admit(self, steps: list[Step], new: Object, old: Object | None) -> None:
         self._state.admit(self.served, self.options, new, old, self.part, steps)
+
+    def _check_rights(self, new: Object, old: Object | None) -> None:
+        """Those that the request's verb and path do not settle."""
+        user, address = self.options.user, self.served.kind.type
+        name = "" if old is None and self.options.verb == "create" else new["metadata"]["name"]
+        if old is None and name:
+            namespace = self._namespace or (name if self.served.resource == "namespaces" else "")
+            authorize(
+                self._storage, user, Action("create", address.group, address.plural, "", namespace, name)
+            )
+        refuse_escalation(self._storage, user, new, old, name)
 
     def _check_type(self, body: Object) -> None:
         kind, api_version = body.get("kind"), body.get("apiVersion")

@@ -28,7 +28,11 @@ class ControllerClient:
     def __init__(self, state: State) -> None:
         self.storage = state.storage
         self.registry = state.registry
-        self.places: dict[str, Place] = {}
+        self.places: dict[str, Place] = {
+            stored["metadata"]["uid"]: (resource, key)
+            for resource, kind_store in state.storage.kind_stores.items()
+            for key, stored in kind_store.objects.items()
+        }
         """By UID."""
         self.recently_gone: MutableMapping[str, tuple[str, str]] = cachetools.FIFOCache(HISTORY)
         self._state = state

@@ -1,4 +1,4 @@
-"""Roles and their bindings, which the fake stores and never consults."""
+"""Roles, their bindings, and the reviews that ask about access."""
 
 from __future__ import annotations
 
@@ -6,6 +6,10 @@ from informers._base.names import path_segment
 from informers.testing._fake.errors import FieldErrors, bad_value, not_among, required
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._plain import Object
+
+
+class Reviews(Rules):
+    is_review = True
 
 
 class Roles(Rules):
@@ -16,6 +20,14 @@ class Roles(Rules):
         for index, rule in enumerate(new["rules"] or ()):
             needed = ["verbs"] if "nonResourceURLs" in rule else ["verbs", "apiGroups", "resources"]
             yield from (required(f"rules[{index}].{field}") for field in needed if not rule.get(field))
+            if (urls := rule.get("nonResourceURLs")) and (
+                "namespace" in new["metadata"] or rule.keys() & {"apiGroups", "resources", "resourceNames"}
+            ):
+                yield bad_value(
+                    f"rules[{index}].nonResourceURLs", urls, "need a rule of their own, in a ClusterRole"
+                )
+        if "aggregationRule" in new and not new["aggregationRule"].get("clusterRoleSelectors"):
+            yield required("aggregationRule.clusterRoleSelectors")
 
 
 class Bindings(Rules):

@@ -24,6 +24,8 @@ class Rules:
     """Methods may change `new`, but not `old` nor the parts of `new` that they took from it."""
 
     name_syntax: Syntax = staticmethod(subdomain)
+    is_review = False
+    """Whether it is a question, which can only be created and is not stored."""
     takes_plain_finalizers = False
     has_status = False
     starts_with_given_status = False

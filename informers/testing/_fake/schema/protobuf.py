@@ -75,6 +75,8 @@ def _value(raw: Any, schema: Schema) -> Any:
         return bool(raw) if schema.type == "boolean" else raw
     if schema.properties:
         return _record(raw, schema)
+    if schema.items:  # a list in a map, which has a message around it
+        return [_value(item, schema.items) for _, item in fields_of(raw)]
     if schema.format == "byte":
         return base64.b64encode(raw).decode()
     if schema.type == "string" and schema.format not in ("date-time", "micro-time"):
