@@ -6,13 +6,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from informers._base.text import printable
+from informers.testing._answered import Answered
 from informers.testing._control_plane import CLEANERS, ControlPlane
 
 _POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
-    "rules": [{"level": "Metadata", "users": ["admin"]}],
+    "rules": [{"level": "None", "users": ["setup", "system:apiserver"]}, {"level": "Metadata"}],
 }
 
 
@@ -33,15 +33,24 @@ class AuditedPlane(ControlPlane):
         self._require_running()
         self._offset = self._audit_log.stat().st_size
 
-    def _recent_requests(self) -> list[str]:
+    def _recent_requests(self) -> list[Answered]:
         if not self._finalizer.alive:
             return []
         with self._audit_log.open("rb") as log:
             log.seek(self._offset)
             events = [json.loads(line) for line in log if line.endswith(b"\n")]
-        return [
-            printable(f"{status['code']} {event['verb']} {event['requestURI']}  {status.get('message', '')}")
+        # One that streams is logged when it starts and again when it ends. It may be an earlier test's.
+        answers = {
+            event["auditID"]: event
             for event in events
-            if (event["verb"] == "watch") == (event["stage"] == "ResponseStarted")
-            and (status := event.get("responseStatus"))
+            if "responseStatus" in event and (event["verb"] != "watch" or event["stage"] == "ResponseStarted")
+        }
+        return [
+            Answered(
+                event["responseStatus"]["code"],
+                event.get("impersonatedUser", event["user"]).get("username", ""),
+                f"{event['verb']} {event['requestURI']}",
+                event["responseStatus"].get("message", ""),
+            )
+            for event in answers.values()
         ]

@@ -17,6 +17,7 @@ from informers._base.errors import ConfigError, StoppedError
 from informers._base.text import quoted
 from informers._manifests.references import ObjectsLike, is_one_object
 from informers._objects.resource import Resource
+from informers.testing._answered import Answered
 from informers.testing._infrastructure.infrastructure import Infrastructure
 from informers.testing._manifest_writer import ManifestWriter, PatchType
 from informers.testing._nodes.kubelet import Kubelet
@@ -230,7 +231,7 @@ class Cluster:
         """The cluster and the user of a kubeconfig."""
         raise NotImplementedError
 
-    def _recent_requests(self) -> list[str]:
+    def _recent_requests(self) -> list[Answered]:
         """For the report of a failed test."""
         return []
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,6 +34,10 @@ _TIME_LIMIT = 5.0
 
 def sections_for(cluster: Cluster) -> Iterator[tuple[str, str]]:
     """Titles and texts. What cannot be read is left out."""
+    requests = cluster._recent_requests()
+    denials = Counter(filter(None, (request.denial for request in requests)))
+    lines = [text + f" ({count} times)" * (count > 1) for text, count in denials.items()]
+    yield from _section("Denied Kubernetes requests", lines, "first")
     with contextlib.suppress(InformerError):
         factory, namespace = cluster._open_setup_client().factory, cluster.namespace
         deadline = Deadline(_TIME_LIMIT)
@@ -47,7 +52,7 @@ def sections_for(cluster: Cluster) -> Iterator[tuple[str, str]]:
         warnings = [_event_line(each) for each in sorted(events, key=_last_seen)]
         yield from _section(f"Warning events in {namespace}", warnings, "last")
         cluster._open_setup_client().rest()
-    yield from _section("Kubernetes requests", cluster._recent_requests(), "last")
+    yield from _section("Kubernetes requests", list(map(str, requests)), "last")
 
 
 def _section(title: str, lines: list[str], end: str) -> Iterator[tuple[str, str]]:

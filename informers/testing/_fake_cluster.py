@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from informers._conversion.converter import Converter
+from informers.testing._answered import Answered
 from informers.testing._cluster import Cluster
 from informers.testing._fake.access.login import authenticated, impersonated
 from informers.testing._fake.errors import StatusError
@@ -81,8 +82,8 @@ class FakeCluster(Cluster):
         self._server.handlers = {**self._server.handlers, path: serve}
         return f"http://127.0.0.1:{self._server.port}{path}"
 
-    def _recent_requests(self) -> list[str]:
-        return list(map(str, self.requests))
+    def _recent_requests(self) -> list[Answered]:
+        return [request._answered() for request in self.requests]
 
     def _forget_requests(self) -> None:
         self.requests.clear()

@@ -11,10 +11,10 @@ from typing import Any, overload
 import msgspec
 
 from informers._base.errors import StoppedError, WaitTimeoutError
-from informers._base.text import printable
 from informers._base.time import Duration
 from informers._runtime.clock import Deadline
 from informers._runtime.pausing import LONGEST_SLEEP
+from informers.testing._answered import Answered
 from informers.testing._fake.filters import RequestFilter
 from informers.testing._fake.messages import Request, Response
 from informers.testing._fake.state import State
@@ -38,6 +38,8 @@ class LoggedRequest:
     namespace: str | None
     name: str | None
     subresource: str | None
+    user: str
+    """The administrator is "admin"."""
     status: int
     message: str
     """Why it was refused."""
@@ -48,8 +50,12 @@ class LoggedRequest:
         return msgspec.json.decode(self.body)
 
     def __str__(self) -> str:
+        return str(self._answered())
+
+    def _answered(self) -> Answered:
         query = "&".join(f"{name}={value}" for name, value in self.query.items())
-        return printable(f"{self.status} {self.method} {self.path}{'?' * bool(query)}{query}  {self.message}")
+        asked = f"{self.method} {self.path}{'?' * bool(query)}{query}"
+        return Answered(self.status, self.user, asked, self.message)
 
 
 class RequestLog(Sequence[LoggedRequest]):
@@ -133,6 +139,7 @@ class RequestLog(Sequence[LoggedRequest]):
             namespace=target.namespace,
             name=target.name or None,
             subresource=target.part or None,
+            user=request.user.name,
             status=response.status,
             message=reply.get("message", "") if response.status >= 400 else "",
             body=request.body,
