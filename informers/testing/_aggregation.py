@@ -12,6 +12,13 @@ from informers.testing._plain import Object
 CLUSTER_ROLES = "clusterroles.rbac.authorization.k8s.io"
 
 
+def depends_on_aggregation(written: Object) -> bool:
+    reference = written.get("roleRef") if written["kind"].endswith("RoleBinding") else None
+    if reference:
+        return reference["kind"] == "ClusterRole" and reference["name"] in ("admin", "edit", "view")
+    return written["kind"] == "ClusterRole" and "aggregationRule" in written
+
+
 def due_rules(role: Object, roles: Collection[Object]) -> list[Object] | None:
     """The rules that an aggregated role should have, unless it has them in some order."""
     if "aggregationRule" not in role:

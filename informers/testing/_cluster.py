@@ -225,7 +225,7 @@ class Cluster:
             raise StoppedError(f"This {type(self).__name__} was closed.")
 
     def _take_effect(self, written: list[Object]) -> None:
-        """Wait until admission goes by these writes, where it would not at once."""
+        """Wait until admission and RBAC go by these writes, where it would not at once."""
 
     def _login_for(self, user: User) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
         """The cluster and the user of a kubeconfig."""

@@ -19,6 +19,7 @@ from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
 from informers._runtime.clock import Deadline
+from informers.testing._aggregation import depends_on_aggregation, due_rules
 from informers.testing._cluster import Cluster
 from informers.testing._companions import accounts_command, egress_flag, proxy_command
 from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WORKLOADS
@@ -26,9 +27,13 @@ from informers.testing._infrastructure.remote import RemoteInfrastructure
 from informers.testing._manifest_writer import POLICY_KINDS
 from informers.testing._nodes.remote import RemoteNodes
 from informers.testing._plain import Object, value_at
+from informers.testing._plane_users import PlaneUsers
 from informers.testing._policy_probe import await_policies
 from informers.testing._programs import PortTaken, Process, Program
+from informers.testing._role_probe import await_roles
+from informers.testing._setup_client import SetupClient
 from informers.testing._simulated_network import SimulatedNetwork
+from informers.testing._users import ISSUER, User
 
 # Another process can take a free port before the server does.
 _ATTEMPTS = 3
@@ -39,7 +44,8 @@ _WITHOUT_WEBHOOKS = "--disable-admission-plugins=MutatingAdmissionWebhook,Valida
 _ETCD_SOCKET, _PEER_SOCKET = "localhost:1", "localhost:2"
 # With no real kubelets, these two would take every node for dead, and delete the pods on it.
 _ALL_CONTROLLERS = ("*", "-nodelifecycle", "-podgc")
-CLEANERS = ("garbagecollector", "namespace", "pvc-protection", "pv-protection", "resourcequota")
+_AGGREGATOR = "clusterrole-aggregation"
+CLEANERS = ("garbagecollector", "namespace", "pvc-protection", "pv-protection", "resourcequota", _AGGREGATOR)
 """What FakeCluster runs whatever its options."""
 _FOR_WORKLOADS = (
     *CLEANERS,
@@ -87,7 +93,7 @@ class ControlPlane(Cluster):
         manager_program = Program("kube-controller-manager") if names else None
         super().__init__()
         self._flags = [*[_WITHOUT_WEBHOOKS] * skip_webhooks, *flags]
-        self._counts_quotas = False
+        self._controllers: list[str] = []
         self._token, self._setup_token = secrets.token_urlsafe(), secrets.token_urlsafe()
         self._authority = self._folder / "certs" / "apiserver.crt"
         self._etcd = Process(self._folder / "etcd.log")
@@ -104,6 +110,8 @@ class ControlPlane(Cluster):
                 self._cleanup.callback(network.close)
             cluster = network.address if workloads else proxy
             self._flags.insert(0, egress_flag(self._folder / "egress.json", urls=proxy, cluster=cluster))
+            self._users = PlaneUsers(proxy)
+            self._flags.insert(0, self._users.flag)
             self._first_start()
             self._start_default_accounts()
             if manager_program:
@@ -134,7 +142,7 @@ class ControlPlane(Cluster):
             each for each in written if each["kind"] == "ResourceQuota" and value_at(each, "spec.hard")
         ]:
             # The server goes by a quota's status, which only this controller writes.
-            if not self._counts_quotas:
+            if not self._runs("resourcequota"):
                 self._start_controllers(Program("kube-controller-manager"), ["resourcequota"])
             with InformerFactory(kubeconfig=self._folder / "setup") as factory:
                 factory.wait_until(
@@ -142,6 +150,34 @@ class ControlPlane(Cluster):
                 )
         if any(each["kind"] in POLICY_KINDS for each in written):
             await_policies(self._open_setup_client())
+        feeds_it = self._runs(_AGGREGATOR) and any(each["kind"] == "ClusterRole" for each in written)
+        if feeds_it or any(map(depends_on_aggregation, written)):
+            self._aggregate_roles(self._open_setup_client())
+        await_roles(self._open_setup_client(), {each["kind"] for each in written})
+
+    def _login_for(self, user: User) -> tuple[Object, Object]:
+        client = self._open_setup_client()
+        self._aggregate_roles(client)
+        await_roles(client, ["Role", "ClusterRole"])  # also for those that kubectl or Helm has written
+        client.rest()
+        return self._address, {"token": self._users.token_for(user)}
+
+    def _aggregate_roles(self, client: SetupClient) -> None:
+        """Without this controller, admin, edit and view have no rules. Other roles must work without it."""
+
+        def is_done() -> bool:
+            roles = client.send("get", client.kind("clusterroles"))["items"]
+            return all(due_rules(role, roles) is None for role in roles)
+
+        if not self._runs(_AGGREGATOR) and f"-{_AGGREGATOR}" not in self._controllers:
+            with contextlib.suppress(ConfigError):
+                self._start_controllers(Program("kube-controller-manager"), [_AGGREGATOR])
+        if self._runs(_AGGREGATOR):
+            self._await(self._manager, is_done)
+
+    def _runs(self, controller: str) -> bool:
+        names = {name.removesuffix("-controller") for name in self._controllers}
+        return bool(names & {"*", controller}) and f"-{controller}" not in names
 
     def _start_companion(self, name: str, command: list[str]) -> Process:
         process = Process(self._folder / f"{name}.log")
@@ -175,9 +211,9 @@ class ControlPlane(Cluster):
                 self._server.stop()
         # Inline, as some clients read no other form.
         authority = base64.b64encode(self._authority.read_bytes()).decode()
-        cluster = {"server": self.url, "certificate-authority-data": authority}
-        self._write_kubeconfig("kubeconfig", cluster, {"token": self._token})
-        self._write_kubeconfig("setup", cluster, {"token": self._setup_token})
+        self._address = {"server": self.url, "certificate-authority-data": authority}
+        self._write_kubeconfig("kubeconfig", self._address, {"token": self._token})
+        self._write_kubeconfig("setup", self._address, {"token": self._setup_token})
 
     def _start_etcd(self) -> None:
         etcd = self._etcd_program
@@ -220,7 +256,7 @@ class ControlPlane(Cluster):
                 "--advertise-address=127.0.0.1",
                 f"--token-auth-file={self._folder / 'tokens.csv'}",
                 "--authorization-mode=RBAC",
-                "--service-account-issuer=https://kubernetes.default.svc",
+                f"--service-account-issuer={ISSUER}",
                 f"--service-account-key-file={key}",
                 f"--service-account-signing-key-file={key}",
                 "--service-cluster-ip-range=10.0.0.0/16",
@@ -237,8 +273,10 @@ class ControlPlane(Cluster):
         self._await(self._server, lambda: self._serves("/readyz", "/api/v1/namespaces/default"))
 
     def _start_controllers(self, program: Program, names: Sequence[str]) -> None:
-        self._counts_quotas = bool({"*", "resourcequota", "resourcequota-controller"} & set(names))
-        manager = Process(self._folder / "kube-controller-manager.log")
+        # A later one, for a controller that has turned out to be needed, gets a log of its own.
+        which = f" for {names[0]}" * bool(self._controllers)
+        manager = self._manager = Process(self._folder / f"kube-controller-manager{which}.log")
+        self._controllers += names
         self._cleanup.callback(manager.stop)
         manager.start(
             [
