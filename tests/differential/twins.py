@@ -157,9 +157,19 @@ class Twins:
         return self.real.cluster.path(plural, name, api=api)
 
     def send(
-        self, method, path, body=None, content_type=JSON, *, accept=JSON, expect=None, compare="all", **query
+        self,
+        method,
+        path,
+        body=None,
+        content_type=JSON,
+        *,
+        accept=JSON,
+        expect=None,
+        compare="all",
+        headers=None,
+        **query,
     ):
-        headers = {"Content-Type": content_type, "Accept": accept}
+        headers = {"Content-Type": content_type, "Accept": accept, **(headers or {})}
         fake, real = (side.reply(side.send(method, path, body, query, headers)) for side in self.sides)
         differences = "\n".join(_differences(_comparable(fake, compare), _comparable(real, compare)))
         request = f"{method} {path} {query} {content_type} {body}"[:500]

@@ -112,12 +112,17 @@ import os
 def test_the_plane_alone(control_plane):
     assert os.environ["KUBECONFIG"] == str(control_plane.kubeconfig)
 
+def test_is_denied(kube_cluster):
+    with InformerFactory(kubeconfig=kube_cluster.kubeconfig_for("jane")) as factory:
+        factory.list_once("pods")
+
 def test_closes_it(kube_cluster):
     kube_cluster.close()
     kube_cluster.faults
 """
     output = run(PORTABLE + FAILING + last, "--informers-cluster=control-plane")
-    assert "2 failed, 4 passed" in output
+    assert "3 failed, 4 passed" in output
+    assert re.search('Denied Kubernetes requests.*\npods is forbidden: User "jane" cannot list', output)
     assert "use the fake_cluster fixture" in output
     assert "Kubernetes requests, the last 1 of 1" in output
     assert "200 list /apis/coordination.k8s.io/v1/leases" in output

@@ -1,5 +1,6 @@
 """Writes to a test server over plain HTTP requests, independent of the code under test."""
 
+import contextlib
 import json
 import uuid
 
@@ -31,12 +32,25 @@ class Cluster:
         self._prefix = urllib3.util.parse_url(self.url).path or ""
         self.namespace = self.new_namespace(namespace)
 
+    @contextlib.contextmanager
+    def acting_as(self, user, groups=()):
+        config, earlier = (
+            json.loads(self.server.kubeconfig_for(user, groups).read_text()),
+            (self.token, self._prefix),
+        )
+        self.token = config["users"][0]["user"].get("token")
+        self._prefix = urllib3.util.parse_url(config["clusters"][0]["cluster"]["server"]).path or ""
+        try:
+            yield
+        finally:
+            self.token, self._prefix = earlier
+
     def close(self):
         self._http.close()
 
     def raw(self, method, path, data, headers, **options):
         login = {"Authorization": f"Bearer {self.token}"} if self.token else {}
-        return self._http.request(method, self._prefix + path, body=data, headers=headers | login, **options)
+        return self._http.request(method, self._prefix + path, body=data, headers=login | headers, **options)
 
     def request(self, method, path, body=None, content_type="application/json"):
         return self.raw(
@@ -98,6 +112,9 @@ class Cluster:
 
     def token_of(self, account):
         self.call("POST", self.path("serviceaccounts"), {"metadata": {"name": account}})
+        return self.token_for(account)
+
+    def token_for(self, account):
         return self.call("POST", self.path("serviceaccounts", account) + "/token", {})["status"]["token"]
 
     def grant(self, user, verbs, names=(), resource="configmaps", group=""):
