@@ -17,7 +17,7 @@ from tests.support.replicas import EXAMPLE, Replica, greeting
 def failover(plane, folder, number, dice):
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(contextlib.closing(Cluster(plane)))
-        plane.apply(greeting("world"), namespace=cluster.namespace)
+        plane.apply([EXAMPLE / "manifest.yaml", greeting("world")], namespace=cluster.namespace)
         leader = stack.enter_context(contextlib.closing(Replica(cluster, folder)))
         leader.wait_for("reconciling", since=0)
         standby = stack.enter_context(contextlib.closing(Replica(cluster, folder)))

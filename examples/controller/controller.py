@@ -2,6 +2,8 @@
 
 kubectl apply -f definition.yaml
 python controller.py NAMESPACE
+
+manifest.yaml runs it in a cluster, and test_greetings.py tests it under that manifest's Role.
 """
 
 import argparse

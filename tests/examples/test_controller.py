@@ -1,9 +1,13 @@
-"""The example controller, as processes of their own."""
+"""The example controller, as processes of their own, with no more rights than its manifest gives it."""
 
 import contextlib
 import itertools
 import math
+import re
+import shutil
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -19,6 +23,7 @@ def says(text):
 @pytest.fixture
 def start_replica(server, cluster, tmp_path):
     server.apply(EXAMPLE / "definition.yaml")
+    server.apply(EXAMPLE / "manifest.yaml", namespace=cluster.namespace)
     server.apply(greeting("world"), namespace=cluster.namespace)
     with contextlib.ExitStack() as stack:
         yield lambda *options: stack.enter_context(contextlib.closing(Replica(cluster, tmp_path, *options)))
@@ -92,3 +97,15 @@ def test_no_reconcile_starts_outside_its_replicas_term(cluster, direct, start_re
             if not any(start - 0.001 <= at < end for start, end in own)
         ]
         assert outside == []
+
+
+@pytest.mark.parametrize(("verbs", "outcome"), [("list, watch", "1 passed"), ("list", "1 failed")])
+def test_its_own_test_names_a_verb_that_its_role_lacks(tmp_path, verbs, outcome):
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+    manifest = tmp_path / "manifest.yaml"
+    manifest.write_text(manifest.read_text().replace("[list, watch, update]", f"[{verbs}, update]"))
+    command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest"]
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert outcome in output
+    denied = r'Denied Kubernetes requests.*\n.*:greetings" cannot watch resource "leases"'
+    assert bool(re.search(denied, output)) == (outcome == "1 failed"), output

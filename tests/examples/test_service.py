@@ -15,15 +15,10 @@ EXAMPLE = Path(__file__).parents[2] / "examples/service"
 
 
 @pytest.fixture
-def server(control_plane):
-    return control_plane
-
-
-@pytest.fixture
 def serve(server, cluster, proxy, tmp_path):
     server.apply(EXAMPLE / "manifest.yaml", namespace=cluster.namespace)
     cluster.await_right(f"system:serviceaccount:{cluster.namespace}:pods-by-node", "list", "pods")
-    token = cluster.call("POST", cluster.path("serviceaccounts", "pods-by-node/token"), {})["status"]["token"]
+    token = cluster.token_for("pods-by-node")
     kubeconfig = write_kubeconfig(tmp_path / "config", {"server": proxy.url}, {"token": token})
     return functools.partial(
         serving, "uvicorn", "service:app", folder=EXAMPLE, KUBECONFIG=kubeconfig, GRACE=0

@@ -27,9 +27,8 @@ def greeting(name):
 class Replica:
     def __init__(self, cluster, folder, *options):
         self.proxy = Proxy(cluster.url, cluster.ca)
-        path = write_kubeconfig(
-            folder / unique("config"), {"server": self.proxy.url}, {"token": cluster.token or "any"}
-        )
+        token = cluster.token_for("greetings")
+        path = write_kubeconfig(folder / unique("config"), {"server": self.proxy.url}, {"token": token})
         self.process = subprocess.Popen(
             [sys.executable, EXAMPLE / "controller.py", cluster.namespace, *options],
             env=os.environ | {"KUBECONFIG": str(path)},
