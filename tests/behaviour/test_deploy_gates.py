@@ -77,7 +77,7 @@ def test_at_least_of_named_objects_fails_once_too_few_are_left(cluster, factory)
         ),
         (
             lambda factory, maps: maps.wait_until(exists, fail_if_pod=exists),
-            "is for pods and their workloads",
+            "is for pods and their owners",
         ),
         (lambda factory, maps: maps.wait_until(applied), "with its manifest"),
         (lambda factory, maps: factory.wait_until(ready & applied, "cm/a"), "with its manifest"),
