@@ -179,8 +179,14 @@ def test_a_history_watch_that_never_answers_is_not_taken_for_an_empty_one(cluste
     cursor, seen = synced_cursor(maps), []
     cluster.create("job"), cluster.delete("job")
     eventually(lambda: maps.status.events == 2)
-    timings.silent_watch = 0.01
-    proxy.on("watch", lambda exchange: (exchange.start(), exchange.hang()))
+    timings.silent_watch = 0.5
+
+    def hang(exchange):
+        timings.silent_watch = PATIENCE  # for the next watch, which a slow server must have time to answer
+        exchange.start()
+        exchange.hang()
+
+    proxy.on("watch", hang)
     proxy.on("watch", lambda exchange: (seen.append("asked again"), exchange.forward(hold_headers=True)))
     with proxy.events_held():
         registration = maps.add_handler(on_event=seen.append, since=cursor)

@@ -124,7 +124,7 @@ def never_none(cls):
 
 
 def test_types_promise_only_what_a_read_gives(server, cluster, direct):
-    server.apply(crd := two_versions(group := f"{unique('typed')}.example.com"))
+    server.apply(crd := two_versions(group := f"{unique('versions')}.example.com"))
     cluster.create_custom(group, "a", spec={"at": "2030-01-02t03:04:05z"})
     cls = load(crd)[1]["WidgetV2"]
     spec = direct.informer(cls, namespace=cluster.namespace).get("a").spec
