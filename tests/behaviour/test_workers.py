@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from informers import BacklogError, ConfigError, StoppedError, WaitTimeoutError
+from informers._cache.changes import Cause
 from tests.support.observe import (
     Recorder,
     anything,
@@ -190,3 +191,33 @@ def test_catching_up_returns_for_a_write_that_the_handler_filters_out(cluster, m
     registration.catch_up(cluster.create("other"))
     registration.catch_up(cluster.create("web", {"app": "web"}))
     assert len(seen) == 1
+
+
+@on_the_fake
+def test_an_idle_worker_sleeps_while_the_lanes_are_full(cluster, maps, gate, monkeypatch):
+    registration = maps.add_handler(on_event=lambda _: gate(), workers=2, max_backlog=1)
+    cluster.create("busy")
+    gate.wait_until_reached()
+    listener = registration._listener
+    cluster.patch("busy", n="1")
+    eventually(lambda: listener._lanes.waiting)
+    maps.catch_up(cluster.patch("busy", n="2"))
+    assert registration.backlog == 2
+    woken = []
+    monkeypatch.setattr(listener.sleepers, "wake", lambda: woken.append(True))
+    assert (listener.poll(worker=2), woken) == (None, [])
+    monkeypatch.undo()
+    gate.open()
+    registration.catch_up()
+
+
+@on_the_fake
+def test_resyncs_do_not_pile_up_behind_a_busy_object(cluster, maps, gate):
+    maps.catch_up(cluster.create("busy"))
+    registration = maps.add_handler(on_event=lambda _: gate(), workers=2, resync=3600)
+    gate.wait_until_reached()
+    for _ in range(3):
+        registration._listener.ask_for_state(Cause.RESYNC)
+        eventually(lambda: registration.backlog == registration._listener._lanes.waiting)
+    assert registration.backlog == 1
+    gate.open()
