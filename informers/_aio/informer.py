@@ -160,8 +160,6 @@ class AsyncInformer(Generic[R_co]):
         loop = running_loop()
         wanted = self._plain._lookups, self._plain._scope.select(label_selector=label_selector), since
         listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed)
-        listener.role = self._plain._lookups.key, callbacks.name
-        self._plain._lookups.registry.forget_stranded(listener.role)
         runs_here = Handler(listener, callbacks, when, period, workers).start(loop)
         return Registration(
             listener, self._plain._lookups.key.config.sync_timeout, runs_here, self._plain._catch_up

@@ -156,8 +156,6 @@ class Informer(Closing, Generic[R_co]):
         loop = running_loop() if callbacks.need_a_loop else None
         wanted = self._lookups, self._scope.select(label_selector=label_selector), since
         listener = Listener(*wanted, max_backlog, callbacks.name, loop.is_closed if loop else lambda: False)
-        listener.role = self._lookups.key, callbacks.name
-        self._lookups.registry.forget_stranded(listener.role)
         runs_here = Handler(listener, callbacks, when, period, workers).start(loop)
         return Registration(listener, self._lookups.key.config.sync_timeout, runs_here, self._catch_up)
 

@@ -19,7 +19,7 @@ from informers._selectors.selection import NOTHING
 _SUBJECTS_SHOWN = 5
 _STRANDED = (
     "%s: the %s stayed with the parent process, so what it has built is frozen here and healthy() is false. "
-    "Add it again after the fork, or call its registration's remove() here if this process does not need it."
+    "Add it again after the fork, or remove or close it here if this process does not need it."
 )
 
 

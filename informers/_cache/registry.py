@@ -35,7 +35,7 @@ class Reader(Protocol):
     scope: Scope
     name: str
     role: object
-    """For a user's handler, what one that replaces it after a fork has in common with it."""
+    """For one of the user's own, what one that replaces it after a fork has in common with it."""
 
     @property
     def informers(self) -> list[SharedInformer]: ...
@@ -85,7 +85,7 @@ class Registry:
         self.inherited = weakref.WeakKeyDictionary[Any, Callable[[Any], object]]()
         """In a forked child, the parent's informers, each with the function that makes it subscribe again."""
         self.stranded: dict[Reader, object] = {}
-        """In a forked child, the parent's handlers, which do not run here, each with its `role`."""
+        """In a forked child, the parent's readers, which do not run here, each with its `role`."""
         self._on_error = on_error
         self._informers: dict[InformerKey, SharedInformer] = {}
         self._successor: Registry | None = None
@@ -175,8 +175,9 @@ class Registry:
             subscribe(inherited)
 
     def forget_stranded(self, which: object) -> None:
-        """`which` is a handler, or the role of those that have been replaced."""
-        self.stranded = {each: role for each, role in self.stranded.items() if which not in (each, role)}
+        """`which` is a reader, or the role of a new one. That replaces only one, as names may be alike."""
+        for reader in [each for each, role in self.stranded.copy().items() if which in (each, role)][:1]:
+            self.stranded.pop(reader, None)
 
     def running(self) -> list[SharedInformer]:
         """The shared informers that an `Informer` uses."""

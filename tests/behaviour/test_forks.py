@@ -67,13 +67,28 @@ def test_a_child_is_unhealthy_until_it_has_replaced_or_removed_each_handler(clus
         for_the_parent.remove()
         return [*health, direct.healthy()], caplog.messages[-1]
 
-    with WorkQueue() as queue, maps.events():
+    with WorkQueue() as queue:
         queue.follow(maps)
         health, message = Child(use).result()
     assert health == [False, False, True]
     assert "handler anything stayed with the parent process" in message
     assert "Add it again after the fork" in message
     assert direct.healthy()
+
+
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_each_view_of_the_parent_needs_a_replacement_of_its_own(cluster, direct):
+    maps = direct.informer("configmaps", namespace=cluster.namespace)
+
+    def add_view():
+        maps.add_handler(on_add=[].append).wait_for_sync()
+        return direct.healthy()
+
+    add_view(), add_view()
+    assert Child(lambda: [add_view(), add_view()]).result() == [False, True]
+    with maps.events() as events:  # a thread that loops over it may be building a view too
+        health = Child(lambda: [add_view(), add_view(), events.close(), direct.healthy()]).result()
+    assert health == [False, False, None, True]
 
 
 def test_its_first_read_is_as_new_as_that_read_and_it_follows_from_then_on(cluster, direct):
