@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from informers._base.errors import (
@@ -30,7 +30,7 @@ from informers._objects.schema import is_built_in
 from informers._relations.answers import indexed, subject_of, synced_for, whole
 from informers._runtime import pausing
 
-_UIDS, _KINDS = "(owners' UIDs)", "(owners' kinds)"
+_UIDS = "(owners' UIDs)"
 
 
 class Owners:
@@ -84,21 +84,23 @@ class Owners:
         self, top: Resource, timeout: SyncTimeout
     ) -> tuple[list[Lookups], list[BaseException]]:
         """Those of the kinds that own this informer's objects, of the kinds that own those, and so on."""
-        caches, tried, place = [self._own], dict[str, list[BaseException]](), top._identity.namespace or None
-        for cache in caches:
-            for name, function in ((_UIDS, _owners_uids), (_KINDS, _owners_kinds)):
-                cache.add_index(name, function, function)
-            for kind in indexed(cache, _KINDS, None, place, []):
+        caches, tried = {"": self._own}, dict[str, list[BaseException]]()
+        place = top._identity.namespace or None
+        for cache in (queue := [self._own]):
+            cache.add_index(_UIDS, _owners_uids, _owners_uids)
+            for kind in _values(cache, _owners_kinds, place):
                 if kind not in tried:
                     with _noting(tried.setdefault(kind, [])):
                         if not place or self._kind(kind).type.namespaced:
-                            caches.append(self._synced_cache(kind, place, timeout))
-        # No built-in kind makes objects of its own kind, so nobody needs the right to look for those.
-        if is_built_in(top.api_version.rpartition("/")[0]):
-            tried.pop(kind_named_by(top), None)
-        unread = [kind for kind in tried if tried[kind]]
-        needed = [kind for kind in unread if any(indexed(each, _KINDS, kind, place, []) for each in caches)]
-        return caches[1:], [error for kind in needed for error in tried[kind]]
+                            queue.append(caches.setdefault(kind, self._synced_cache(kind, place, timeout)))
+        # No built-in kind makes objects of its own kind, so nobody needs the right to look at or above those.
+        ceiling = kind_named_by(top) if is_built_in(top.api_version.rpartition("/")[0]) else ""
+        for below in (needed := [""] if any(tried.values()) else []):
+            for entry in _values(caches[below], _owners_places, place) if below in caches else ():
+                namespace, _, kind = entry.partition(" ")
+                if place in (None, namespace) and kind not in (ceiling, *needed):
+                    needed.append(kind)
+        return queue[1:], [error for kind in needed for error in tried.get(kind, ())]
 
     def _kind(self, name: str) -> Kind:
         if name not in self._kinds:
@@ -132,6 +134,16 @@ def _owners_uids(resource: Resource) -> list[str]:
 
 def _owners_kinds(resource: Resource) -> list[str]:
     return [*map(kind_named_by, resource.metadata.owner_references)]
+
+
+def _owners_places(resource: Resource) -> list[str]:
+    return [f"{resource._identity.namespace} {kind}" for kind in _owners_kinds(resource)]
+
+
+def _values(cache: Lookups, function: Callable[[Resource], list[str]], place: str | None) -> list[str]:
+    """Those of the function's index, which is built when it is first needed."""
+    cache.add_index(name := f"({function.__name__})", function, function)
+    return indexed(cache, name, None, place, [])
 
 
 @contextlib.contextmanager

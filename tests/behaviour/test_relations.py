@@ -119,6 +119,7 @@ def test_a_kind_that_may_not_be_read_makes_the_answer_partial(cluster, family, s
     family.pod("direct", top)
     cluster.grant(user := unique("user"), ["list", "watch"], resource="pods")
     cluster.grant(user, ["list", "watch"], resource="replicasets", group="apps")
+    cluster.grant(user, ["list", "watch"], resource="configmaps")
     with InformerFactory(kubeconfig=server.kubeconfig_for(user)) as factory:
         pods = factory.informer("pods", namespace=cluster.namespace)
         for ask, known in ((lambda: pods.owners(pod), ["set"]), (lambda: pods.owned_by(top), ["direct"])) * 2:
@@ -132,6 +133,46 @@ def test_a_kind_that_may_not_be_read_makes_the_answer_partial(cluster, family, s
         cluster.grant(user, ["list", "watch"], resource="deployments", group="apps")
         factory.informer("deployments", namespace=cluster.namespace).wait_for_sync()
         assert names(pods.owned_by(top)) == ["deep", "direct"]
+
+
+def test_a_kind_that_is_only_above_the_owner_need_not_be_readable(cluster, family, server):
+    deployment = family.workload("Deployment", "web", cluster.create("forbidden"))
+    family.pod("pod", replica_set := family.workload("ReplicaSet", "set", deployment))
+    cluster.grant(user := unique("user"), ["list", "watch"], resource="pods")
+    for resource in ("replicasets", "deployments"):
+        cluster.grant(user, ["list", "watch"], resource=resource, group="apps")
+    with InformerFactory(kubeconfig=server.kubeconfig_for(user)) as factory:
+        pods = factory.informer("pods", namespace=cluster.namespace)
+        assert names(pods.owned_by(deployment)) == names(pods.owned_by(replica_set)) == ["pod"]
+        pods.catch_up(family.pod("maybe", cluster.create("between")))
+        with pytest.raises(PartialResultError, match="configmaps"):
+            pods.owned_by(deployment)
+
+
+@on_the_fake
+def test_a_forbidden_kind_in_another_namespace_costs_nothing(cluster, family, server, monkeypatch):
+    family.pod("pod", top := family.workload("ReplicaSet", "set"))
+    cluster.namespace = cluster.new_namespace()
+    family.pod("elsewhere", cluster.create("forbidden"))
+    rule = {"apiGroups": ["", "apps"], "resources": ["pods", "replicasets"], "verbs": ["list", "watch"]}
+    named = {"apiVersion": "rbac.authorization.k8s.io/v1", "metadata": {"name": (user := unique("user"))}}
+    binding = {"roleRef": {"kind": "ClusterRole", "name": user}, "subjects": [{"kind": "User", "name": user}]}
+    server.apply(named | {"kind": "ClusterRole", "rules": [rule]})
+    server.apply(named | {"kind": "ClusterRoleBinding"} | binding)
+    touched = touched_by_index(monkeypatch)
+    with InformerFactory(kubeconfig=server.kubeconfig_for(user)) as factory:
+        assert names(factory.informer("pods").owned_by(top)) == names(touched) == ["pod"]
+
+
+def touched_by_index(monkeypatch):
+    touched, by_index = [], Store.by_index
+
+    def counting(*arguments):
+        touched.extend((answer := by_index(*arguments))[0])
+        return answer
+
+    monkeypatch.setattr(Store, "by_index", counting)
+    return touched
 
 
 def test_each_kind_selects_as_its_controller_does(cluster, family, start):
@@ -189,13 +230,7 @@ def test_the_work_follows_the_answer_and_not_the_cache(cluster, family, start, m
         pod = family.pod(f"pod-{number}", family.workload("ReplicaSet", f"set-{number}", top))
         family.service(f"service-{number}", {"a-common": "label", "app": f"pod-{number}"})
     pod["metadata"]["labels"]["a-common"] = "label"
-    pods, services, touched, by_index = start("pods"), start("services"), [], Store.by_index
-
-    def counting(*arguments):
-        touched.extend((answer := by_index(*arguments))[0])
-        return answer
-
-    monkeypatch.setattr(Store, "by_index", counting)
+    pods, services, touched = start("pods"), start("services"), touched_by_index(monkeypatch)
     assert (names(pods.owned_by(top)), names(services.selecting(pod))) == (["pod-29"], ["service-29"])
     assert names(touched) == ["set-29", "pod-29", "service-29"]
 
