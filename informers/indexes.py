@@ -32,7 +32,7 @@ def controller(
     """
     if isinstance(kind, type) and issubclass(kind, DeclaredResource) and kind._api_version:
         name, group = kind._kind_name, kind._api_version.rpartition("/")[0] or "v1"
-    elif isinstance(kind, str) and kind[:1].isupper():
+    elif isinstance(kind, str) and kind[:1].isupper() and "/" not in kind:
         name, _, group = kind.partition(".")
     else:
         raise ConfigError(f"controller() takes the owner's kind, like 'ReplicaSet', not {quoted(kind)}.")

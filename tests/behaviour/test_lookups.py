@@ -185,6 +185,8 @@ def test_ready_made_indexes(cluster, start):
         assert names(pods.by_index(name, value)) == expected
     with pytest.raises(ConfigError, match="no field 'spec'"):
         start().add_index("node", indexes.node)
+    with pytest.raises(ConfigError, match="takes the owner's kind"):
+        indexes.controller("ReplicaSet.apps/v1")
 
 
 def test_a_field_selector_uses_an_index_on_its_path(cluster, start, monkeypatch):
