@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Any
 
@@ -33,10 +34,10 @@ class Notes:
 
     def __init__(self, inquiry: Inquiry, log_lines: int) -> None:
         self._inquiry, self._registry, self._deadline = inquiry, inquiry.registry, inquiry.deadline
-        self._log_lines = log_lines
+        self._log_lines, self._reads = log_lines, Counter[object]()
         self._owners: dict[str, Resource | None] = {}
 
-    def on(self, resource: Resource) -> list[str]:
+    def on(self, resource: Resource, reason: str) -> list[str]:
         """Its events, and the newest pod below it that is not ready. An owner only counts its pods."""
         if resource._kind_info.is_secret or self._deadline.passed:  # an event may quote what it is about
             return []
@@ -45,8 +46,9 @@ class Notes:
             if kind == POD:
                 return notes + self._log_notes(resource)
             may_lag = readiness.hint(resource) if kind in WORKLOADS else ownership.may_own_pods(kind)
-            if may_lag and (chain := self._way_from_unready_pod(resource)):
-                notes.append(f"{ownership.described(chain)}: {readiness.hint(pod := chain[0])}")
+            if may_lag and (chain := self._way_from_unready_pod(resource, reason)):
+                way, pod = ownership.described(chain), chain[0]
+                notes += [] if f"{way} " in reason else [f"{way}: {readiness.hint(pod)}"]
                 notes += [*self._log_notes(pod), *self._event_notes(pod)]
         return notes
 
@@ -72,13 +74,13 @@ class Notes:
         own, events = (None, identity.uid, identity.name), self._inquiry.first_page(_EVENTS, selection)
         return sorted((event for event in events if event.involved_object.uid in own), key=_last_seen)
 
-    def _way_from_unready_pod(self, top: Resource) -> list[Resource]:
+    def _way_from_unready_pod(self, top: Resource, reason: str) -> list[Resource]:
         """The pod, and its owners up to the top one."""
         is_workload, self._owners[top._identity.uid] = status.kind_of(top) in WORKLOADS, top
         labels = parse_labels(top.spec.selector if is_workload else None)
         selection = Selection(namespace=top._identity.namespace or None, labels=labels)
         with self._inquiry.pager(_PODS, selection) as pager, contextlib.closing(pager.pages()) as pages:
-            for pod in (pod for page in pages for pod in _suspects(page, top)):
+            for pod in (pod for page in pages for pod in _suspects(page, top, reason)):
                 chain = [pod]
                 for owner in ownership.owners_above(pod, self._find_owner):
                     chain.append(owner)
@@ -95,14 +97,19 @@ class Notes:
         return []
 
     def _find_owner(self, child: Resource, reference: Any) -> Resource | None:
-        """It is read by name, as a cache of its kind might not be filled within the time limit."""
+        """It is read by name, as a cache of its kind might not be filled within the time limit.
+
+        The second of a kind comes with a page of others, or each broken neighbour would take its own request.
+        """
         if reference.uid not in self._owners and not self._deadline.passed:
-            self._owners[reference.uid] = None
             with contextlib.suppress(InformerError):
                 kind = self._registry.resolver.resolve(ownership.kind_named_by(reference), self._deadline)
-                named = Selection(reference.name, child._identity.namespace * kind.type.namespaced or None)
-                self._owners[reference.uid] = next(iter(self._inquiry.first_page(kind, named)), None)
-        return self._owners.get(reference.uid)
+                self._reads[kind, (place := child._identity.namespace * kind.type.namespaced or None)] += 1
+                for name in [None, reference.name] if self._reads[kind, place] == 2 else [reference.name]:
+                    if reference.uid not in self._owners:
+                        page = self._inquiry.first_page(kind, Selection(name, place))
+                        self._owners = {each._identity.uid: each for each in page} | self._owners
+        return self._owners.setdefault(reference.uid, None)
 
     def _log_notes(self, pod: Resource) -> list[str]:
         if not self._log_lines or not (crash := crashed_container(pod)):
@@ -111,16 +118,18 @@ class Notes:
         try:
             lines = last_lines(runtime, transport, pod._identity, *crash, self._log_lines, self._deadline)
         except InformerError as error:
-            return [f"The log of {crash[0]} could not be read. {error}"]
+            why = "The report's time ran out." if self._deadline.passed else error
+            return [f"The log of {crash[0]} could not be read. {why}"]
         return [f"Log of {crash[0]}:{'' if lines else ' empty'}", *(f"| {line}" for line in lines)]
 
 
-def _suspects(pods: list[Resource], top: Resource) -> list[Resource]:
-    """The likeliest first, as the way up from each takes requests. A pod is mostly named after its owner."""
+def _suspects(pods: list[Resource], top: Resource, reason: str) -> list[Resource]:
+    """The likeliest first: one that `reason` blames already, then those that are named after the top."""
 
     def rank(pod: Resource) -> tuple[object, ...]:
-        is_live, is_namesake = not pod.metadata.deletion_timestamp, top._identity.name in pod._identity.name
-        return is_live, is_namesake, bool(crashed_container(pod)), pod.metadata.creation_timestamp or _NEVER
+        name, is_live = pod._identity.name, not pod.metadata.deletion_timestamp
+        signs = f"pod {name} " in reason, is_live, top._identity.name in name, bool(crashed_container(pod))
+        return signs, pod.metadata.creation_timestamp or _NEVER
 
     unready = [pod for pod in pods if pod.status.phase != "Succeeded" and readiness.hint(pod)]
     return sorted(unready, key=rank, reverse=True)

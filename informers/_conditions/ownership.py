@@ -1,6 +1,6 @@
 """The way from an object up through its owners, and whether those are waiting for the pod at its start.
 
-They are not waiting for a pod that they are about to replace or remove.
+They are not waiting for a pod that they are about to replace or remove, nor for one of a completed Job.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ def _wants(workload: Resource, child: Resource, is_top: bool) -> bool:
         return bool(child._identity.name == at(workload, "status.latestCreatedRevisionName"))
     if kind not in WORKLOADS or (kind[1] == "ReplicaSet" and not is_top):
         return True
-    if not number_at(workload, "spec.replicas", 1):
+    if not number_at(workload, "spec.replicas", 1) or status.is_set(workload, "Complete"):
         return False
     if kind in THROUGH_REPLICA_SETS:
         return child.kind == "ReplicaSet" and is_current(workload, child)

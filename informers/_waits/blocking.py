@@ -98,7 +98,7 @@ def _add_causes(report: WaitReport, summary: Summary, inquiry: Inquiry, log_line
         return
     for row in report.shown_rows():
         if row.resource is not None:
-            row.notes += notes.on(row.resource)
+            row.notes += notes.on(row.resource, row.reason)
         elif row.absent_from is not None:
             informer, selection = row.absent_from
             row.notes[:0] = near_misses(inquiry, [informer], informer.scope, selection)

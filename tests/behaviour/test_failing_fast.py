@@ -1,6 +1,7 @@
 """`fail_if_pod`, with each server's own controllers."""
 
 import contextlib
+import re
 
 import pytest
 
@@ -27,6 +28,11 @@ def _no_leaks(request, server):
     # A control plane's kubelet runs in this process, and keeps connections from one test to the next.
     if isinstance(server, FakeCluster):
         request.getfixturevalue("_no_leaks")
+
+
+@pytest.fixture(autouse=True)
+def _time_for_reports(timings):
+    timings.diagnostics = 30
 
 
 @pytest.fixture
@@ -196,6 +202,47 @@ def test_below_a_custom_resource_only_the_current_revision_counts(apply, cluster
         call.result()
 
 
+def test_the_requests_for_a_report_do_not_grow_with_the_neighbours_that_are_broken(
+    apply, cluster, group, factory, start, proxy
+):
+    for number in range(4):
+        apply("Deployment", "hangs", f"other-{number}", owner=cluster.create_custom(group, f"w{number}"))
+    apply("Deployment", "hangs", owner=(widget := cluster.create_custom(group, "front")))
+    start("pods").wait_until(exists, count=5)
+    for top, has_pod in ((cluster.create_custom(group, "childless"), False), (widget, True)):
+        before = len(proxy.seen("list"))
+        with pytest.raises(WaitTimeoutError) as caught:
+            until_seen(factory, top)
+        assert ("> pod web-" in str(caught.value)) == has_pod
+        assert len([each for each in proxy.seen("list")[before:] if "/apis/apps/" in each.target]) <= 4
+
+
+def test_the_failed_try_of_a_job_that_has_completed_is_no_cause(server, cluster, group, factory):
+    widget = cluster.create_custom(group, "front")
+    pod = {"containers": [{"name": "main", "image": "second-try"}], "restartPolicy": "Never"}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": {"spec": pod}, "parallelism": 2}}
+    job["metadata"] = {"name": "migrate", "ownerReferences": [reference_to(widget)]}
+    with server.kubelet.fail(image="second-try", times=1):
+        factory.wait_until(ready, server.apply(job, namespace=cluster.namespace))
+    assert any(
+        each.status.phase == "Failed" for each in factory.list_once("pods", namespace=cluster.namespace)
+    )
+    with pytest.raises(WaitTimeoutError) as caught:
+        until_seen(factory, widget, fail_if_pod=lambda pod: pod.status.phase == "Failed")
+    assert "pod migrate-" not in str(caught.value)
+
+
+def test_the_pod_that_failed_the_wait_is_the_one_explained(apply, start, factory):
+    web = apply("Deployment", "crashes", replicas=2)
+    for name in names(start("pods").wait_until(CRASHES, count=2)):
+        with pytest.raises(ConditionFailedError, match="Log of main") as caught:
+            factory.wait_until(
+                ready, web, fail_if_pod=lambda pod, name=name: pod.metadata.name == name, logs=1
+            )
+        assert set(re.findall(r"pod (web-\w+-\w{5})", str(caught.value))) == {name}
+        assert str(caught.value).count("CrashLoopBackOff") <= 1
+
+
 def test_logs_are_shown_when_asked_for(apply, start, factory, proxy):
     web = apply("Deployment", "crashes")
     end = r"\n    Log of main:\n    \| reading \\x1b\[31mconfig\n    \| panic: no database"
@@ -204,5 +251,13 @@ def test_logs_are_shown_when_asked_for(apply, start, factory, proxy):
     assert "| starting" not in str(caught.value)
     with pytest.raises(ConditionFailedError, match=end):
         start("pods").wait_until(ready, fail_if_pod=CRASHES, logs=2)
+
+    def slow_logs(exchange):
+        factory._registry.runtime.clock.ahead += 100 * (is_log := "/log?" in exchange.target)
+        exchange.reset() if is_log else exchange.forward()
+
+    proxy.always("list", slow_logs)
+    with pytest.raises(ConditionFailedError, match=r"could not be read\. The report's time ran out"):
+        factory.wait_until(ready, web, fail_if_pod=CRASHES, logs=2)
     with pytest.raises(ConfigError, match="logs must be a whole number from 0 to 1,000"):
         factory.wait_until(ready, web, logs=True)
