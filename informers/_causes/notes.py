@@ -45,7 +45,10 @@ class Notes:
         with contextlib.suppress(FieldCutError):
             if kind == POD:
                 return notes + self._log_notes(resource)
-            may_lag = readiness.hint(resource) if kind in WORKLOADS else ownership.may_own_pods(kind)
+            may_own = ownership.may_own_pods(
+                resource.api_version, is_namespaced=bool(resource._identity.namespace)
+            )
+            may_lag = readiness.hint(resource) if kind in WORKLOADS else may_own
             if may_lag and (chain := self._way_from_unready_pod(resource, reason)):
                 way, pod = ownership.described(chain), chain[0]
                 notes += [] if f"{way} " in reason else [f"{way}: {readiness.hint(pod)}"]

@@ -119,10 +119,10 @@ class PodCheck:
     def _examine(self, key: str) -> None:
         if self._matcher.has_failed or not self._matcher.is_lagging(key):
             return
-        if (kind := status.kind_of(workload := self._matcher.objects[key])) == POD:
+        if status.kind_of(workload := self._matcher.objects[key]) == POD:
             if not workload.metadata.deletion_timestamp and self._is_suspect(workload):
                 self._blame(key, "it", workload)
-        elif may_own_pods(kind):
+        elif may_own_pods(workload.api_version, is_namespaced=bool(workload._identity.namespace)):
             self._keys_by_uid[workload._identity.uid] = key
             self._follow_pods_of(workload)
             self._check_below(workload._identity.uid, set())
@@ -218,7 +218,7 @@ class PodCheck:
         namespace, kind = owner._identity.namespace, status.kind_of(owner)
         if kind not in WORKLOADS:
             self._follows_any_owner = True
-            # Most custom resources in a manifest have no pods, so there the right to read pods is optional.
+            # Most other objects of a manifest have no pods, so there the right to read pods is optional.
             self._follow(_PODS, namespace, NO_LABELS, Use.WAIT if self._is_one_kind else Use.ATTEMPT)
             return
         labels, selectors = parse_labels(at(owner, "spec.selector")), self._followed[_PODS, namespace]

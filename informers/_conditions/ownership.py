@@ -24,8 +24,9 @@ WORKLOADS = THROUGH_REPLICA_SETS | {
 """Those whose `spec.selector` finds their pods."""
 
 
-def may_own_pods(kind: tuple[str, str]) -> bool:
-    return kind in WORKLOADS or kind == _CRON_JOB or not is_built_in(kind[0])
+def may_own_pods(api_version: str, *, is_namespaced: bool) -> bool:
+    """For a Node, volume or the like it is not worth going through all pods of the cluster."""
+    return is_namespaced or not is_built_in(api_version.rpartition("/")[0])
 
 
 def kind_named_by(reference: Any) -> str:

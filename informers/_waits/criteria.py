@@ -11,7 +11,6 @@ from informers._base.time import Duration, seconds
 from informers._conditions.applied import NO_MANIFEST
 from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, for_class
 from informers._conditions.ownership import may_own_pods
-from informers._conditions.pods import POD
 from informers._objects.resource import Resource
 from informers._runtime.clock import Deadline
 from informers._selectors.scope import Scope
@@ -78,8 +77,9 @@ class Criteria:
             self.require_room(1, "A name or uid selects one object")
         if Needs.MANIFEST in self.needs:
             raise ConfigError(NO_MANIFEST)
-        kind = scope.api_version.rpartition("/")[0], scope.kind
-        if self.fail_if_pod is not None and scope.kind and kind != POD and not may_own_pods(kind):
+        if self.fail_if_pod is not None and not may_own_pods(
+            scope.api_version, is_namespaced=scope.namespaced
+        ):
             raise ConfigError(f"fail_if_pod is for pods and their owners. For {scope.noun}, use fail_if.")
         if declared is Resource:
             return self

@@ -76,7 +76,7 @@ def test_at_least_of_named_objects_fails_once_too_few_are_left(cluster, factory)
             "could never be met",
         ),
         (
-            lambda factory, maps: maps.wait_until(exists, fail_if_pod=exists),
+            lambda factory, maps: factory.informer("nodes").wait_until(exists, fail_if_pod=exists),
             "is for pods and their owners",
         ),
         (lambda factory, maps: maps.wait_until(applied), "with its manifest"),

@@ -175,6 +175,14 @@ def test_a_custom_resource_fails_on_its_crashing_pod_and_shows_the_way(apply, cl
         assert "no database" not in str(caught.value)
 
 
+def test_so_does_a_built_in_kind_that_is_no_workload(apply, cluster, factory, start):
+    apply("StatefulSet", "crashes", owner=(anchor := cluster.create("anchor")))
+    with pytest.raises(ConditionFailedError, match="statefulset/web > pod web-0 is crash-looping"):
+        start("configmaps").wait_until(lambda _: False, fail_if_pod=CRASHES)
+    with pytest.raises(WaitTimeoutError, match="statefulset/web > pod web-0: container main: "):
+        until_seen(factory, anchor)
+
+
 def until_seen(factory, top, **options):
     """Times out once the wait has seen its object, however slow the machine."""
     clock = factory._registry.runtime.clock
