@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from informers._base.errors import is_for_the_caller
-from informers._objects.preload import load_models
 from informers._runtime import loops
 from informers._runtime.pausing import Pausing, Result, Wake
 from informers._runtime.runtime import Runtime
@@ -15,7 +14,6 @@ __tracebackhide__ = is_for_the_caller
 
 async def run(runtime: Runtime, call: Callable[[Wake], Pausing[Result]], *, is_quick: bool = False) -> Result:
     """Run a call that pauses. The work between its pauses is done on the pool, unless it is quick."""
-    await load_models(runtime.pool)
     return await loops.run(call, None if is_quick else runtime.pool)
 
 
@@ -23,5 +21,4 @@ async def off_loop(
     runtime: Runtime, function: Callable[[], Result], discard: Callable[[Result], object] | None = None
 ) -> Result:
     """Run a call that blocks, on the pool. If the task is cancelled meanwhile, `discard` gets the result."""
-    await load_models(runtime.pool)
     return await loops.off_loop(runtime.pool, function, discard)

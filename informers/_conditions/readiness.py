@@ -10,7 +10,7 @@ from informers._conditions.checks import Check, fails_on, has, true, unless, val
 from informers._conditions.verdict import MET, Verdict, first_unmet, unmet
 from informers._objects.resource import Resource
 from informers._objects.schema import is_built_in
-from informers._runtime.forks import late_import
+from informers._schema.quantity import amount_of
 
 
 def _has_address(resource: Resource) -> Verdict:
@@ -33,14 +33,11 @@ def _service_ready(service: Resource) -> Verdict:
 
 
 def _claim_ready(claim: Resource) -> Verdict:
-    with late_import():
-        from kubernetes.utils import parse_quantity
-
     if claim.status.phase != "Bound":
         return unmet("its volume is lost" if claim.status.phase == "Lost" else "no volume is bound yet")
     asked = claim.spec.resources.requests.get("storage") if claim.spec.resources else None
     given = claim.status.capacity.get("storage")
-    is_smaller = asked and given and parse_quantity(given) < parse_quantity(asked)
+    is_smaller = asked and given and amount_of(str(given)) < amount_of(str(asked))
     attributes = claim.spec["volumeAttributesClassName"]
     is_modified = not attributes or attributes == claim.status["currentVolumeAttributesClassName"]
     return first_unmet(

@@ -51,7 +51,7 @@ class CutShape(Shape):
 
     def __init__(self, whole: Shape, cut: Cut, at: Steps = ()) -> None:
         super().__init__(whole.form, CutShape(whole.item, cut, at) if whole.form is Form.LIST else None)
-        self.name, self.model, self.table_name = whole.name, whole.model, whole.table_name
+        self.name, self.model_name, self.table_name = whole.name, whole.model_name, whole.table_name
         self.declared, self.is_optional = whole.declared, whole.is_optional
         self.whole = whole
         self.cut = cut

@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 
 from informers._base.errors import ConfigError
+from informers._objects.official import model_named
 from informers._objects.respelling import respelt
-from informers._objects.schema import LIST_TYPE, MAP_TYPE, shape_of
+from informers._objects.schema import LIST_TYPE, MAP_TYPE
 
 
 def convert(wire: dict[str, Any], cls: Any, what: str) -> Any:
@@ -44,6 +45,6 @@ def _classic_value(value: Any, type_name: str, package: object) -> Any:
         return [_classic_value(item, match[1], package) for item in value]
     if isinstance(value, dict) and (match := MAP_TYPE.fullmatch(type_name)):
         return {key: _classic_value(item, match[1], package) for key, item in value.items()}
-    if isinstance(value, dict) and (model := getattr(package, type_name, None) or shape_of(type_name).model):
+    if isinstance(value, dict) and (model := getattr(package, type_name, None) or model_named(type_name)):
         return convert(value, model, type_name)
     return str(value) if type_name == "str" and value is not None else value

@@ -21,6 +21,7 @@ from informers._objects.kind_info import KindInfo
 from informers._objects.mapping_methods import ReadOnlyMapping
 from informers._objects.models import convert
 from informers._objects.odd_json import decode_value
+from informers._objects.official import model_named
 from informers._objects.packing import Dictionary
 from informers._objects.root import Root
 from informers._objects.views import Model, Record
@@ -175,7 +176,7 @@ class Resource(ReadOnlyMapping):
 
         For an official model, a slim object needs `partial`.
         """
-        cls = cls or self._untyped()._kind_info.shape.model
+        cls = cls or model_named(self._untyped()._kind_info.shape.model_name)
         wire = self.to_dict(partial=partial or not hasattr(cls, "openapi_types"))
         return convert(wire, cls, f"{self.api_version} {self.kind}")
 

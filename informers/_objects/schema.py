@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import enum
 import functools
-import importlib.util
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from informers._base.remembered import remembered
-from informers._runtime.forks import late_import
+from informers._objects.official import client_files, model_fields
 from informers._schema.model import Schema, built_in, built_in_table
 from informers._schema.names import attribute_name
 
@@ -52,13 +50,9 @@ _NOT_IN_A_NAME = str.maketrans("", "", "_-$")
 @functools.lru_cache(maxsize=1024)
 def is_built_in(group: str) -> bool:
     """Whether the group is Kubernetes's own. For newer ones than ours, the official client has a module."""
-    if group in _BUILT_IN_GROUPS or not re.fullmatch(r"[a-z.]{1,100}\.k8s\.io", group):
+    if group in _BUILT_IN_GROUPS or not group.endswith(".k8s.io"):
         return group in _BUILT_IN_GROUPS
-    module = group.removesuffix(".k8s.io").replace(".", "_") + "_api.py"
-    with late_import():
-        package = importlib.util.find_spec("kubernetes")  # which does not import it
-    folders = package.submodule_search_locations if package else None
-    return any(Path(folder, "client", "api", module).is_file() for folder in folders or ())
+    return group.removesuffix(".k8s.io").replace(".", "") + "api" in client_files("api")
 
 
 def fold(name: str) -> str:
@@ -99,8 +93,8 @@ class Shape:
     is_cut = False
     name = ""
     """Of a record whose fields are all known, so that reading another is a mistake."""
-    model: Any = None
-    """The official model class."""
+    model_name = "object"
+    """Of the official model, if there is one."""
     table_name = ""
     """Its key in the table of built-in types."""
     declared: Any = None
@@ -147,15 +141,15 @@ class Shape:
 class _BuiltInRecord(Shape):
     """It has the model's fields, and those of the table that an older `kubernetes` package lacks."""
 
-    def __init__(self, model: Any, table_name: str) -> None:
+    def __init__(self, model_name: str, table_name: str) -> None:
         super().__init__(Form.RECORD)
-        self.model, self.table_name = model, table_name
-        self.name = model.__name__ if model else table_name.rpartition(".")[2]
+        self.model_name, self.table_name = model_name, table_name
+        self.name = table_name.rpartition(".")[2] if model_name == "object" else model_name
 
     def find_fields(self) -> Iterator[Field]:
         nodes = dict(built_in(self.table_name).properties) if self.table_name else {}
-        for attribute, wire_name in self.model.attribute_map.items() if self.model else ():
-            type_name, node = self.model.openapi_types[attribute], nodes.pop(wire_name, None)
+        for attribute, wire_name, type_name in model_fields(self.model_name) or ():
+            node = nodes.pop(wire_name, None)
             # To the models, what is a record only sometimes is an "object".
             table_name = _described(node)[1] if node and "object" not in type_name else ""
             is_selector = (self.name, wire_name) == ("V1ServiceSpec", "selector")
@@ -184,13 +178,6 @@ _SCALARS = {
 }
 
 
-def _model_named(name: str) -> Any:
-    with late_import():
-        from kubernetes.client import models  # slow to import, and a plain sync never needs it
-
-        return getattr(models, name, None)
-
-
 def _described(node: Schema) -> tuple[str, str]:
     """A node of the table as the arguments of `shape_of`."""
     if inner := node.items or node.values:
@@ -210,8 +197,9 @@ def shape_of(type_name: str, table_name: str = "") -> Shape:
         return Shape(Form.LIST, shape_of(match[1], table_name))
     if match := MAP_TYPE.fullmatch(type_name):
         return Shape(Form.MAP, shape_of(match[1], table_name))
-    model = _model_named(type_name)
-    return _BuiltInRecord(model, table_name) if model or table_name else UNKNOWN
+    if model_fields(type_name) is not None:
+        return _BuiltInRecord(type_name, table_name)
+    return _BuiltInRecord("object", table_name) if table_name else UNKNOWN
 
 
 def _model_name(group: str, version: str, name: str) -> str:
@@ -220,7 +208,7 @@ def _model_name(group: str, version: str, name: str) -> str:
     is_taken = group != "core" and f"core.{version}.{name}" in built_in_table()["types"]
     prefixes = [group.capitalize()] if is_taken else [group.capitalize(), ""]
     names = (f"{prefix}{version.capitalize()}{name}" for prefix in prefixes)
-    return next(filter(_model_named, names), "object")
+    return next((each for each in names if model_fields(each) is not None), "object")
 
 
 def built_in_shape(table_name: str) -> Shape:

@@ -14,6 +14,7 @@ from informers._objects.frozen import CutMap, FrozenList, FrozenMap, NoSelector,
 from informers._objects.mapping_methods import ReadOnlyMapping
 from informers._objects.models import convert
 from informers._objects.odd_json import as_utf8, decode_value
+from informers._objects.official import model_named
 from informers._objects.schema import SERVICE_SELECTOR, UNKNOWN, Field, Form, Shape, find_key, shape_of
 
 Model = TypeVar("Model")
@@ -150,8 +151,7 @@ class Record(ReadOnlyMapping):
 
     def __reduce__(self) -> tuple[Any, ...]:
         shape = self._shape
-        type_name = shape.model.__name__ if shape.model else "object"
-        return load_record, (self._whole(), type_name, self._secret, shape.declared or shape.table_name)
+        return load_record, (self._whole(), shape.model_name, self._secret, shape.declared or shape.table_name)
 
     def __repr__(self) -> str:
         return repr(SecretMap(self._fields) if self._secret else self._whole())
@@ -171,7 +171,7 @@ class Record(ReadOnlyMapping):
     def to_model(self, cls: type[Model]) -> Model: ...
     def to_model(self, cls: type[Any] | None = None) -> Any:
         """Return a mutable copy as the official model, or as your pydantic, dataclass or msgspec type."""
-        return convert(self.to_dict(), cls or self._shape.model, "this part of an object")
+        return convert(self.to_dict(), cls or model_named(self._shape.model_name), "this part of an object")
 
 
 # Past the __setattr__ that refuses everyone, and in half the time of object.__setattr__.

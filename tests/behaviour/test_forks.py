@@ -265,12 +265,12 @@ def test_a_fork_during_the_import_of_the_models_hangs_neither_process():
 import os, sys, threading, time
 from informers import Resource
 
-pod = Resource.from_dict({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {}})
-threading.Thread(target=lambda: pod.spec.node_name).start()
+pod = Resource.from_dict({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}})
+threading.Thread(target=pod.to_model).start()
 while "kubernetes" not in sys.modules:
     time.sleep(0.001)
 if not os.fork():
-    os._exit(pod.status.phase or 7)
+    os._exit(pod.to_model().status or 7)
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     assert subprocess.run([sys.executable, "-c", program], timeout=PATIENCE, check=False).returncode == 7

@@ -113,7 +113,7 @@ def test_the_types_tell_the_truth_about_a_real_servers_objects(start_control_pla
 def test_every_declared_field_can_be_read_also_where_the_installed_models_lack_it(monkeypatch):
     def shape_without_models(name):
         with monkeypatch.context() as patch:
-            patch.setattr(schema, "_model_named", lambda _: None)
+            patch.setattr(schema, "model_fields", lambda _: None)
             patch.setattr(schema, "shape_of", functools.cache(schema.shape_of.__wrapped__))
             return schema.built_in_shape(name).fields
 

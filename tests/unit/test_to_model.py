@@ -6,11 +6,11 @@ from typing import Annotated, Generic, Literal, NamedTuple, NewType, NotRequired
 import msgspec
 import pydantic
 import pytest
-from kubernetes.client import models
 from pydantic.alias_generators import to_camel
 
 from informers import ConfigError
 from informers._objects import schema
+from informers._objects.official import model_fields
 from tests.support.objects import custom, resource
 
 T = TypeVar("T")
@@ -123,8 +123,8 @@ def test_in_a_pydantic_model(hint, value, expected):
 
 
 def test_a_kind_is_not_taken_for_a_core_class_of_its_name(monkeypatch):
-    as_in_31 = {"V1ResourceClaim": models.V1Toleration, "ResourceV1ResourceClaim": None}
-    monkeypatch.setattr(schema, "_model_named", lambda name: as_in_31.get(name, getattr(models, name, None)))
+    as_in_31 = {"V1ResourceClaim": model_fields("V1Toleration"), "ResourceV1ResourceClaim": None}
+    monkeypatch.setattr(schema, "model_fields", lambda name: as_in_31.get(name, model_fields(name)))
     monkeypatch.setattr(schema, "shape_of", schema.shape_of.__wrapped__)
     claim = resource("resource.k8s.io/v1", "ResourceClaim", spec={"devices": {}})
     assert claim.spec.devices.requests == []
