@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from informers._base.closing import Closing
 from informers._objects.mapping_methods import ReadOnlyMapping
+from informers._objects.resource import _Part
 
 REFERENCE = Path(__file__).parents[1] / "docs/api.md"
 MODULES = [
@@ -215,6 +216,8 @@ def _members(cls):
     for name, value in vars(cls).items():
         if isinstance(value, property):
             members[name] = Entry(name, f": {value.fget.__annotations__['return']}", value.__doc__ or "")
+        elif isinstance(value, _Part):
+            members[name] = Entry(name, ": Any", "")
         elif isinstance(value, classmethod) and not name.startswith("_"):
             members[name] = _function(name, value.__func__)._replace(prefix=f"{cls.__name__}.")
         elif inspect.isfunction(value) and not name.startswith("_"):

@@ -9,7 +9,7 @@ import msgspec
 
 from informers._base.errors import FieldCutError
 from informers._base.text import printable
-from informers._objects.odd_json import TOO_DEEP, leniently
+from informers._objects.odd_json import TOO_DEEP, leniently, split_record
 from informers._objects.schema import Field, Form, Shape, fold
 
 Steps: TypeAlias = tuple[str, ...]
@@ -18,7 +18,6 @@ Steps: TypeAlias = tuple[str, ...]
 # The keys of a map may be new in every object.
 _KEYS_REMEMBERED = 256
 
-_split_record = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _split_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
@@ -41,7 +40,7 @@ def parts_holding(mark: bytes, value: bytes | msgspec.Raw, levels: int = 2) -> I
     if not (levels and bytes(value).startswith(b"{")):
         yield ()
         return
-    for key, part in leniently(_split_record, value).items():
+    for key, part in leniently(split_record, value).items():
         if mark in bytes(part):
             yield from ((*key.split("."), *rest) for rest in parts_holding(mark, part, levels - 1))
 
@@ -90,7 +89,7 @@ class CutShape(Shape):
             return value
         return {
             key: inner.remove_from(part) if isinstance(inner, CutShape) else part
-            for key, part in leniently(_split_record, value).items()
+            for key, part in leniently(split_record, value).items()
             if (inner := self._kept(key)) is not None
         }
 

@@ -74,15 +74,8 @@ def identity_of(encoded: bytes | msgspec.Raw) -> Identity:
             pass
         else:
             # Only a field that was seen is sure not to follow the cut.
-            if (
-                found.labels is not None
-                and found.name
-                and found.namespace
-                and found.uid
-                and found.resource_version
+            if found.labels is not None and all(
+                (found.name, found.namespace, found.uid, found.resource_version)
             ):
                 return found
-    try:
-        return _decode_head(text).metadata
-    except REFUSALS:
-        return leniently(_decode_head, text).metadata
+    return leniently(_decode_head, text).metadata

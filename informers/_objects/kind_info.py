@@ -38,7 +38,3 @@ class KindInfo:
     def shape(self) -> Shape:
         whole = self._declared or shape_of_kind(self.api_version, self.kind)
         return CutShape(whole, self.cut) if self.cut else whole
-
-    @remembered
-    def status_shape(self) -> Shape:
-        return self.shape.inside("status")

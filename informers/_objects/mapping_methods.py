@@ -9,43 +9,30 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeGuard
 
+from informers._objects.frozen import refuse_change
 from informers._objects.schema import find_key
 
-NAMES = frozenset({"get", "items", "keys", "values"})
+
+def _get(record: Any, wire_name: str, default: Any = None) -> Any:
+    """A field also answers to its attribute's name, as `podIP` does to `pod_ip`."""
+    if isinstance(wire_name, str) and "_" in wire_name and wire_name.islower():
+        # Keys with underscores are a user's own, among which case matters.
+        known = [key for key in record if key == wire_name or "_" not in key]
+        wire_name = find_key(known, wire_name) or wire_name
+    return record[wire_name] if wire_name in record else default  # noqa: SIM401
 
 
-class Methods:
-    """The methods of a dict, by wire names."""
-
-    def __init__(self, record: Any) -> None:
-        self._record = record
-
-    def get(self, wire_name: str, default: Any = None) -> Any:
-        """A field also answers to its attribute's name, as `podIP` does to `pod_ip`."""
-        if isinstance(wire_name, str) and "_" in wire_name and wire_name.islower():
-            # Keys with underscores are a user's own, among which case matters.
-            known = [key for key in self._record if key == wire_name or "_" not in key]
-            wire_name = find_key(known, wire_name) or wire_name
-        return self._record[wire_name] if wire_name in self._record else default  # noqa: SIM401
-
-    def keys(self) -> Any:
-        return dict.fromkeys(self._record).keys()
-
-    def items(self) -> Any:
-        return {name: self._record[name] for name in self._record}.items()
-
-    def values(self) -> Any:
-        return [self._record[name] for name in self._record]
+# Those of a dict, by wire names.
+METHODS: dict[str, Callable[..., Any]] = {
+    "get": _get,
+    "keys": lambda record: dict.fromkeys(record).keys(),
+    "items": lambda record: {name: record[name] for name in record}.items(),
+    "values": lambda record: [record[name] for name in record],
+}
 
 
 class AbsentField:
-    """`spec.items` where there is no such field: callable like the method, false like the absent field."""
-
-    def __init__(self, method: Callable[..., Any]) -> None:
-        self._method = method
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self._method(*arguments)
+    """`spec.items` where there is no such field. It is false, as None would be."""
 
     def __bool__(self) -> bool:
         return False
@@ -53,8 +40,9 @@ class AbsentField:
 
 @functools.cache
 def callable_subclass(cls: type) -> type:
-    """Its instances call their attribute `_method`."""
-    return type(cls.__name__, (cls,), {"__call__": lambda self, *arguments: self._method(*arguments)})
+    """Its instances call their attribute `_method` on their `_record`."""
+    body = {"__call__": lambda self, *given: self._method(self._record, *given), "__setattr__": refuse_change}
+    return type(cls.__name__, (cls,), body)
 
 
 def is_function(value: object) -> TypeGuard[Callable[..., Any]]:

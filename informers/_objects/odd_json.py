@@ -27,6 +27,8 @@ _ESCAPE = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f][0-9a-f]{2
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])')
 _decode = msgspec.json.Decoder().decode
+split_record = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+"""Decodes the keys of a JSON object, and leaves its values encoded."""
 
 
 def decode_value(text: bytes | bytearray | memoryview | msgspec.Raw) -> Any:

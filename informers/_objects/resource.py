@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import weakref
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, overload
 
 import msgspec
 from zstandard import FRAME_HEADER
@@ -23,9 +24,9 @@ from informers._objects.models import convert
 from informers._objects.odd_json import decode_value
 from informers._objects.official import model_named
 from informers._objects.packing import Dictionary
+from informers._objects.place import Account, Place, dead, has_room
 from informers._objects.root import Root
 from informers._objects.views import Model, Record
-from informers._runtime.forks import global_lock
 
 if TYPE_CHECKING:
     import typing_extensions  # type checkers bring their own
@@ -38,17 +39,35 @@ else:
     R_co = TypeVar("R_co", bound="Resource", covariant=True)
     R_contra = TypeVar("R_contra", bound="Resource", contravariant=True)
 
-# How much JSON stays decoded, over all informers. Fully decoded, it takes about six times this.
-_DECODED_BYTES = 1024 * 1024
+# The last objects to be opened stay decoded. With more, a loop would be slower, as they fill the CPU's cache.
+_opened = deque[Callable[[], Any]]([lambda: None] * 8)
+# What `place.py` is charged for an object that is kept, for its metadata, and for each label.
+_KEPT_OBJECT_BYTES, _KEPT_METADATA_BYTES, _LABEL_BYTES = 700, 600, 40
 
-_set = object.__setattr__
+# A read that reaches our code takes the next number, whose low bits are free for these.
+_PARTS, _OTHER_PART, _WAS_RELEASED, _BITS = {"metadata": 1, "spec": 2, "status": 4}, 8, 16, 31
+_reads = itertools.count(step=_BITS + 1)
+# A handler reads one object several times in a row. Only a read after 200 others counts as another use.
+_LATER = 200 * (_BITS + 1)
+# Were each released object to come straight back, a loop over more than fits would find nothing kept.
+_may_return = itertools.cycle([True, *[False] * 60]).__next__
+
+
+class _Part(NamedTuple):
+    """Like a property, but an attribute of its name comes first."""
+
+    name: str
+
+    def __get__(self, resource: Resource | None, owner: object = None) -> Any:
+        return self if resource is None else resource.__getattr__(self.name)
 
 
 class Resource(ReadOnlyMapping):
     """A read-only Kubernetes object: `pod.status.pod_ip`, or `pod["status"]["podIP"]`. It is a Mapping."""
 
     # The library itself reads _identity, which needs no decoding.
-    __slots__ = ("__weakref__", "_dictionary", "_identity", "_kind_info", "_packed", "_root", "_typed")
+    __slots__ = ("_dictionary", "_identity", "_kept", "_kind_info", "_packed", "_root", "_typed", "_use")
+    __slots__ += ("__dict__", "__weakref__")  # type: ignore[assignment]
     _kind_info: KindInfo
     _identity: Identity
     _packed: bytes
@@ -57,6 +76,10 @@ class Resource(ReadOnlyMapping):
     _root: Root | None
     _typed: Any
     """The same object as an instance of a user's class, once a typed informer has handed it out."""
+    _use: int
+    """Which parts have been read, and when the last of them first was."""
+    _kept: Record | None
+    """The top of its kept records, whose attributes are also its own."""
 
     def __init__(self, kind_info: KindInfo, identity: Identity, packed: bytes) -> None:
         _set_kind_info(self, kind_info)
@@ -65,6 +88,8 @@ class Resource(ReadOnlyMapping):
         _set_dictionary(self, None)
         _set_root(self, None)
         _set_typed(self, None)
+        _set_use(self, 0)
+        _set_kept(self, None)
 
     __setattr__ = __delattr__ = __setitem__ = __delitem__ = refuse_change
 
@@ -96,32 +121,43 @@ class Resource(ReadOnlyMapping):
     def api_version(self) -> str:
         return self._kind_info.api_version
 
-    @property
-    def metadata(self) -> Any:
-        return _Metadata(self)
-
-    # These two would work through __getattr__, which Python tries only after raising an exception. Type
-    # checkers must not see them, as not every typed kind has them.
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:
 
         @property
-        def spec(self) -> Any:
-            return self._open().spec
+        def metadata(self) -> Any: ...
 
-        @property
-        def status(self) -> Any:
-            return self._open().status
+    else:  # type checkers must not see the last two, as not every typed kind has them
+        metadata, spec, status = map(_Part, _PARTS)
+
+    def _metadata(self) -> Any:
+        """Its identity and labels are read without opening the object."""
+        kept, identity, kind_info = self._kept_for("metadata"), self._identity, self._kind_info
+        top, shape = Place(self) if kept is None else kept._fields, kind_info.shape.inside("metadata")
+        metadata = (shape.declared or Record)(
+            Place(top, top.account, getattr, "metadata"), shape, kind_info.is_secret
+        )
+        metadata.__dict__.update(
+            name=identity.name,
+            namespace=identity.namespace or None,
+            uid=identity.uid or None,
+            resource_version=identity.resource_version or None,
+            labels=FrozenMap(identity.labels or ()),
+        )
+        if kept is not None:
+            kept.__dict__["metadata"] = metadata
+            top.account.charge(_KEPT_METADATA_BYTES + _LABEL_BYTES * len(identity.labels or ()))
+        return metadata
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self._open(), name)
+        return self._metadata() if name == "metadata" else getattr(self._top_for(name), name)
 
     def __getitem__(self, wire_name: str) -> Any:
-        return self._open()[wire_name]
+        return self.metadata if wire_name == "metadata" else self._top_for(wire_name)[wire_name]
 
     def __contains__(self, wire_name: object) -> bool:
-        return wire_name in self._open()
+        return wire_name in self._top_for("")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._open())
@@ -189,6 +225,8 @@ class Resource(ReadOnlyMapping):
         _set_dictionary(self, dictionary)
         _set_packed(self, packed)
         _set_typed(self, None)  # it would keep the uncompressed bytes
+        if self._kept is not None:  # and so would that
+            self._release()
 
     def _copy_as(self, cls: type[R], kind_info: KindInfo) -> R:
         """It shares the stored bytes."""
@@ -202,16 +240,39 @@ class Resource(ReadOnlyMapping):
         return self._copy_as(Resource, untyped) if untyped else self
 
     def _open(self) -> Root:
-        root = self._root
-        if root is None:
-            root = Root(self._json(), self._kind_info)
-            keep_open(self, root)
+        if (root := self._root) is None:
+            _set_root(self, root := Root(self._json(), self._kind_info))
+            _opened.append(weakref.ref(self))  # weak, so that a closed cache's Secrets do not stay there
+            if (oldest := _opened.popleft()()) is not None:
+                _set_root(oldest, None)
         return root
 
+    def _top_for(self, part: str) -> Record:
+        return self._open() if (kept := self._kept_for(part)) is None else kept
 
-_set_kind_info, _set_identity, _set_packed, _set_dictionary, _set_root, _set_typed = (
-    vars(Resource)[slot].__set__
-    for slot in ("_kind_info", "_identity", "_packed", "_dictionary", "_root", "_typed")
+    def _kept_for(self, part: str) -> Record | None:
+        """Notes a read of the part. If that is in repeated use, returns the record to read it from."""
+        use, bit, now = self._use, _PARTS.get(part, _OTHER_PART), next(_reads)
+        if not use & bit:
+            _set_use(self, now | use & _BITS | bit)
+        if not use & bit or now - use < _LATER:
+            return None
+        if (kept := self._kept) is None and (not use & _WAS_RELEASED or has_room() or _may_return()):
+            # The records read from a twin, so that they can outlive this object, and it is in no cycle.
+            top = Place(self._copy_as(Resource, self._kind_info), Account(self, dead.append))
+            _set_kept(self, kept := Record(top, self._kind_info.shape, self._kind_info.is_secret))
+            object.__setattr__(self, "__dict__", kept.__dict__)
+            top.account.charge(_KEPT_OBJECT_BYTES)
+        return kept
+
+    def _release(self) -> None:
+        _set_use(self, self._use | _WAS_RELEASED)
+        _set_kept(self, None)
+        object.__setattr__(self, "__dict__", {})
+
+
+_set_dictionary, _set_identity, _set_kept, _set_kind_info, _set_packed, _set_root, _set_typed, _set_use = (
+    vars(Resource)[slot].__set__ for slot in Resource.__slots__[:-2]
 )
 
 
@@ -246,69 +307,3 @@ def load_resource(
     return cls._typed_view(
         Resource(KindInfo(api_version, kind, Cut(*cut) if cut else None), identity, document)
     )
-
-
-class _Metadata(Record):
-    """Answers for identity and labels without opening the object."""
-
-    __slots__ = ("_resource",)
-    _resource: Resource
-
-    def __init__(self, resource: Resource) -> None:
-        _set(self, "_resource", resource)
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("_fields", "_secret", "_shape"):
-            return super().__getattr__(name)
-        root = self._resource._open()
-        super().__init__(root._value("metadata"), root._shape.inside("metadata"), root._secret)
-        return getattr(self, name)
-
-    @property
-    def name(self) -> str:
-        return self._resource._identity.name
-
-    @property
-    def namespace(self) -> str | None:
-        return self._resource._identity.namespace or None
-
-    @property
-    def uid(self) -> str | None:
-        return self._resource._identity.uid or None
-
-    @property
-    def resource_version(self) -> str | None:
-        return self._resource._identity.resource_version or None
-
-    @property
-    def labels(self) -> FrozenMap:
-        return FrozenMap(self._resource._identity.labels or ())
-
-
-class _RecentlyOpened:
-    """Bounds how many objects hold their decoded form.
-
-    First in, first out, so that reading an open object needs neither a lock nor bookkeeping. Nothing is ever
-    looked up in it, and cachetools' FIFOCache would cost a tenth of an update. It holds objects weakly,
-    so that a closed cache's Secrets do not stay here.
-    """
-
-    def __init__(self) -> None:
-        self._lock = global_lock()
-        self._open: deque[tuple[weakref.ref[Resource], int]] = deque()
-        self._bytes = 0
-
-    def keep(self, resource: Resource, root: Root) -> None:
-        size = len(root._source[0])
-        with self._lock:
-            self._bytes += size
-            while self._bytes > _DECODED_BYTES and self._open:
-                oldest, freed = self._open.popleft()
-                self._bytes -= freed
-                if (still_used := oldest()) is not None:
-                    _set_root(still_used, None)
-            self._open.append((weakref.ref(resource), size))
-            _set_root(resource, root)
-
-
-keep_open = _RecentlyOpened().keep

@@ -1,58 +1,53 @@
 """The top level of an object that has been opened."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import msgspec
 
 from informers._base.remembered import remembered
 from informers._objects.kind_info import KindInfo
+from informers._objects.odd_json import split_record
 from informers._objects.schema import Form
-from informers._objects.views import (
-    NO_STATUS,
-    Record,
-)
+from informers._objects.views import NO_STATUS, Record
 
 _MAP = Form.MAP
-_STATUS = b',"status":{'
-
-_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_METADATA, _SPEC, _STATUS = b'{"metadata":', b',"spec":{', b',"status":'
 
 
 class Root(Record):
     """The top level of an object, whose parts are decoded one by one as they are touched."""
 
-    __slots__ = ("_source",)
-    _source: tuple[bytes, KindInfo]
-
     def __init__(self, document: bytes, kind_info: KindInfo) -> None:
-        _set_source(self, (document, kind_info))
+        super().__init__({}, kind_info.shape, kind_info.is_secret)
+        self.__dict__["_source"] = document, kind_info
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in ("_fields", "_secret", "_shape"):
-            return super().__getattr__(name)
+    @remembered
+    def _fields(self) -> dict[str, Any]:
         document, kind_info = self._source
-        super().__init__(
-            {"apiVersion": kind_info.api_version, "kind": kind_info.kind, **_split(document)},
-            kind_info.shape,
-            kind_info.is_secret,
-        )
-        return getattr(self, name)
+        return {"apiVersion": kind_info.api_version, "kind": kind_info.kind, **split_record(document)}
+
+    @remembered
+    def metadata(self) -> Any:
+        """Built-in kinds have it first, before their spec. Most of it is managedFields, which few read."""
+        document = self._source[0]
+        end = document.rfind(_SPEC) if document.startswith(_METADATA) else -1
+        return self._part("metadata", document[len(_METADATA) : end] if end > 0 else self._fields["metadata"])
 
     @remembered
     def status(self) -> Any:
         """It is the part most read, and servers write it last, so the rest need not even be scanned."""
-        document, kind_info = self._source
-        start, shape = document.rfind(_STATUS), kind_info.status_shape
-        if start > 0 and document[-1:] == b"}" and shape.form is not _MAP:
+        document = self._source[0]
+        start = document.rfind(_STATUS + b"{") if document.endswith(b"}") else -1
+        return self._part("status", document[start + len(_STATUS) : -1] if start > 0 else b"")
+
+    def _part(self, name: str, text: bytes) -> Any:
+        """The text begins or ends at the top level. So if it is one JSON value, it can only be that part."""
+        if (shape := self._shape.inside(name)).form is not _MAP:
             try:
-                # If all from here to the last brace is one value, it can only belong to the top level.
-                fields = _split(document[start + len(_STATUS) - 1 : -1])
-                return (shape.declared or Record)(fields, shape, kind_info.is_secret)
-            except (msgspec.DecodeError, ValueError):
+                return (shape.declared or Record)(split_record(text), shape, self._secret)
+            except (msgspec.DecodeError, ValueError, TypeError):
                 pass
-        return super().__getattr__("status")
+        return super().__getattr__(name)
 
     def _value(self, wire_name: str) -> Any:
         value = super()._value(wire_name)
@@ -60,6 +55,3 @@ class Root(Record):
 
     def _absent(self, name: str) -> Any:
         return self["status"] if name == "status" and not self._shape.name else super()._absent(name)
-
-
-_set_source = vars(Root)["_source"].__set__

@@ -55,6 +55,7 @@ def is_built_in(group: str) -> bool:
     return group.removesuffix(".k8s.io").replace(".", "") + "api" in client_files("api")
 
 
+@functools.lru_cache(maxsize=1024)
 def fold(name: str) -> str:
     """The spelling that `pod_ip` and `podIP` have in common."""
     return name.translate(_NOT_IN_A_NAME).lower()
@@ -152,10 +153,8 @@ class _BuiltInRecord(Shape):
             node = nodes.pop(wire_name, None)
             # To the models, what is a record only sometimes is an "object".
             table_name = _described(node)[1] if node and "object" not in type_name else ""
-            is_selector = (self.name, wire_name) == ("V1ServiceSpec", "selector")
-            yield Field(
-                attribute, wire_name, SERVICE_SELECTOR if is_selector else shape_of(type_name, table_name)
-            )
+            shape = _OWN_SHAPES.get((self.name, wire_name)) or shape_of(type_name, table_name)
+            yield Field(attribute, wire_name, shape)
         for wire_name, node in nodes.items():
             yield Field(attribute_name(wire_name), wire_name, shape_of(*_described(node)))
 
@@ -167,6 +166,13 @@ class _CustomResource(Shape):
 
 UNKNOWN = Shape(Form.UNKNOWN)
 SERVICE_SELECTOR = Shape(Form.MAP, Shape(Form.TEXT))
+# The keys of a fieldsV1 are paths and not names, so it is maps all the way down, as in the models.
+_FIELD_SET = Shape(Form.MAP)
+_FIELD_SET.is_optional = True
+_OWN_SHAPES = {
+    ("V1ServiceSpec", "selector"): SERVICE_SELECTOR,
+    ("V1ManagedFieldsEntry", "fieldsV1"): _FIELD_SET,
+}
 _CUSTOM_RESOURCE = _CustomResource(Form.UNKNOWN)
 _SCALARS = {
     "str": Form.TEXT,

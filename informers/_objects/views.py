@@ -4,26 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
+from operator import getitem
+from sys import getsizeof
 from typing import Any, TypeVar, overload
 
 import msgspec
 
 from informers._base.text import did_you_mean, quoted
-from informers._objects import mapping_methods
 from informers._objects.frozen import CutMap, FrozenList, FrozenMap, NoSelector, SecretMap, refuse_change
-from informers._objects.mapping_methods import ReadOnlyMapping
+from informers._objects.mapping_methods import METHODS, AbsentField, ReadOnlyMapping, callable_subclass
 from informers._objects.models import convert
 from informers._objects.odd_json import as_utf8, decode_value
 from informers._objects.official import model_named
+from informers._objects.place import Place
 from informers._objects.schema import SERVICE_SELECTOR, UNKNOWN, Field, Form, Shape, find_key, shape_of
 
 Model = TypeVar("Model")
 
 _LIST, _MAP, _TIME = Form.LIST, Form.MAP, Form.TIME  # looking an enum's member up is slow
 _RAW = msgspec.Raw
-_METHOD_NAMES = mapping_methods.NAMES
 NO_STATUS: dict[str, Any] = {}
 COPY_METHODS = ("to_dict", "to_json", "to_model")
+# With its dict and its place. A name in that dict adds the other, as the dict grows in steps.
+_KEPT_RECORD_BYTES, _KEPT_NAME_BYTES = 340, 40
 
 
 class Record(ReadOnlyMapping):
@@ -31,11 +34,12 @@ class Record(ReadOnlyMapping):
 
     # Attributes that have been read are kept in __dict__, where Python finds them without our help.
     __slots__ = ("__dict__", "_fields", "_secret", "_shape")
-    _fields: dict[str, Any]
+    _fields: Any
+    """A dict, or the `Place` at which to find it."""
     _secret: bool
     _shape: Shape
 
-    def __init__(self, fields: dict[str, Any], shape: Shape, secret: bool) -> None:
+    def __init__(self, fields: dict[str, Any] | Place, shape: Shape, secret: bool) -> None:
         _set_fields(self, fields)
         _set_shape(self, shape)
         _set_secret(self, secret)
@@ -52,22 +56,49 @@ class Record(ReadOnlyMapping):
         return value
 
     def _whole(self) -> dict[str, Any]:
-        return {name: self._value(name) for name in self._fields}
+        opened = self._opened()
+        return {name: opened._value(name) for name in opened._fields}
+
+    def _opened(self) -> Record:
+        """The same part of the object, with its fields at hand."""
+        return self._fields.find()._opened() if type(self._fields) is Place else self
+
+    def _keep(self, name: str, place: Place) -> Any:
+        """Read what is at the place, and remember it under the name if the object is kept."""
+        value = place.find()
+        if place.account is not None:
+            # The names of attributes are shared, but those of items are made for each record.
+            sizes = [_KEPT_NAME_BYTES + (getsizeof(name) if place.read is getitem else 0)]
+            value = _kept(value, place, sizes)
+            if callable(value):
+                sizes.append(2 * _KEPT_RECORD_BYTES)
+                self._give_method(name, value)
+            self.__dict__[name] = value
+            place.account.charge(sum(sizes))
+        return value
 
     def __getattr__(self, name: str) -> Any:
         shape, fields = self._shape, self._fields
-        if field := shape.by_attribute.get(name):
+        if type(fields) is Place:
+            return self._keep(name, Place(fields, fields.account, getattr, name))
+        if (field := shape.by_attribute.get(name)) and not field.is_guess:
             wire_name, inner = field.wire_name, field.shape
         elif shape is UNKNOWN and name in fields:
             wire_name, inner = name, UNKNOWN
+        elif name.startswith("__"):
+            raise AttributeError(name)
+        elif field := field or shape.field(name):
+            wire_name, inner = self._key_of(field), field.shape
+        elif key := find_key(fields, name):
+            wire_name, inner = key, shape.inside(key)
         else:
-            return self._by_another_spelling(name)
+            return self._absent(name)
         value = fields.get(wire_name)
         if value is None or type(value) is _RAW:
-            value = self._value(self._key_of(field) if field and field.is_guess else wire_name)
+            value = self._value(wire_name)
         if type(value) is not str or inner.form is _TIME:
-            value = view(value, inner, self._secret, times=True)
-            if name in _METHOD_NAMES:
+            value = view(value, inner, self._secret, times=field is not None)
+            if name in METHODS:
                 value = self._with_method(name, value)
         self.__dict__[name] = value
         return value
@@ -77,18 +108,6 @@ class Record(ReadOnlyMapping):
             return field.wire_name
         return next((key for key in self._fields if self._shape.field(key) is field), field.wire_name)
 
-    def _by_another_spelling(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        if field := self._shape.field(name):
-            value = view(self._value(self._key_of(field)), field.shape, self._secret, times=True)
-        elif wire_name := find_key(self._fields, name):
-            value = view(self._value(wire_name), self._shape.inside(wire_name), self._secret)
-        else:
-            return self._absent(name)
-        value = self.__dict__[name] = self._with_method(name, value) if name in _METHOD_NAMES else value
-        return value
-
     def _with_method(self, name: str, value: Any) -> Any:
         if isinstance(value, Record):
             arguments: tuple[Any, ...] = value._fields, value._shape, value._secret
@@ -97,15 +116,16 @@ class Record(ReadOnlyMapping):
         else:
             return value
         cls: type = type(value)
-        value = mapping_methods.callable_subclass(cls)(*arguments)
+        return self._give_method(name, callable_subclass(cls)(*arguments))
+
+    def _give_method(self, name: str, value: Any) -> Any:
         # Of a twin, or the value and this record would refer to each other.
-        twin = Record(self._fields, self._shape, self._secret)
-        vars(value)["_method"] = getattr(mapping_methods.Methods(twin), name)
+        vars(value).update(_method=METHODS[name], _record=Record(self._fields, self._shape, self._secret))
         return value
 
     def _absent(self, name: str) -> Any:
-        if name in _METHOD_NAMES:
-            return mapping_methods.AbsentField(getattr(mapping_methods.Methods(self), name))
+        if name in METHODS:
+            return self._give_method(name, callable_subclass(AbsentField)())
         if self._shape.name:
             advice = did_you_mean(name, self._shape.by_attribute)
             raise AttributeError(f"{self._shape.name} has no field {quoted(name)}.{advice}")
@@ -117,12 +137,16 @@ class Record(ReadOnlyMapping):
     def __getitem__(self, wire_name: str) -> Any:
         if not isinstance(wire_name, str):
             raise TypeError(f"Fields are read by name, not by {type(wire_name).__name__}.")
+        name, known = f"[{wire_name}", self.__dict__  # it is remembered beside the attributes
+        if name in known:
+            return known[name]
+        if type(fields := self._fields) is Place:
+            return self._keep(name, Place(fields, fields.account, getitem, wire_name))
         field = self._shape.field(wire_name)
-        if field and field.wire_name != wire_name and not field.is_guess and wire_name not in self._fields:
+        if field and field.wire_name != wire_name and not field.is_guess and wire_name not in fields:
             raise KeyError(f"{wire_name} is spelt {field.wire_name} on the wire")
-        return view(
-            self._value(wire_name), field.shape if field else self._shape.inside(wire_name), self._secret
-        )
+        shape = field.shape if field else self._shape.inside(wire_name)
+        return known.setdefault(name, view(self._value(wire_name), shape, self._secret))
 
     def __contains__(self, wire_name: object) -> bool:
         if wire_name in self._fields:
@@ -131,14 +155,14 @@ class Record(ReadOnlyMapping):
         return False
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._fields)
+        return iter(self._fields)  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
         return len(self._fields)
 
     def __bool__(self) -> bool:
         # As with the models, where `emptyDir: {}` is something. Custom resources read more like dicts.
-        return bool(self._fields) or (bool(self._shape.name) and self._fields is not NO_STATUS)
+        return (bool(self._shape.name) and self._fields is not NO_STATUS) or bool(self._fields)
 
     def __dir__(self) -> list[str]:
         return [*(self._shape.by_attribute if self._shape.name else self._fields), *COPY_METHODS]
@@ -151,19 +175,23 @@ class Record(ReadOnlyMapping):
 
     def __reduce__(self) -> tuple[Any, ...]:
         shape = self._shape
-        return load_record, (self._whole(), shape.model_name, self._secret, shape.declared or shape.table_name)
+        return load_record, (
+            self._whole(),
+            shape.model_name,
+            self._secret,
+            shape.declared or shape.table_name,
+        )
 
     def __repr__(self) -> str:
-        return repr(SecretMap(self._fields) if self._secret else self._whole())
+        return repr(SecretMap(dict.fromkeys(self)) if self._secret else self._whole())
 
     def to_dict(self) -> dict[str, Any]:
         """Return a mutable copy as a dict, with the JSON field names."""
-        wire: dict[str, Any] = decode_value(msgspec.json.encode(self._fields))
-        return wire
+        return dict(decode_value(self.to_json()))
 
     def to_json(self) -> bytes:
         """Return it as JSON in UTF-8."""
-        return as_utf8(msgspec.json.encode(self._fields))
+        return as_utf8(msgspec.json.encode(self._opened()._fields))
 
     @overload
     def to_model(self, cls: None = None) -> Any: ...
@@ -197,12 +225,10 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
     if value is None and shape.is_optional:
         return None
     if form is _MAP and (value is None or isinstance(value, dict)):
-        items = {
-            key: item
-            if type(item) is str and shape.item.form is not _TIME
-            else view(item, shape.inside(key), secret, times=times)
-            for key, item in (value or {}).items()
-        }
+        items = dict(value or ())
+        for key, item in items.items():
+            if type(item) is not str or shape.item.form is _TIME:
+                items[key] = view(item, shape.inside(key), secret, times=times)
         if shape.is_cut:
             return CutMap(items, shape, secret)
         if shape is SERVICE_SELECTOR and not items:
@@ -211,6 +237,22 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
     if isinstance(value, list) or (value is None and form is _LIST):
         return FrozenList([view(item, shape.item, secret, times=times) for item in value or ()])
     return value
+
+
+def _kept(value: Any, place: Place, sizes: list[int]) -> Any:
+    """A copy of a view, whose records hold nothing until it is read. What it takes is added to `sizes`."""
+    if isinstance(value, Record):
+        sizes.append(_KEPT_RECORD_BYTES)
+        return type(value)(place if value._fields else value._fields, value._shape, value._secret)
+    sizes.append(getsizeof(value))
+    if not (value and isinstance(value, (list, dict))):
+        return value
+    pairs: Any = enumerate(value) if isinstance(value, list) else value.items()
+    items = {key: _kept(item, Place(place, place.account, getitem, key), sizes) for key, item in pairs}
+    if isinstance(value, list):
+        return type(value)(items.values())
+    sizes += map(getsizeof, value)
+    return CutMap(items, value._shape, value._secret) if type(value) is CutMap else type(value)(items)
 
 
 def _timestamp(text: str) -> datetime | str:

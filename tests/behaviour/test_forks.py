@@ -13,7 +13,7 @@ import pytest
 
 from informers import ConfigError, InformerFactory, StoppedError, WorkQueue, indexes
 from informers._client import transport
-from informers._objects import resource
+from informers._objects import place
 from informers._runtime import forks
 from tests.support.cluster import Cluster, unique
 from tests.support.leases import Lease
@@ -209,14 +209,17 @@ def test_locks_that_another_thread_held_at_the_fork_do_not_matter(cluster, facto
 
 def test_a_fork_waits_for_the_locks_of_modules(maps, cluster, gate):
     def hold():
-        with resource.keep_open.__self__._lock:
+        with place._lock:
             gate()
+
+    def colours():
+        return {maps.get("a").data["colour"] for _ in range(300)}  # often enough to be kept
 
     maps.catch_up(cluster.create("a", colour="red"))
     in_background(hold)
     gate.wait_until_reached()
     threading.Timer(0.05, gate.open).start()
-    assert Child(lambda: in_background(lambda: maps.get("a").data["colour"]).result()).result() == "red"
+    assert Child(lambda: in_background(colours).result()).result() == {"red"}
 
 
 def test_a_grandchild_resumes_too(cluster, maps):

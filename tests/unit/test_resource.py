@@ -229,8 +229,15 @@ def test_a_large_cache_is_compressed_and_only_a_bounded_part_stays_decoded():
     with ThreadPoolExecutor(4) as pool:
         for numbers in pool.map(lambda _: [item.data["n"] for item in maps], range(4)):
             assert numbers == [str(n) for n in range(1000)]
-    still_open = sum(len(text) for item, text in zip(maps, texts, strict=True) if item._root is not None)
-    assert 0 < still_open <= resource_module._DECODED_BYTES
+    assert sum(item._root is not None for item in maps) <= len(resource_module._opened)
+
+
+def test_a_field_set_is_dicts_as_in_the_models():
+    owned = {"f:spec": {"f:ports": {'k:{"port":80}': {".": {}}}}}
+    first, second = resource(metadata={"managedFields": [{"fieldsV1": owned}, {}]}).metadata.managed_fields
+    assert (json.dumps(first.fields_v1), second.fields_v1) == (json.dumps(owned), None)
+    with pytest.raises(TypeError, match="read-only"):
+        first.fields_v1["f:spec"].clear()
 
 
 def test_an_object_is_reused_only_if_it_is_the_same_to_the_byte():
