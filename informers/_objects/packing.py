@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+import sys
+import weakref
 from collections.abc import Sequence
 
 import zstandard
@@ -19,6 +22,9 @@ _WORSE_BY = 2
 _TRIAL_EVERY = 1024 * 1024
 # Each dictionary stays in memory for as long as its objects do, so a new one has to be clearly better.
 _BETTER_BY = 1.4
+# A single object can keep one alive, also after the cache has shrunk. So their number is limited: to this,
+# and an eighth of the root of the number of objects, which makes 17 for 10,000.
+_FREE_DICTIONARIES = 5
 
 
 class Dictionary:
@@ -49,6 +55,7 @@ class Packer:
         self.dictionary: Dictionary | None = None
         """That of the documents which `pack` returned last. None if they are not compressed."""
         self._compressor: zstandard.ZstdCompressor | None = None
+        self._earlier = weakref.WeakSet[Dictionary]()
         self._bytes_since_trial = 0
         self._ratio_at_trial = 1.0
 
@@ -79,6 +86,10 @@ class Packer:
     def _learn(self, documents: list[bytes], packed: list[bytes]) -> bool:
         """Make a dictionary from half of them, and take it if it does clearly better on the other half."""
         assert self.dictionary is not None
+        # Its objects are all that refers to a dictionary, so Python has counted them already.
+        objects = sum(map(sys.getrefcount, (self.dictionary, *self._earlier)))
+        if len(self._earlier) + 1 >= _FREE_DICTIONARIES + math.isqrt(objects) // 8:
+            return False
         # Some of the old content stays, or two kinds of object that take turns would each undo the other's.
         content = _content_from(documents[::2])[: _DICTIONARY_BYTES * 3 // 4]
         candidate = Dictionary(self.dictionary.data.as_bytes()[len(content) - _DICTIONARY_BYTES :] + content)
@@ -87,6 +98,7 @@ class Packer:
             map(len, packed[1::step])
         ):
             return False
+        self._earlier.add(self.dictionary)
         self.dictionary, self._compressor = candidate, compressor
         return True
 

@@ -50,6 +50,23 @@ def test_objects_with_nothing_in_common_keep_one_dictionary():
     assert len({each._dictionary for each in resources} - {None}) == 1
 
 
+@pytest.mark.parametrize("arrive", [by_watch, Intake.decode])
+def test_the_survivors_of_many_characters_do_not_each_keep_a_dictionary(arrive):
+    intake = new_intake()
+    survivors = [arrive(intake, documents(number, 96))[70] for number in range(100)]
+    texts = [documents(number, 96)[70] for number in range(100)]
+    assert [each._json() for each in survivors] == texts
+    assert stored_bytes(survivors) < 2 * sum(map(len, texts))
+    later = arrive(intake, documents("later", 10_000))
+    assert stored_bytes(later) < sum(map(len, documents("later", 10_000))) / 15
+
+
+def test_nor_do_they_if_all_were_there_at_once():
+    intake = new_intake()
+    survivors = [batch[20] for batch in [intake.decode(documents(number, 32)) for number in range(200)]]
+    assert stored_bytes(survivors) < 2 * sum(len(each._json()) for each in survivors)
+
+
 def test_only_the_last_few_events_wait_to_be_compressed_and_are_not_kept_for_it():
     intake = new_intake()
     intake.decode(documents(0))
