@@ -3,12 +3,15 @@
 kubectl cannot be asked here, as its path to the service account is fixed.
 """
 
+import os
 import subprocess
+import sys
 
 import pytest
 import yaml
 
 from informers import ConfigError, InformerFactory, conditions
+from informers._client.auth.locate import locate
 
 
 @pytest.fixture
@@ -83,3 +86,26 @@ def test_the_namespace_stays_default(pod, config, monkeypatch, reason):
         path.write_text(yaml.safe_dump(content))
     with InformerFactory(kubeconfig=path) as factory:
         assert factory.wait_until(conditions.exists, "service/kubernetes")[0].metadata.namespace == "default"
+
+
+def test_the_address_may_be_ipv6_and_needs_its_port(pod, monkeypatch):
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
+    assert str(locate(None, None, None).url) == "https://[::1]:6443"
+    monkeypatch.delenv("KUBERNETES_SERVICE_PORT")
+    with pytest.raises(ConfigError, match="KUBERNETES_SERVICE_PORT is not"):
+        InformerFactory()
+
+
+def test_the_command_imports_none_of_the_official_package_in_a_pod(cluster, pod):
+    program = """
+import sys
+from informers._cli.main import main
+from informers._client.auth import locate
+
+locate._ACCOUNT, namespace = sys.argv[1:]
+assert main(["wait", "cm/here", "-n", namespace]) == 0
+assert not {"kubernetes", "rich"} & {*sys.modules}
+"""
+    environment = os.environ | {"KUBECONFIG": str(pod / "none")}
+    subprocess.run([sys.executable, "-c", program, pod, cluster.namespace], env=environment, check=True)

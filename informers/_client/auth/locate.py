@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,8 @@ from informers._client.auth.from_kubeconfig import kubeconfig_endpoint
 from informers._client.auth.kubeconfig import NoClusterError, choose
 from informers._client.credentials import Credential, RotatingFile, bearer, clean_headers
 from informers._client.endpoint import Endpoint, proxy_from_environment, server_url
-from informers._runtime import forks
+
+_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
 def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> Endpoint:
@@ -82,39 +84,36 @@ def _is_pod() -> bool:
     return bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
 
 
+def _account_file(name: str, setting: str) -> Path:
+    """The official client is slow to import. A program that has, may have told it of another place."""
+    return Path(getattr(sys.modules.get("kubernetes.config.incluster_config"), setting, f"{_ACCOUNT}/{name}"))
+
+
 def _pod_namespace() -> str:
     """kubectl's default in a pod that has a token, whichever cluster it talks to. Elsewhere it is empty."""
-    if not _is_pod():
-        return ""
-    with forks.late_import():
-        from kubernetes.config import incluster_config
-
-    token = Path(incluster_config.SERVICE_TOKEN_FILENAME)
+    token = _account_file("token", "SERVICE_TOKEN_FILENAME")
     with contextlib.suppress(OSError):
-        if token.is_file():
+        if _is_pod() and token.is_file():
             return os.environ.get("POD_NAMESPACE") or token.with_name("namespace").read_text().strip()
     return ""
 
 
 def _in_cluster_endpoint(namespace: str = "") -> Endpoint:
-    from kubernetes.client import Configuration
-    from kubernetes.config import ConfigException, incluster_config
-
-    token_path = incluster_config.SERVICE_TOKEN_FILENAME
-    configuration = Configuration()
+    token = RotatingFile(_account_file("token", "SERVICE_TOKEN_FILENAME"), "service account token")
+    authority = RotatingFile(_account_file("ca.crt", "SERVICE_CERT_FILENAME"), "service account CA")
     try:
-        incluster_config.load_incluster_config(configuration, try_refresh_token=False)
-    except (ConfigException, OSError) as error:
-        raise ConfigError(
-            f"Cannot use this pod's service account in {os.path.dirname(token_path)}: {error} "
-            "Is automountServiceAccountToken off?"
-        ) from None
-    url = server_url(configuration.host, "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT")
-    token = RotatingFile(token_path, "service account token")
+        token(), authority()
+    except ConfigError as error:
+        raise ConfigError(f"{error} Is automountServiceAccountToken off?") from None
+    host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ.get("KUBERNETES_SERVICE_PORT")
+    if not port:
+        raise ConfigError("KUBERNETES_SERVICE_HOST is set, but KUBERNETES_SERVICE_PORT is not. Set both.")
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    url = server_url(f"https://{address}", "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT")
     return Endpoint(
         url=url,
         credentials=lambda *_: Credential(clean_headers([bearer(token())])),
-        authority=RotatingFile(configuration.ssl_ca_cert, "service account CA"),
+        authority=authority,
         proxy=proxy_from_environment(url),
         namespace=namespace or _pod_namespace(),
     )
