@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import TypeVar
-
-import tenacity
 
 from informers._base.errors import ApiError, InformerError, TransportError, is_permanent, without_frames
 from informers._client.responses import LimitExceeded, is_expired, is_too_new
 from informers._client.transport import ReadTimeout
 from informers._runtime.cancel import CancelToken
+from informers._runtime.clock import Deadline
 from informers._runtime.runtime import Runtime
 
 Value = TypeVar("Value")
@@ -46,25 +44,15 @@ def with_retries(
     on_retry: Callable[[InformerError], object] | None = None,
 ) -> Value:
     """Up to five attempts, with backoff or the delay that the server asks for. The last error is raised."""
-
-    def error_of(state: tenacity.RetryCallState) -> InformerError:
-        error = state.outcome.exception() if state.outcome else None
-        assert isinstance(error, InformerError)
-        return error
-
-    def before_sleep(state: tenacity.RetryCallState) -> None:
-        error = without_frames(error_of(state))
-        if on_retry is not None:
-            on_retry(error)
-
-    too_late = tenacity.stop_never if time_limit is None else tenacity.stop_before_delay(time_limit)
-    return tenacity.Retrying(
-        retry=tenacity.retry_if_exception(when),
-        wait=lambda state: max(
-            runtime.timings.backoff(state.attempt_number), requested_delay(error_of(state))
-        ),
-        stop=tenacity.stop_after_attempt(ATTEMPTS) | too_late,
-        before_sleep=before_sleep,
-        sleep=functools.partial(runtime.clock.sleep, token=token),
-        reraise=True,
-    )(request)
+    deadline = Deadline(time_limit)
+    for attempt in range(1, ATTEMPTS):
+        try:
+            return request()
+        except InformerError as error:
+            delay = max(runtime.timings.backoff(attempt), requested_delay(error))
+            if not when(error) or delay >= deadline.remaining:
+                raise
+            if on_retry is not None:
+                on_retry(without_frames(error))
+        runtime.clock.sleep(delay, token)
+    return request()
