@@ -62,6 +62,7 @@ ifeq ($(filter --quick,$(ARGS)),)
 	$(BIN)/python -m benchmarks.failover
 	$(BIN)/python -m benchmarks.fake
 	$(BIN)/python -m benchmarks.imports
+	$(BIN)/python -m benchmarks.start_up
 endif
 
 soak: $(VENV)/.installed-dev $(SERVERS)

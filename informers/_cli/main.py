@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -16,6 +18,7 @@ _BAD_USAGE = (ConfigError, UnknownResourceError)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # or the exit would collect all modules, which takes a fifth of a short run
     options = parse(arguments)
     # The commands show connection errors themselves.
     logging.getLogger("informers").addHandler(logging.NullHandler())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 
@@ -14,20 +15,18 @@ _REPEAT_EVERY = 30.0
 
 @contextlib.contextmanager
 def progress_display() -> Iterator[Callable[[Progress], None]]:
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    if not console.is_terminal or console.is_dumb_terminal:
+    # This is decided without rich, which is slow to import.
+    if not sys.stderr.isatty() or os.environ.get("TERM", "").lower() in ("dumb", "unknown"):
         yield _PlainLines()
         return
-    from rich.console import Group
+    from rich.console import Console, Group
     from rich.live import Live
     from rich.spinner import Spinner
     from rich.text import Text
 
     # Text, never str, so that nothing from the cluster is read as markup.
     spinner = Spinner("dots", Text("Connecting"))
-    with Live(spinner, console=console, transient=True, refresh_per_second=10) as live:
+    with Live(spinner, console=Console(stderr=True), transient=True, refresh_per_second=10) as live:
 
         def show(progress: Progress) -> None:
             spinner.update(text=Text(progress.summary, style="bold"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import glob
 import importlib.util
 import os
 import re
@@ -21,9 +20,9 @@ def client_files(folder: str) -> dict[str, str]:
     """Those of `api` or `models`, by their names without underscores."""
     with late_import():
         package = importlib.util.find_spec("kubernetes")  # which does not import it
-    roots = package and package.submodule_search_locations
-    paths = (path for root in roots or () for path in glob.glob(f"{glob.escape(root)}/client/{folder}/*.py"))
-    return {os.path.basename(path)[:-3].replace("_", ""): path for path in paths}
+    folders = [f"{root}/client/{folder}" for root in (package and package.submodule_search_locations) or ()]
+    files = ((each, name) for each in filter(os.path.isdir, folders) for name in os.listdir(each))
+    return {name[:-3].replace("_", ""): f"{each}/{name}" for each, name in files if name.endswith(".py")}
 
 
 def model_named(name: str) -> Any:
