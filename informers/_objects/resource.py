@@ -225,8 +225,8 @@ class Resource(ReadOnlyMapping):
         _set_dictionary(self, dictionary)
         _set_packed(self, packed)
         _set_typed(self, None)  # it would keep the uncompressed bytes
-        if self._kept is not None:  # and so would that
-            self._release()
+        if (kept := self._kept) is not None:  # and so would the twin
+            kept._fields.parent._keep_packed(packed, dictionary)
 
     def _copy_as(self, cls: type[R], kind_info: KindInfo) -> R:
         """It shares the stored bytes."""

@@ -213,7 +213,8 @@ def test_an_object_that_is_kept_before_it_is_compressed_lets_go_of_its_json():
     assert [*map(requests, [pod, *cache] * 2)]
     for each in cache[:40]:
         intake.decode_event(each._json())
-    assert sys.getrefcount(document) == 2
+    assert (sys.getrefcount(document), pod.spec.volumes[0].name) == (2, "config")
+    assert len(place._sizes) == 251
 
 
 def test_threads_read_the_same_while_objects_are_kept_and_released(monkeypatch):
