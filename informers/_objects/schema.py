@@ -13,34 +13,8 @@ from informers._objects.official import client_files, model_fields
 from informers._schema.model import Schema, built_in, built_in_table
 from informers._schema.names import attribute_name
 
-# Spelt out because custom resources use *.k8s.io too, and reuse kind names such as Service.
-_BUILT_IN_GROUPS = frozenset(
-    {"", "apps", "autoscaling", "batch", "policy"}
-    | {
-        f"{name}.k8s.io"
-        for name in (
-            "admissionregistration",
-            "apiextensions",
-            "apiregistration",
-            "authentication",
-            "authorization",
-            "certificates",
-            "coordination",
-            "discovery",
-            "events",
-            "flowcontrol.apiserver",
-            "internal.apiserver",
-            "lifecycle",
-            "networking",
-            "node",
-            "rbac.authorization",
-            "resource",
-            "scheduling",
-            "storage",
-            "storagemigration",
-        )
-    }
-)
+# Those that have no suffix, and one that is newer than both our table and the oldest official client.
+_BUILT_IN_GROUPS = frozenset({"", "apps", "autoscaling", "batch", "policy", "lifecycle.k8s.io"})
 
 LIST_TYPE = re.compile(r"list\[(.+)]", re.IGNORECASE)
 MAP_TYPE = re.compile(r"dict[\[(]str, (.+)[])]", re.IGNORECASE)
@@ -49,10 +23,11 @@ _NOT_IN_A_NAME = str.maketrans("", "", "_-$")
 
 @functools.lru_cache(maxsize=1024)
 def is_built_in(group: str) -> bool:
-    """Whether the group is Kubernetes's own. For newer ones than ours, the official client has a module."""
+    """Whether the group is Kubernetes's own. Custom resources use *.k8s.io too, and kind names like Service."""
     if group in _BUILT_IN_GROUPS or not group.endswith(".k8s.io"):
         return group in _BUILT_IN_GROUPS
-    return group.removesuffix(".k8s.io").replace(".", "") + "api" in client_files("api")
+    has_module = group.removesuffix(".k8s.io").replace(".", "") + "api" in client_files("api")
+    return has_module or any(kind.startswith(f"{group}/") for kind in built_in_table()["kinds"])
 
 
 @functools.lru_cache(maxsize=1024)

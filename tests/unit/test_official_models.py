@@ -6,7 +6,7 @@ import sys
 import pytest
 from kubernetes.client import models
 
-from informers._objects import official
+from informers._objects import official, schema
 
 
 def imported(name):
@@ -26,6 +26,13 @@ def test_without_their_files_they_are_imported(monkeypatch):
     monkeypatch.setattr(official, "client_files", lambda folder: {})
     assert official.model_fields.__wrapped__("V1PodSpec") == imported("V1PodSpec")
     assert official.model_fields.__wrapped__("V1Nothing") is None
+
+
+def test_a_built_in_group_is_known_by_its_module_or_from_our_table(monkeypatch):
+    groups = [f"{name}.k8s.io" for name in ("internal.apiserver", "rbac.authorization", "gateway.networking")]
+    assert [*map(schema.is_built_in.__wrapped__, groups)] == [True, True, False]
+    monkeypatch.setattr(schema, "client_files", lambda folder: {})
+    assert [*map(schema.is_built_in.__wrapped__, groups[1:])] == [True, False]
 
 
 def test_reads_and_conditions_import_none_of_them():
