@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from informers._base.config import VersionMatch
 from informers._base.errors import ApiError, InformerError
@@ -151,9 +151,11 @@ class Pager:
         page = self._first_page(start | limit, accept)
         resource_version, deadline = _version_of(page), runtime.deadline(runtime.timings.whole_list)
         used: set[object] = set()
-        with contextlib.closing(
-            LaterPages(self.collection, limit, accept, self.read_timeout, self.cancel_token)
-        ) as later:
+
+        def get(token: str, *rest: Any) -> Page:
+            return fetch(self.collection, accept, self.read_timeout, limit | {"continue": token}, *rest)
+
+        with contextlib.closing(LaterPages(self.collection, get, self.cancel_token)) as later:
             while token := page.metadata.token:
                 # A proxy that drops the token would give the first page for ever.
                 marks = {token, *(hash(bytes(item)) for item in (page.items or [])[:1])}
@@ -173,7 +175,7 @@ class Pager:
         yield page
 
     def _first_page(self, query: dict[str, str], accept: str) -> Page:
-        get = functools.partial(fetch, self.collection, query, accept, self.read_timeout, self.cancel_token)
+        get = functools.partial(fetch, self.collection, accept, self.read_timeout, query, self.cancel_token)
         return get() if self.retry_time is None else self._with_retries(get)
 
     def _with_retries(self, get: Callable[[], Page]) -> Page:

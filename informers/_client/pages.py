@@ -41,9 +41,9 @@ Peek: TypeAlias = Callable[[bytes], None] | None
 
 def fetch(
     collection: Collection,
-    query: dict[str, str],
     accept: str,
     timeout: float,
+    query: dict[str, str],
     cancel_token: CancelToken,
     peek: Peek = None,
     into: Body | None = None,
@@ -108,17 +108,9 @@ class _Prefetch:
 class LaterPages:
     """Fetches the pages after the first. The server prepares each while it still sends the one before."""
 
-    def __init__(
-        self,
-        collection: Collection,
-        query: dict[str, str],
-        accept: str,
-        timeout: float,
-        cancel_token: CancelToken,
-    ) -> None:
-        self._collection = collection
-        self._cancel_token = cancel_token
-        self._query, self._accept, self._timeout = query, accept, timeout
+    def __init__(self, collection: Collection, get: Callable[..., Page], cancel_token: CancelToken) -> None:
+        """`get` is given a page's token, and then the last three arguments of `fetch`."""
+        self._collection, self._get, self._cancel_token = collection, get, cancel_token
         self._coming: dict[str, _Prefetch] = {}
         self._overlapped: str | None = None
         self._bodies: dict[str, Body] = {}
@@ -163,14 +155,6 @@ class LaterPages:
             body = self._spare_bodies.pop().reused()
         except IndexError:
             body = Body()
-        page = fetch(
-            self._collection,
-            self._query | {"continue": token},
-            self._accept,
-            self._timeout,
-            cancel_token,
-            peek,
-            body,
-        )
+        page = self._get(token, cancel_token, peek, body)
         self._bodies[token] = body
         return page
