@@ -109,7 +109,10 @@ def _content_from(documents: Sequence[bytes]) -> bytes:
 
 
 def _compressor_for(dictionary: Dictionary) -> zstandard.ZstdCompressor:
-    return zstandard.ZstdCompressor(level=1, dict_data=dictionary.data, write_dict_id=False)
+    # Prepared once, or each batch would do it. It is a copy, so that its tables go when the compressor does.
+    data = zstandard.ZstdCompressionDict(dictionary.data.as_bytes(), dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+    data.precompute_compress(level=1)
+    return zstandard.ZstdCompressor(level=1, dict_data=data, write_dict_id=False)
 
 
 def _compress(compressor: zstandard.ZstdCompressor, documents: list[bytes]) -> list[bytes]:
