@@ -30,6 +30,7 @@ def test_without_their_files_they_are_imported(monkeypatch):
 
 def test_a_built_in_group_is_known_by_its_module_or_from_our_table(monkeypatch):
     groups = [f"{name}.k8s.io" for name in ("internal.apiserver", "rbac.authorization", "gateway.networking")]
+    assert not schema.is_built_in("storage.example.com")
     assert [*map(schema.is_built_in.__wrapped__, groups)] == [True, True, False]
     monkeypatch.setattr(schema, "client_files", lambda folder: {})
     assert [*map(schema.is_built_in.__wrapped__, groups[1:])] == [True, False]

@@ -16,7 +16,6 @@ from kubernetes import client
 
 from informers import ConfigError, Resource
 from informers._objects import resource as resource_module
-from informers._objects import schema
 from informers._objects.intake import Intake
 from informers._objects.kind_info import KindInfo
 from tests.support.objects import custom, resource
@@ -260,9 +259,3 @@ def test_one_can_be_made_from_a_dict(pod):
     assert Resource.from_dict(pod.to_dict()) == pod
     with pytest.raises(ConfigError, match=r"apiVersion, kind and metadata\.name"):
         Resource.from_dict({"metadata": {"name": "a"}})
-
-
-def test_a_group_that_is_newer_than_our_table_is_known_from_the_official_client(monkeypatch):
-    monkeypatch.setattr(schema, "_BUILT_IN_GROUPS", frozenset())
-    groups = ["rbac.authorization.k8s.io", "gateway.networking.k8s.io", "storage.example.com"]
-    assert list(map(schema.is_built_in.__wrapped__, groups)) == [True, False, False]
