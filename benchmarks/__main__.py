@@ -31,11 +31,14 @@ PLAN = {
         ("updates", [OURS]),
         ("awaited", [OURS]),
         ("comparing", [OURS]),
+        ("scans", [OURS, OFFICIAL]),
+        ("other_scans", [OURS, OFFICIAL]),
+        ("by_field", [OURS]),
         ("every_field", [OURS, OFFICIAL]),
         ("relist", [OURS]),
     ],
     "mixed": [("updates", [OURS, PLAIN, OFFICIAL])],
-    "large": [("lookups", [OURS])],
+    "large": [("lookups", [OURS]), ("scans", [OURS])],
 }
 QUICK_PLAN = {"real": [("sync", CLOSE_RIVALS * 3)], "replay": [("updates", [OURS, OFFICIAL])]}
 LARGER_BY = 10

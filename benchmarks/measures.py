@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 import timeit
+from collections import deque
 from datetime import datetime
 from pathlib import Path
 from subprocess import PIPE
@@ -20,8 +21,9 @@ import psutil
 from kubernetes import client
 
 from benchmarks import workload
-from benchmarks.contenders import CONTENDERS
+from benchmarks.contenders import CONTENDERS, Official
 from benchmarks.direct import Direct
+from benchmarks.scans import SCANS
 
 PATIENCE = 600
 PENDING_WAITS = 1000
@@ -133,6 +135,29 @@ class Trial:
         assert not any(future.done() for future in futures)
         return {"update": cost, "threads": threading.active_count() - threads}
 
+    def scans(self):
+        """Two scans, the memory after them, and the first again with 1% of the pods changing each time."""
+        figures = self._scans("requests", "metadata") | {"memory_scanned": resident() - self.empty}
+        updates, step, passes = [], self.count // 100, []
+        self.contender.on_update(lambda *_: updates.append(None))
+        for played in range(step, 9 * step, step):
+            self.direct.send("POST", f"/play?count={step}")
+            until(lambda played=played: len(updates) == played)
+            passes.append(self._pass("requests"))
+        return figures | {"changing": statistics.median(passes[2:])}
+
+    def other_scans(self):
+        return self._scans("labels", "conditions", "requests_by_key")
+
+    def by_field(self):
+        pods, selector = self.contender.pods, "spec.nodeName=node-1"
+        pods.add_index("node", "spec.nodeName")
+        assert pods.list(field_selector=selector) == pods.by_index("node", "node-1") != []
+        return {
+            "selector": time_of("pods.list(field_selector=selector)", pods=pods, selector=selector),
+            "index": time_of("pods.by_index('node', 'node-1')", pods=pods),
+        }
+
     def every_field(self):
         def read(value):
             if isinstance(value, list | dict):
@@ -212,6 +237,18 @@ class Trial:
         waits, watches = zip(*(delays(os.urandom(8).hex()) for _ in range(WAKE_UPS)), strict=True)
         watcher.kill(), writer.kill()
         return {"wait": statistics.median(waits), "bare": statistics.median(watches)}
+
+    def _pass(self, name):
+        ours, official = SCANS[name]
+        read = official if isinstance(self.contender, Official) else ours
+        return cpu_of(lambda: deque(map(read, self.contender.all()), maxlen=0)) / self.count
+
+    def _scans(self, *names):
+        figures = {}
+        for name in names:
+            first, second, *later = (self._pass(name) for _ in range(7))
+            figures |= {f"{name} 1": first, f"{name} 2": second, f"{name} 3": statistics.median(later)}
+        return figures
 
     def _handle_updates(self, count, read=None):
         """Returns a function that waits for them."""

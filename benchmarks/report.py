@@ -67,6 +67,7 @@ def _others(medians, larger_by):
         figure: ours(figure, "relist") for figure in ("peak", "steady", "reused", "stall", "usual_stall")
     }
     every_field = [medians["replay", "every_field", name, "every_field"] for name in (OURS, OFFICIAL)]
+    scanned = [medians["replay", "scans", name, "memory_scanned"] for name in (OURS, OFFICIAL)]
     get, field = (ours(figure) / ours("locked") for figure in ("get", "field"))
     awaited = ours("update", "awaited") / ours("update")
     return [
@@ -85,6 +86,12 @@ def _others(medians, larger_by):
             f"{larger('cpu', larger_by)} and {larger('memory', larger_by)} times",
         ],
         [f"{larger_by} times the pods: `get` and select", f"{larger('get')} and {larger('select')} times"],
+        ["Memory after two scans", " against ".join(map(_megabytes, scanned))],
+        [f"The same with {larger_by} times the pods", _megabytes(ours("memory_scanned", "scans", "large"))],
+        [
+            "A field selector that an index answers",
+            f"{_time(ours('selector', 'by_field'))}, against {_time(ours('index', 'by_field'))} for `by_index`",
+        ],
         ["Reading every field of a pod", f"{_time(every_field[0])} against {_time(every_field[1])}"],
         ["The same from `to_dict()`", _time(ours("as_dicts", "every_field"))],
         ["First read of one field", _time(ours("one_field"))],
@@ -93,6 +100,27 @@ def _others(medians, larger_by):
             f"{_time(relist['stall'])} at most, {_time(relist['usual_stall'])} at the median",
         ],
     ]
+
+
+def scans(medians, larger_by):
+    def row(title, server, measure, *figures):
+        """The official models' time for a pod is that of their later passes in the smaller cache."""
+        theirs = medians["replay", measure, OFFICIAL, figures[-1]]
+        ours = [medians[server, measure, OURS, figure] for figure in figures]
+        cells = [f"{_time(each)}, {each / theirs:.2g} times" for each in ours]
+        return [title, *[""] * (3 - len(cells)), *cells, _time(theirs)]
+
+    def passes(server, measure, ending=""):
+        figures = [key[3] for key in medians if key[:3] == (server, measure, OURS)]
+        names = [figure.removesuffix(" 1") for figure in figures if figure.endswith(" 1")]
+        rows = [row(name + ending, server, measure, *(f"{name} {n}" for n in "123")) for name in names]
+        if "changing" in figures:
+            rows.append(row(f"requests, 1% changing{ending}", server, measure, "changing"))
+        return rows
+
+    larger = passes("large", "scans", f", {larger_by} times the pods")
+    rows = [*passes("replay", "scans"), *passes("replay", "other_scans"), *larger]
+    return _table(["Scan, for each pod", "First pass", "Second", "Later", OFFICIAL], rows)
 
 
 def tables(medians, larger_by):
@@ -105,6 +133,7 @@ def tables(medians, larger_by):
             _by_contender(
                 medians, "Mixed pods", "mixed", "updates", cpu="Sync CPU", memory="Memory", **in_use
             ),
+            scans(medians, larger_by),
             _table(["Work", f"informers, beside {OFFICIAL}"], _others(medians, larger_by)),
         ]
     )
