@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from operator import getitem
 from sys import getsizeof
@@ -25,7 +26,7 @@ _LIST, _MAP, _TIME = Form.LIST, Form.MAP, Form.TIME  # looking an enum's member 
 _RAW = msgspec.Raw
 NO_STATUS: dict[str, Any] = {}
 COPY_METHODS = ("to_dict", "to_json", "to_model")
-# With its dict and its place. A name in that dict adds the other, as the dict grows in steps.
+# At most, with its place and a dict. A name in that dict adds the other, as the dict grows in steps.
 _KEPT_RECORD_BYTES, _KEPT_NAME_BYTES = 340, 40
 
 
@@ -63,24 +64,25 @@ class Record(ReadOnlyMapping):
         """The same part of the object, with its fields at hand."""
         return self._fields.find()._opened() if type(self._fields) is Place else self
 
-    def _keep(self, name: str, place: Place) -> Any:
-        """Read what is at the place, and remember it under the name if the object is kept."""
-        value = place.find()
-        if place.account is not None:
+    def _keep(self, name: str, read: Callable[[Any, str], Any], key: str) -> Any:
+        """Read a field of the record at its place, and if the object is kept, remember it under the name."""
+        above = self._fields
+        value = read(above.find(), key)
+        if above.account is not None:
             # The names of attributes are shared, but those of items are made for each record.
-            sizes = [_KEPT_NAME_BYTES + (getsizeof(name) if place.read is getitem else 0)]
-            value = _kept(value, place, sizes)
+            sizes = [_KEPT_NAME_BYTES + (getsizeof(name) if read is getitem else 0)]
+            value = _kept(value, Place(above, above.account, read, key), sizes)
             if callable(value):
                 sizes.append(2 * _KEPT_RECORD_BYTES)
                 self._give_method(name, value)
-            self.__dict__[name] = value
-            place.account.charge(sum(sizes))
+            object.__setattr__(self, name, value)  # which, unlike a use of __dict__, makes no dict
+            above.account.charge(sum(sizes))
         return value
 
     def __getattr__(self, name: str) -> Any:
         shape, fields = self._shape, self._fields
         if type(fields) is Place:
-            return self._keep(name, Place(fields, fields.account, getattr, name))
+            return self._keep(name, getattr, name)
         if (field := shape.by_attribute.get(name)) and not field.is_guess:
             wire_name, inner = field.wire_name, field.shape
         elif shape is UNKNOWN and name in fields:
@@ -141,7 +143,7 @@ class Record(ReadOnlyMapping):
         if name in known:
             return known[name]
         if type(fields := self._fields) is Place:
-            return self._keep(name, Place(fields, fields.account, getitem, wire_name))
+            return self._keep(name, getitem, wire_name)
         field = self._shape.field(wire_name)
         if field and field.wire_name != wire_name and not field.is_guess and wire_name not in fields:
             raise KeyError(f"{wire_name} is spelt {field.wire_name} on the wire")
@@ -239,11 +241,18 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
     return value
 
 
+@functools.cache
+def _class_for(shape_name: str) -> type[Record]:
+    """The instances of a class share one table of names, which halves their size and the time of a scan."""
+    return type("Record", (Record,), {"__slots__": ()})
+
+
 def _kept(value: Any, place: Place, sizes: list[int]) -> Any:
     """A copy of a view, whose records hold nothing until it is read. What it takes is added to `sizes`."""
     if isinstance(value, Record):
         sizes.append(_KEPT_RECORD_BYTES)
-        return type(value)(place if value._fields else value._fields, value._shape, value._secret)
+        cls = _class_for(value._shape.name) if type(value) is Record else type(value)
+        return cls(place if value._fields else value._fields, value._shape, value._secret)
     sizes.append(getsizeof(value))
     if not (value and isinstance(value, (list, dict))):
         return value

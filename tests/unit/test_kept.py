@@ -99,7 +99,7 @@ def outcome(use, *arguments):
 def all_about(value, depth=4):
     """What each way of reading it gives or raises, and the same for all below it."""
     if depth == 0 or not isinstance(value, Mapping | list):
-        return type(value), value if isinstance(value, str | int | datetime | tuple) else bool(value)
+        return type(value).__name__, value if isinstance(value, str | int | datetime | tuple) else bool(value)
     keys = [*value, *ABSENT] if isinstance(value, Mapping) else range(len(value))
     below = [outcome(value.__getitem__, key) for key in keys]
     below += [outcome(getattr, value, key) for key in keys if not isinstance(value, dict | list)]
@@ -107,7 +107,7 @@ def all_about(value, depth=4):
     results = [
         pickle.loads(each) if use is pickle.dumps else each for use, each in zip(USES, results, strict=True)
     ]
-    return type(value), results, [all_about(each, depth - 1) for each in below]
+    return type(value).__name__, results, [all_about(each, depth - 1) for each in below]
 
 
 @pytest.mark.parametrize("make", OBJECTS.values(), ids=OBJECTS)
@@ -162,7 +162,7 @@ def test_what_is_kept_stays_within_the_limit(monkeypatch, scan):
         for pod in pods(len(resource_module._opened)):  # so that none of the cache is still open
             pod._open()
         gc.collect()
-        assert 200_000 < tracemalloc.get_traced_memory()[0] - 80_000 < 400_000
+        assert 100_000 < tracemalloc.get_traced_memory()[0] - 80_000 < 400_000
     finally:
         tracemalloc.stop()
 
