@@ -17,7 +17,7 @@ _LONGEST_LINE = 4096
 _RECORD = 16 * 1024
 # From 128 kB on, malloc maps new memory for each read.
 _READ = 64 * 1024
-_BLOCK = 256 * 1024
+_BLOCK = 512 * 1024
 # A read that took longer had to wait, so there is no burst, and looking for more would be wasted.
 _AT_ONCE = 0.0002
 

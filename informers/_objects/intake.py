@@ -21,7 +21,7 @@ CacheLookup: TypeAlias = Callable[[str], Resource | None] | None
 
 # Compressing one object on its own costs several times its share of a batch. Until its batch is full, the
 # object of a watch event therefore stays as it came, which also spares its handlers the unpacking.
-_EVENTS_PER_BATCH = 32
+_EVENTS_PER_BATCH = 64
 # It also bounds how much of a page is held uncompressed beside the page itself.
 _BYTES_PER_BATCH = 1024 * 1024
 

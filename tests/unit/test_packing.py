@@ -71,6 +71,6 @@ def test_only_the_last_few_events_wait_to_be_compressed_and_are_not_kept_for_it(
     intake = new_intake()
     intake.decode(documents(0))
     resources = by_watch(intake, documents(0, 100))
-    assert 0 < sum(each._dictionary is None for each in resources) <= 32
+    assert 0 < sum(each._dictionary is None for each in resources) <= 64
     last = weakref.ref(resources.pop())
     assert last() is None
