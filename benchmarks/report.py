@@ -90,7 +90,7 @@ def _others(medians, larger_by):
         [f"The same with {larger_by} times the pods", _megabytes(ours("memory_scanned", "scans", "large"))],
         [
             "A field selector that an index answers",
-            f"{_time(ours('selector', 'by_field'))}, against {_time(ours('index', 'by_field'))} for `by_index`",
+            f"{_time(ours('selector', 'by_field'))}, against {_time(ours('index', 'by_field'))} by index",
         ],
         ["Reading every field of a pod", f"{_time(every_field[0])} against {_time(every_field[1])}"],
         ["The same from `to_dict()`", _time(ours("as_dicts", "every_field"))],

@@ -23,7 +23,7 @@ _NOT_IN_A_NAME = str.maketrans("", "", "_-$")
 
 @functools.lru_cache(maxsize=1024)
 def is_built_in(group: str) -> bool:
-    """Whether the group is Kubernetes's own. Custom resources use *.k8s.io too, and kind names like Service."""
+    """Whether the group is Kubernetes's own. Custom resources use *.k8s.io too."""
     if group in _BUILT_IN_GROUPS or not group.endswith(".k8s.io"):
         return group in _BUILT_IN_GROUPS
     has_module = group.removesuffix(".k8s.io").replace(".", "") + "api" in client_files("api")
