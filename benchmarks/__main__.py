@@ -33,6 +33,7 @@ PLAN = {
         ("comparing", [OURS]),
         ("scans", [OURS, OFFICIAL]),
         ("other_scans", [OURS, OFFICIAL]),
+        ("scan_by_key", [OURS, OFFICIAL]),
         ("by_field", [OURS]),
         ("every_field", [OURS, OFFICIAL]),
         ("relist", [OURS]),

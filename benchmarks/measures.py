@@ -147,7 +147,10 @@ class Trial:
         return figures | {"changing": statistics.median(passes[2:])}
 
     def other_scans(self):
-        return self._scans("labels", "conditions", "requests_by_key")
+        return self._scans("labels", "conditions")
+
+    def scan_by_key(self):
+        return self._scans("requests_by_key")
 
     def by_field(self):
         pods, selector = self.contender.pods, "spec.nodeName=node-1"

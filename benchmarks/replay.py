@@ -28,6 +28,11 @@ _VERSION = re.compile(rb'"resourceVersion":"(\d+)"')
 _UID = re.compile(rb'"uid":"([^"]+)"')
 _EVENT_START = b'{"type":"MODIFIED","object":{"kind":"Pod","apiVersion":"v1",'
 _EXPIRED = b'{"type":"ERROR","object":{"kind":"Status","status":"Failure","reason":"Expired","code":410}}\n'
+# Without these, a client would take a quiet watch for a broken one, and check its cache during a measure.
+_BOOKMARK = (
+    b'{"type":"BOOKMARK","object":{"apiVersion":"v1","kind":"Pod","metadata":{"resourceVersion":"%d"}}}\n'
+)
+_BOOKMARK_EVERY = 30
 
 
 def _chunk(data):
@@ -140,7 +145,10 @@ class Handler(BaseHTTPRequestHandler):
                 continue
             with recording.changed:
                 if sent >= recording.played and expiries == recording.expiries:
-                    recording.changed.wait(end - time.monotonic())
+                    is_quiet = not recording.changed.wait(min(end - time.monotonic(), _BOOKMARK_EVERY))
+                    if is_quiet and "allowWatchBookmarks" in options:
+                        version = recording.versions[sent - 1] if sent else recording.versions[0] - 1
+                        self.wfile.write(_chunk(_BOOKMARK % version))
         self.wfile.write(_chunk(_EXPIRED) * (expiries != recording.expiries) + b"0\r\n\r\n")
 
 

@@ -119,8 +119,8 @@ def scans(medians, larger_by):
         return rows
 
     larger = passes("large", "scans", f", {larger_by} times the pods")
-    rows = [*passes("replay", "scans"), *passes("replay", "other_scans"), *larger]
-    return _table(["Scan, for each pod", "First pass", "Second", "Later", OFFICIAL], rows)
+    rows = [each for measure in ("scans", "other_scans", "scan_by_key") for each in passes("replay", measure)]
+    return _table(["Scan, for each pod", "First pass", "Second", "Later", OFFICIAL], rows + larger)
 
 
 def tables(medians, larger_by):

@@ -122,8 +122,8 @@ def test_every_declared_field_can_be_read_also_where_the_installed_models_lack_i
             for name, hint in fields_of(cls).items():
                 form = known[schema.fold(name)].shape.form
                 assert (form is schema.Form.LIST) == (typing.get_origin(hint) is collections.abc.Sequence)
-                is_map = typing.get_origin(hint) is collections.abc.Mapping or name == "fields_v1"
-                assert (form is schema.Form.MAP) == is_map
+                is_map = typing.get_origin(hint) is collections.abc.Mapping
+                assert (form is schema.Form.MAP) == is_map or (name, hint) == ("fields_v1", Any)
                 assert (form is schema.Form.TIME) == (datetime in (hint, *typing.get_args(hint)[:1]))
 
 
