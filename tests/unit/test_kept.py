@@ -210,10 +210,11 @@ def test_an_object_that_is_kept_before_it_is_compressed_lets_go_of_its_json():
     cache = pods(250, intake)
     pod = intake.decode_event(cache[0]._json())
     document = pod._packed
+    holders = sys.getrefcount(document)
     assert [*map(requests, [pod, *cache] * 2)]
     for each in cache[:70]:
         intake.decode_event(each._json())
-    assert (sys.getrefcount(document), pod.spec.volumes[0].name) == (2, "config")
+    assert (sys.getrefcount(document), pod.spec.volumes[0].name) == (holders - 1, "config")
     assert len(place._sizes) == 251
 
 
