@@ -11,6 +11,7 @@ import copy
 import gzip
 import json
 import random
+import re
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -111,17 +112,20 @@ class Deployer:
 
     def kubectl_apply(self, manifests, previous, *, dry_run=False):
         manifests = {key: each for key, each in manifests.items() if len(json.dumps(each)) < LONGEST_COPY}
-        command = [self.kubectl, "--kubeconfig", self.server.kubeconfig, "apply", "-o", "json", "-f", "-"]
-        listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": [*manifests.values()]})
-        flags = ["--validate=false", *["--dry-run=server"] * dry_run]
-        output = subprocess.run(command + flags, input=listed, capture_output=True, text=True).stdout
-        if not output and len(manifests) > 1:  # after one error it prints nothing
-            halves = (dict([*manifests.items()][start::2]) for start in (0, 1))
-            return {
-                key: each
-                for half in halves
-                for key, each in self.kubectl_apply(half, previous, dry_run=dry_run).items()
-            }
+        cache = Path(self.server.kubeconfig).with_name("kubectl-cache")
+        command = [self.kubectl, "--kubeconfig", self.server.kubeconfig, "--cache-dir", cache, "-f-"]
+        apply = ["apply", "--validate=false", "--openapi-patch=false", *["--dry-run=server"] * dry_run]
+
+        def run(keys, *words):
+            listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": [manifests[k] for k in keys]})
+            return subprocess.run([*command, *words], input=listed, capture_output=True, text=True).stdout
+
+        # After one error kubectl prints no objects, but it does print names. These lack the namespace.
+        taken = Counter(re.findall(r"^(\w+)[^/]*/(.*)$", run(manifests, *apply, "-oname"), re.MULTILINE))
+        sent = Counter((kind.lower(), name) for kind, _, name in manifests)
+        keys = [key for key in manifests if taken[named := (key[0].lower(), key[2])] == sent[named]]
+        output = run(keys, *(apply if dry_run else ["get"]), "-ojson") if keys else ""
+        assert output or not keys, "kubectl refused what it had just taken."
         found = json.loads(output or '{"items": []}')
         results = {key_of(each): each for each in found.get("items", [found])}
         for each in () if dry_run else results.values():
