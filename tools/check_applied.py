@@ -153,10 +153,11 @@ class Deployer:
 
         copied = set_copies(lambda key: json.dumps(as_helm(previous[key])))
         results = self.kubectl_apply({key: manifests[key] for key in copied}, previous, dry_run=True)
-        set_copies(lambda _: None)
-        for each in results.values():
+        cleared = set_copies(lambda _: None)
+        for key, each in results.items():
             each["metadata"]["annotations"].pop(COPY, None)
-            each["metadata"] |= {"managedFields": None, "resourceVersion": None}
+            each["metadata"] |= {"managedFields": None}
+            each["metadata"]["resourceVersion"] = cleared[key]["metadata"]["resourceVersion"]
         return results if dry_run else self.send("update", results, "helm")
 
 
