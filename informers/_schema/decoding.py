@@ -60,7 +60,9 @@ class Decoder:
             if schema.properties:
                 return self._record(value, schema, path)
             if values := schema.values:
-                return {key: self.decode(value[key], values, path) for key in sorted(value)}
+                found = {key: self.decode(value[key], values, path) for key in sorted(value)}
+                is_rounded = self._defaulters and values.format == "quantity"  # as every list of resources is
+                return {key: canonical(found[key], finest=-3) for key in found} if is_rounded else found
         elif type(value) is list and (items := schema.items):
             return [self.decode(item, items, f"{path}[{index}]") for index, item in enumerate(value)]
         return _formatted(value, schema, path) if schema.format else value

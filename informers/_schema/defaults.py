@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any
 
 from informers._schema.model import Object
-from informers._schema.quantity import canonical
 
 DEFAULTS: dict[str, Callable[[Object], None]] = {}
 
@@ -50,6 +49,7 @@ _constant("batch.v1.PodFailurePolicyOnPodConditionsPattern", status="True")
 _constant("apiextensions.v1.ServiceReference", port=443)
 _constant("apiregistration.v1.ServiceReference", port=443)
 _constant("autoscaling.v1.HorizontalPodAutoscalerSpec", minReplicas=1)
+_constant("core.v1.AzureDiskVolumeSource", readOnly=False)
 _constant("core.v1.EndpointPort", protocol="TCP")
 _constant("core.v1.GRPCAction", service="")
 _constant("core.v1.HTTPGetAction", path="/", scheme="HTTP")
@@ -116,12 +116,6 @@ def _container(container: Object) -> None:
         terminationMessagePolicy="File",
         imagePullPolicy="Always" if is_latest else "IfNotPresent",
     )
-
-
-@_of("core.v1.ResourceRequirements", "core.v1.VolumeResourceRequirements")
-def _resources(resources: Object) -> None:
-    for amounts in (resources.get("limits", {}), resources.get("requests", {})):
-        amounts.update({name: canonical(amount, finest=-3) for name, amount in amounts.items()})
 
 
 @_of("core.v1.Volume")
