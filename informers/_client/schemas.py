@@ -61,11 +61,13 @@ class Published:
                 return msgspec.json.decode(bytes(text).replace(b'"$ref":', b'"x-ref":'), type=Object)
         return None
 
-    def lacks(self, type_name: str, field: str) -> bool:
+    def lacks(self, type_name: str, field: str, or_is_alpha: bool) -> bool:
         """Whether this release of a built-in type, such as core.v1.Container, is without the field."""
         ending = type_name[type_name.index(".") :]
-        heads = [head for name, (head, _) in self._heads.items() if name.endswith(ending)]
-        return bool(heads) and not any(field in head.properties for head in heads)
+        found = [
+            head.properties.get(field) for name, (head, _) in self._heads.items() if name.endswith(ending)
+        ]
+        return bool(found) and all(not each or (or_is_alpha and b" alpha" in bytes(each)) for each in found)
 
 
 class PublishedSchemas:

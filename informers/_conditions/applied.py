@@ -11,7 +11,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -26,7 +26,7 @@ from informers._objects.plain import to_plain
 from informers._objects.resource import Resource
 from informers._schema.decoding import Decoder, Undecodable
 from informers._schema.defaults import DEFAULTS, TEMPLATE_GENERATION
-from informers._schema.fields import Field, parts_of, same
+from informers._schema.fields import Field, parts_of, same, step_of
 from informers._schema.model import ANYTHING, Object, Schema, custom, schema_of_kind
 from informers._schema.pruning import Pruner
 from informers._schema.quantity import amount_of
@@ -43,6 +43,7 @@ _RENDERED_ANEW = (
     "A chart renders random values and their checksums anew each time. "
     "For what Helm installed, use: helm get manifest {} -n {} | informers wait -f -"
 )
+_RELEASE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
 # Others write these, so a manifest that was exported from a cluster has outdated ones.
 _BOOKKEEPING = {LAST_APPLIED, TEMPLATE_GENERATION, "deployment.kubernetes.io/revision"}
 # Labels and annotations that deployers add to a manifest by themselves.
@@ -65,9 +66,11 @@ _KEPT = {
 # These defaults depend on other fields, and stay when those change. In an inexact record they look removed.
 _OLD_DEFAULTS: dict[str, tuple[Any, ...]] = {
     "f:imagePullPolicy": ("Always", "IfNotPresent"),
-    "f:policyTypes": (["Ingress", "Egress"],),
+    "f:policyTypes": (["Ingress"], ["Ingress", "Egress"]),
     "f:partition": (0,),
+    "f:rollingUpdate": ({"maxUnavailable": 1, "maxSurge": 0},),
 }
+_CONVERTED_DEFAULT = "f:targetCPUUtilizationPercentage", 80  # from the default metric of autoscaling/v2
 # Lists that are replaced whole, but to which admission or a controller adds.
 _ADDED_TO = {("Pod", "f:spec", "f:tolerations"), ("Node", "f:spec", "f:taints")}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
@@ -78,17 +81,17 @@ class ServerSchemas(Protocol):
     """What the server publishes for one API version."""
 
     def of_kind(self, kind: str) -> Object | None: ...
-    def lacks(self, type_name: str, field: str) -> bool: ...
+    def lacks(self, type_name: str, field: str, or_is_alpha: bool) -> bool: ...
 
 
 Fetch: TypeAlias = Callable[[str, str], ServerSchemas | None]
 
 
-def manifests_of(named: Mapping[str, Reference], fetch: Fetch, any_spec: bool) -> dict[str, Manifest]:
+def manifests_of(pairs: Iterable[tuple[str, Reference]], fetch: Fetch, any_spec: bool) -> dict[str, Manifest]:
     """For one wait. An object with a UID only names what is waited for, unless `applied` is asked for."""
-    contents = {
-        key: to_plain(each.content, partial=True) for key, each in named.items() if each.content is not None
-    }
+    # Of an object that comes twice, the last manifest counts, as it does for kubectl.
+    named = dict(sorted((p for p in pairs if p[1].content is not None), key=lambda pair: not pair[1].uid))
+    contents = {key: to_plain(each.content, partial=True) for key, each in named.items()}
     definitions, fetch = dict[tuple[str, str], Object](), functools.cache(fetch)
     for each in contents.values():
         with contextlib.suppress(KeyError, TypeError):
@@ -101,7 +104,7 @@ def manifests_of(named: Mapping[str, Reference], fetch: Fetch, any_spec: bool) -
     }
 
 
-@dataclass
+@dataclass(repr=False)  # it may be a Secret's
 class Manifest:
     """What one object should be."""
 
@@ -130,23 +133,18 @@ class Manifest:
             schema = custom(found) if found else schema
         if resource.kind == "ClusterRole" and given.get("aggregationRule"):
             given, live = given | {"rules": None}, live | {"rules": None}
+        store = Decoder(DEFAULTS, keeps_unknown=True).decode if schema.name else Pruner(defaults=True).prune
         try:
-            stored = (
-                Decoder(DEFAULTS, keeps_unknown=True).decode(given, schema)
-                if schema.name
-                else Pruner(defaults=True).prune(given, schema)
-            )
+            stored = store(given, schema)
         except Undecodable as error:
-            raise ConfigError(
-                f"No server would take this manifest of {resource!r}: {printable(str(error))}"
-            ) from None
+            problem = printable(str(error))
+            raise ConfigError(f"No server would take this manifest of {resource!r}: {problem}") from None
         deployer = Deployer(given, live, schema)
         if resource._kind_info.is_secret and (texts := given.get("stringData")):
-            given = given | {"data": (given.get("data") or {}) | texts, "stringData": None}
             # Taking a key out of stringData leaves it in the data, where a plain write has recorded it.
-            deployer.fields -= {
-                each for each in deployer.written if each[0] == "f:data" and not deployer.is_exact
-            }
+            if not (deployer.is_exact or given.get("data")):
+                deployer.fields -= {each for each in deployer.written if each[0] == "f:data"}
+            given = given | {"data": (given.get("data") or {}) | texts, "stringData": None}
         comparison = _Comparison(resource.kind, deployer, schema, server)
         return comparison.differences(_content(given), _content(stored), _content(live), schema, ())
 
@@ -164,16 +162,13 @@ def applied(resource: Resource) -> Verdict:
 def _content(whole: Object) -> Object:
     """Without what applying never sets."""
     metadata = {key: whole["metadata"].get(key) for key in ("labels", "annotations", "finalizers")}
-    metadata["annotations"] = {
-        k: v for k, v in (metadata["annotations"] or {}).items() if k not in _BOOKKEEPING
-    }
+    annotations = metadata["annotations"] or {}
+    metadata["annotations"] = {key: annotations[key] for key in annotations if key not in _BOOKKEEPING}
     return whole | {"apiVersion": None, "kind": None, "status": None, "metadata": metadata}
 
 
 def _advice(resource: Resource, differences: list[Difference]) -> str:
-    release = [
-        resource.metadata.annotations.get(f"meta.helm.sh/release-{part}") for part in ("name", "namespace")
-    ]
+    release = [resource.metadata.annotations.get(key) for key in _RELEASE]
     may_be_random = any({"f:annotations", "f:caBundle"} & set(each.field) for each in differences)
     is_rendered = all(release) and (resource._kind_info.is_secret or may_be_random)
     return _RENDERED_ANEW.format(*release) if is_rendered else _REWRITTEN
@@ -192,17 +187,13 @@ class _Comparison:
     def differences(
         self, given: Any, stored: Any, live: Any, schema: Schema, field: Field, is_whole: bool = False
     ) -> Iterator[Difference]:
-        deployer = self._deployer
-        if field in deployer.scaled or self._is_the_tools(field, live, given):
+        if field in self._deployer.scaled or self._is_the_tools(field, live, given) or same(stored, live):
             return
-        if same(stored, live):
-            return
-        if given is None or (
-            stored is None and isinstance(given, dict | list) and (not given or not self._is_built_in)
-        ):
+        is_pruned = stored is None and isinstance(given, dict | list) and not (given and self._is_built_in)
+        if given is None or is_pruned:
             for each in self._removals(stored, live, schema, field, is_whole):
                 yield Difference(field, given, live) if given == [] and each.field == field else each
-        elif live is None and self._was_dropped(stored, field):
+        elif live is None and self._was_dropped(stored, schema, field):
             return
         elif isinstance(stored, dict | list) and isinstance(live, type(stored) | None):
             compare = self._in_record if isinstance(stored, dict) else self._in_list
@@ -217,18 +208,25 @@ class _Comparison:
         self, given: Object, stored: Object, live: Object, schema: Schema, field: Field, is_whole: bool
     ) -> Iterator[Difference]:
         is_whole = is_whole or (schema.is_atomic_map and self._replaces(given, field))
-        kept = _kept_in(schema)
+        if self._deployer.is_apply and self._is_verbatim(schema):  # there a null is a value like any other
+            nulls = {name: "null" for name in given | live if given.get(name) is live.get(name) is None}
+            given, stored, live = ({k: nulls.get(k, v) for k, v in e.items()} for e in (given, stored, live))
         for name in given | live:
-            if given.get(name) or name not in kept:
+            if given.get(name) or name not in _kept_in(schema):
                 parts = given.get(name), stored.get(name), live.get(name), schema.field(name) or ANYTHING
-                found = [*self.differences(*parts, (*field, f"f:{name}"), is_whole)]
-                if found and (name in live or not self._is_too_new(schema, name)):
+                found = [*self.differences(*parts, place := (*field, f"f:{name}"), is_whole)]
+                if found and (name in live or not self._is_too_new(schema, parts[3], place)):
                     yield from found
 
-    def _is_too_new(self, schema: Schema, name: str) -> bool:
-        """A server drops a field that its release does not have, and Helm only warns of that."""
-        server = self._server() if schema.name and self._is_built_in else None
-        return server is not None and server.lacks(schema.name, name)
+    def _is_too_new(self, holder: Schema, schema: Schema, field: Field) -> bool:
+        """A server drops a field that its release does not have, or has behind a closed feature gate."""
+        server = self._server() if holder.name and self._is_built_in else None
+        was_sent = schema.is_pointer and any(each[: len(field)] == field for each in self._deployer.written)
+        return server is not None and server.lacks(holder.name, field[-1][2:], was_sent)
+
+    def _is_verbatim(self, schema: Schema) -> bool:
+        """Whether it is a free-form part that nobody respells, such as the values for a chart."""
+        return schema.keeps_unknown and not self._is_built_in and self._deployer.rewritten <= {"f:metadata"}
 
     def _in_list(
         self,
@@ -250,9 +248,10 @@ class _Comparison:
                 parts = *wanted.get(step, (None, None)), found.get(step, [None])[0]
                 yield from self.differences(*parts, items, (*field, step))
             # Only the order of the manifest's own items is its to decide.
-            order = [step for step in found if step in wanted], [step for step in wanted if step in found]
-            if order[0] != order[1]:
+            if [step for step in found if step in wanted] != [step for step in wanted if step in found]:
                 yield Difference(field, given, live, "are in another order")
+            if any(each is not found[step_of(each, schema)][0] and each not in stored for each in live):
+                yield Difference(field, given, live, "differ in an item whose key repeats")
             return
         is_whole = is_whole or ((self._kind, *field) not in _ADDED_TO and self._replaces(given, field))
         if len(live) == len(stored):
@@ -272,11 +271,7 @@ class _Comparison:
     ) -> Iterator[Difference]:
         """For what the manifest does not give."""
         deployer, is_exact = self._deployer, self._deployer.is_exact and not is_whole
-        if (
-            live is None
-            or field in deployer.scaled
-            or (not is_exact and self._may_be_default(live, schema, field))
-        ):
+        if live is None or (not is_exact and self._may_be_default(live, schema, field)):
             return
         if parts := parts_of(live, schema):
             defaults, kept = parts_of(default, schema) or {}, _kept_in(schema)
@@ -288,10 +283,8 @@ class _Comparison:
                     None, defaults.get(step, [None])[0], value, inner, (*field, step), is_whole
                 )
             ]
-            is_one_thing = (
-                found and default is None and not (schema.values or schema.items) and len(field) > 1
-            )
-            yield from [Difference(field, None, live, "is still set")] if is_one_thing else found
+            is_one_thing = default is None and not (schema.values or schema.items) and len(field) > 1
+            yield from [Difference(field, None, live, "is still set")] if found and is_one_thing else found
         elif (is_whole or field in deployer.fields) and (live != {} or not schema.values):
             yield Difference(field, None, live, "is still set")
 
@@ -303,25 +296,24 @@ class _Comparison:
 
     def _may_be_default(self, live: Any, schema: Schema, field: Field) -> bool:
         if self._is_built_in:
-            return schema is ANYTHING or live in _OLD_DEFAULTS.get(field[-1], ())
+            is_old = not self._deployer.is_first_spec and live in _OLD_DEFAULTS.get(field[-1], ())
+            return schema is ANYTHING or is_old or (field[-1], live) == _CONVERTED_DEFAULT
         # A webhook that is written in Go adds an empty object for each struct that the manifest lacks.
-        return (
-            live == {}
-            and bool(schema.properties)
-            and not schema.is_atomic_map
-            and any(s[0] == "i" for s in field)
-        )
+        is_struct = bool(schema.properties) and not schema.is_atomic_map
+        return live == {} and is_struct and any(step[0] == "i" for step in field)
 
-    def _was_dropped(self, stored: Any, field: Field) -> bool:
+    def _was_dropped(self, stored: Any, schema: Schema, field: Field) -> bool:
         """Whether the object lacks a field although it has been given it."""
         deployer = self._deployer
-        if self._is_built_in:  # a feature gate is off
-            return field in deployer.written
+        if deployer.is_apply and stored in ({}, []) and field in deployer.written:
+            return not schema.is_atomic_map  # the apply that takes the last part out of a value drops it
+        if self._is_built_in:  # a feature gate is off. Other fields are recorded even where they are empty
+            return field in deployer.written and not (deployer.is_apply or schema.is_always_shown)
         # An operator's own write leaves most empty values out.
         was_given = field in deployer.last_manifest and same(deployer.last_manifest[field], stored)
-        return not stored and (
-            not self._has_schema or (deployer.was_rewritten and (was_given or not deployer.last_manifest))
-        )
+        is_respelt = bool(deployer.rewritten) and not (deployer.is_first_spec or self._is_verbatim(schema))
+        was_left_out = is_respelt and (was_given or not deployer.last_manifest)
+        return not stored and (was_left_out or not self._has_schema)
 
     def _is_the_tools(self, field: Field, live: Any, given: Any) -> bool:
         if field[-3:-1] not in (("f:metadata", "f:labels"), ("f:metadata", "f:annotations")):

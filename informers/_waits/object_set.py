@@ -78,9 +78,8 @@ class ObjectSetWait:
         keys = [target.key for target in targets]
         criteria.require_room(total := len(set(keys)), f"There are {total:,} objects")
         matcher = EveryItem(criteria, self.call.registry.schemas, wake, total)
-        matcher.manifests = manifests_of(
-            dict(zip(keys, named, strict=True)), self.call.registry.published.current, any_spec
-        )
+        fetch = self.call.registry.published.current
+        matcher.manifests = manifests_of(zip(keys, named, strict=True), fetch, any_spec)
         yield from self._block(wake, targets, matcher)
         return [matcher.objects[key] for key in keys if matcher.passes(key)]
 

@@ -41,6 +41,10 @@ def policy(**spec):
     return manifest("networking.k8s.io/v1", "NetworkPolicy", "a", spec={"podSelector": {}, **spec})
 
 
+def role(*rules):
+    return manifest("rbac.authorization.k8s.io/v1", "Role", "a", rules=list(rules))
+
+
 def widget(**spec):
     return manifest("GROUP/v1", "Widget", "a", spec=spec)
 
@@ -55,6 +59,7 @@ properties:
       colour: {type: string, default: red}
       interval: {type: string}
       paused: {type: boolean}
+      values: {x-kubernetes-preserve-unknown-fields: true}
       parts: {type: array, items: {type: object, properties: {name: {type: string}, size: {type: integer}}}}
 """)
 # What is deployed, the manifest, and what the report says. No text means that it is applied.
@@ -104,6 +109,16 @@ CASES = [
     (widget(colour="red", paused=True), widget(paused=True, unknown=1), ""),
     (widget(parts=named("a", size=1)), widget(parts=named("a")), "parts[0].size is still set"),
     (widget(parts=named("a", "b")), widget(parts=named("a")), "spec.parts is ["),
+    (role(), role({"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}), "rules is not set"),
+    (workload(container={"imagePullPolicy": "Always"}), workload(), "imagePullPolicy is still set"),
+    (policy(policyTypes=["Ingress", "Egress"]), policy(), "policyTypes"),
+    (*[manifest("v1", "ResourceQuota", "a", spec={"hard": {"cpu": "1.5m"}})] * 2, ""),
+    (*[workload(volumes=named("a", azureDisk={"diskName": "a", "diskURI": "https://a/b"}))] * 2, ""),
+    (
+        manifest("v1", "Secret", "a", data={"a": "YQ==", "b": "Yg=="}, stringData={"c": "c"}),
+        manifest("v1", "Secret", "a", data={"a": "YQ=="}, stringData={"c": "c"}),
+        "data.b is still set",
+    ),
 ]
 
 
@@ -154,6 +169,38 @@ def test_it_agrees_with_dry_runs_on_random_edits(cluster, server, kubectl_progra
     assert (wrong, counts["changes"] > 2, counts["same"] > 2) == ([], True, True)
 
 
+def rolling(kind, **strategy):
+    (each := workload(kind=kind))["spec"]["updateStrategy"] = strategy
+    return each
+
+
+@pytest.mark.parametrize("way", check_applied.WAYS)
+@pytest.mark.parametrize("server", ["real"], indirect=True)
+def test_an_upgrade_passes_although_the_server_stores_something_else(
+    cluster, server, kubectl_program, group, why_not, way
+):
+    scaler = {
+        "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"},
+        "maxReplicas": 2,
+    }
+    upgrades = [
+        [workload(container={"securityContext": each}) for each in ({"runAsUser": 1}, {})],
+        [widget(values=each) | {"apiVersion": f"{group}/v1"} for each in ({"a": 1}, {})],
+        [policy(), policy(egress=[{}])],
+        [rolling("DaemonSet"), rolling("DaemonSet", type="OnDelete")],
+        [rolling("StatefulSet", rollingUpdate={"maxUnavailable": 2})] * 2,
+        [manifest("autoscaling/v1", "HorizontalPodAutoscaler", "a", spec=scaler)] * 2,
+    ]
+    deploy, previous = getattr(check_applied.Deployer(server, kubectl_program), way), None
+    for release in zip(*upgrades, strict=True):
+        names = ({"name": f"case-{number}", "namespace": cluster.namespace} for number in range(len(release)))
+        placed = [each | {"metadata": metadata} for each, metadata in zip(release, names, strict=True)]
+        manifests = {check_applied.key_of(each): each for each in placed}
+        assert len(deploy(manifests, previous)) == len(upgrades)
+        assert why_not(placed) == ""
+        previous = manifests
+
+
 @pytest.fixture
 def write(cluster):
     def write(manager, body, part="", plural="deployments", api="/apis/apps/v1", name="web"):
@@ -202,8 +249,74 @@ def test_nor_is_what_others_add_or_scale(write, why_not):
     write("kubectl-label", {"metadata": {"labels": {"team": "a"}}})
     write("autoscaler", {"spec": {"replicas": 5}}, "/scale")
     assert why_not(wanted) == ""
-    write("kubectl-edit", {"spec": {"replicas": 4}})
-    assert "spec.replicas is 4, not 2" in why_not(wanted)
+    write("autoscaler", {"spec": {"replicas": 0}}, "/scale")
+    assert why_not(wanted) == ""
+    for count in (4, 0):
+        write("kubectl-edit", {"spec": {"replicas": count}})
+        assert f"spec.replicas is {count}, not 2" in why_not(wanted)
+
+
+def test_each_item_counts_where_a_key_repeats(cluster, why_not):
+    def aliased(*hosts):
+        return workload(hostAliases=[{"ip": "10.0.0.1", "hostnames": [each]} for each in hosts])
+
+    cluster.call("POST", cluster.path("deployments", api="/apis/apps/v1"), aliased("a", "b"))
+    assert why_not(aliased("a", "b")) == ""
+    for other in (aliased("c", "b"), aliased("b")):
+        assert "hostAliases differ in an item whose key repeats" in why_not(other)
+
+
+def test_a_deployer_may_have_several_records(cluster, why_not):
+    def scaler(version, **labels):
+        target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"}
+        spec = {"scaleTargetRef": target, "maxReplicas": 2}
+        each = manifest(f"autoscaling/{version}", "HorizontalPodAutoscaler", "a", spec=spec)
+        return each | {"metadata": {"name": "a", "labels": labels}}
+
+    def send(method, each, manager):
+        name = [each["metadata"]["name"]] * (method != "POST")
+        plural = f"{each['kind'].lower()}s"
+        api = "/api/v1" if plural == "configmaps" else f"/apis/{each['apiVersion']}"
+        cluster.call(method, f"{cluster.path(plural, *name, api=api)}?fieldManager={manager}", each)
+
+    send("POST", scaler("v1"), "helm")
+    send("PATCH", scaler("v2", tier="front"), "helm")
+    assert "labels.tier is still set" in why_not(scaler("v2"))
+    send("POST", settings(a="1"), "kubectl-create")
+    send("PUT", settings(a="1", b="2"), "kubectl-replace")
+    assert "data.b is still set" in why_not(settings(a="1"))
+
+
+def test_an_empty_value_is_missed_unless_an_operator_may_have_dropped_it(cluster, write, why_not, group):
+    def version(**spec):
+        return widget(**{"interval": "1h", "values": {"a": 1}} | spec) | {"apiVersion": f"{group}/v1"}
+
+    place = {"plural": "widgets", "api": f"/apis/{group}/v1", "name": "a"}
+    write("deployer", version(), **place)
+    write("operator", {"metadata": {"finalizers": ["example.com/a"]}}, **place)
+    assert "paused is not set" in why_not(version(paused=False))
+    write("deployer", version(interval="2h"), **place)
+    write("deployer", version(), **place)
+    records = cluster.call("GET", cluster.path("widgets", "a", api=place["api"]))["metadata"]["managedFields"]
+
+    def date_the_operator(year):
+        dated = [
+            e | {"time": f"{year}-01-01T00:00:00Z"} if e["manager"] == "operator" else e for e in records
+        ]
+        # The server ignores a write that changes nothing but such times.
+        write("kubectl-label", {"metadata": {"managedFields": dated, "labels": {"a": str(year)}}}, **place)
+
+    date_the_operator(2000)
+    assert "paused is not set" in why_not(version(paused=False))
+    date_the_operator(2200)
+    assert why_not(version(paused=False)) == ""
+    assert "values.enabled is not set" in why_not(version(values={"a": 1, "enabled": False}))
+    # To a chart, a null among its values means that the default goes.
+    nulled = version(values={"a": 1, "b": None})
+    assert "values.b is not set" in why_not(nulled)
+    write("deployer", nulled, **place)
+    assert why_not(nulled) == ""
+    assert "values.b is still set" in why_not(version())
 
 
 def test_an_operator_may_respell_a_custom_resource(write, why_not, group):
@@ -233,7 +346,7 @@ def test_a_manifest_means_that_version(cluster, why_not, tmp_path):
         by_kind({"ConfigMap": exists}),
         lambda each: ready(each),
     ):
-        for objects in (settings(size="2"), path, path.read_text()):
+        for objects in (settings(size="2"), path, path.read_text(), [path, "cm/a", exported]):
             assert why_not(objects, condition)
     assert "data.size is '1', not '2'" in (report := why_not(path, ready))
     assert "any_spec=True" in report
