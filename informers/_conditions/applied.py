@@ -67,10 +67,10 @@ _KEPT = {
 _OLD_DEFAULTS: dict[str, tuple[Any, ...]] = {
     "f:imagePullPolicy": ("Always", "IfNotPresent"),
     "f:policyTypes": (["Ingress"], ["Ingress", "Egress"]),
-    "f:partition": (0,),
     "f:rollingUpdate": ({"maxUnavailable": 1, "maxSurge": 0},),
 }
-_CONVERTED_DEFAULT = "f:targetCPUUtilizationPercentage", 80  # from the default metric of autoscaling/v2
+# These mean what their absence means. The first comes from the default metric of autoscaling/v2.
+_IMPLIED = ("f:targetCPUUtilizationPercentage", 80), ("f:partition", 0)
 # Lists that are replaced whole, but to which admission or a controller adds.
 _ADDED_TO = {("Pod", "f:spec", "f:tolerations"), ("Node", "f:spec", "f:taints")}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
@@ -297,7 +297,7 @@ class _Comparison:
     def _may_be_default(self, live: Any, schema: Schema, field: Field) -> bool:
         if self._is_built_in:
             is_old = not self._deployer.is_first_spec and live in _OLD_DEFAULTS.get(field[-1], ())
-            return schema is ANYTHING or is_old or (field[-1], live) == _CONVERTED_DEFAULT
+            return schema is ANYTHING or is_old or (field[-1], live) in _IMPLIED
         # A webhook that is written in Go adds an empty object for each struct that the manifest lacks.
         is_struct = bool(schema.properties) and not schema.is_atomic_map
         return live == {} and is_struct and any(step[0] == "i" for step in field)
@@ -305,7 +305,8 @@ class _Comparison:
     def _was_dropped(self, stored: Any, schema: Schema, field: Field) -> bool:
         """Whether the object lacks a field although it has been given it."""
         deployer = self._deployer
-        if deployer.is_apply and stored in ({}, []) and field in deployer.written:
+        is_recorded = field in deployer.written or schema.list_type in ("map", "set")  # an empty one never is
+        if deployer.is_apply and stored in ({}, []) and is_recorded:
             return not schema.is_atomic_map  # the apply that takes the last part out of a value drops it
         if self._is_built_in:  # a feature gate is off. Other fields are recorded even where they are empty
             return field in deployer.written and not (deployer.is_apply or schema.is_always_shown)

@@ -59,6 +59,7 @@ properties:
       colour: {type: string, default: red}
       interval: {type: string}
       paused: {type: boolean}
+      tags: {type: array, x-kubernetes-list-type: set, items: {type: string}}
       values: {x-kubernetes-preserve-unknown-fields: true}
       parts: {type: array, items: {type: object, properties: {name: {type: string}, size: {type: integer}}}}
 """)
@@ -186,7 +187,9 @@ def test_an_upgrade_passes_although_the_server_stores_something_else(
     upgrades = [
         [workload(container={"securityContext": each}) for each in ({"runAsUser": 1}, {})],
         [widget(values=each) | {"apiVersion": f"{group}/v1"} for each in ({"a": 1}, {})],
+        [widget(tags=each, paused=True) | {"apiVersion": f"{group}/v1"} for each in (["a"], [])],
         [policy(), policy(egress=[{}])],
+        [rolling("StatefulSet"), rolling("StatefulSet", type="RollingUpdate")],
         [rolling("DaemonSet"), rolling("DaemonSet", type="OnDelete")],
         [rolling("StatefulSet", rollingUpdate={"maxUnavailable": 2})] * 2,
         [manifest("autoscaling/v1", "HorizontalPodAutoscaler", "a", spec=scaler)] * 2,
