@@ -19,6 +19,14 @@ def status(**fields):
     return {"status": fields}
 
 
+def scoped(scope, operator, **more):
+    return spec(scopeSelector={"matchExpressions": [{"scopeName": scope, "operator": operator, **more}]})
+
+
+def limited(kind="Container", **bounds):
+    return spec(limits=[{"type": kind, **bounds}])
+
+
 def ids(value):
     return value if isinstance(value, str) else str(value)[-50:]
 
@@ -66,6 +74,26 @@ def ids(value):
         ("pod", container(ports=[{"containerPort": "80"}])),
         ("pod", container(env=[{"name": "A", "value": 1}])),
         ("pod", container(command="run")),
+        ("quota", spec(hard={"deployments": "1"})),
+        ("quota", spec(hard={"requests.gpu": "1", "a b/c": "1"})),
+        ("quota", spec(hard={"cpu": "-1", "secrets": "1.5", "example.com/gpu": "500m"})),
+        ("quota", spec(scopes=["Terminating", "NotTerminating"])),
+        ("quota", spec(hard={"cpu": "1"}, scopes=["BestEffort"])),
+        ("quota", spec(hard={"secrets": "1"}, scopes=["NotTerminating"])),
+        ("quota", scoped("PriorityClass", "In")),
+        ("quota", scoped("PriorityClass", "Exists", values=["a"])),
+        ("quota", scoped("BestEffort", "DoesNotExist")),
+        ("limitrange", spec(limits=[{"type": "container"}])),
+        ("limitrange", spec(limits=[{"type": "Pod"}] * 2)),
+        ("limitrange", limited("Pod", default={"cpu": "1"}, defaultRequest={"cpu": "1"})),
+        ("limitrange", limited("PersistentVolumeClaim")),
+        ("limitrange", limited(max={"storage": "1"})),
+        ("limitrange", limited(min={"cpu": "2"}, max={"cpu": "1"})),
+        ("limitrange", limited(default={"cpu": "2"}, max={"cpu": "1"})),
+        ("limitrange", limited(default={"cpu": "1"}, defaultRequest={"cpu": "2"})),
+        ("limitrange", limited(default={"example.com/gpu": "2"}, defaultRequest={"example.com/gpu": "1"})),
+        ("limitrange", limited(maxLimitRequestRatio={"cpu": "500m"})),
+        ("limitrange", limited(min={"cpu": "1"}, max={"cpu": "2"}, maxLimitRequestRatio={"cpu": "3"})),
         ("deployment", spec(selector=None)),
         ("deployment", spec(selector={"matchLabels": None})),
         ("deployment", spec(selector={"matchLabels": {"app": "db"}})),
@@ -161,6 +189,9 @@ def test_on_create(twins, name, change):
         ("pod", spec(nodeName="worker-1"), 422),
         ("pod", spec(containers=[{"name": name, "image": "web"} for name in "ab"]), 422),
         ("guaranteed-pod", spec(schedulingGates=None), 200),
+        ("quota", spec(hard={"count/jobs.batch": "1", "pods": "2"}), 200),
+        ("quota", spec(hard={"requests.hugepages-2Mi": "1Gi"}), 422),
+        ("quota", spec(scopes=["NotTerminating"]), 422),
         (
             "deployment",
             spec(selector={"matchLabels": {"b": "1"}}, template={"metadata": {"labels": {"b": "1"}}}),

@@ -62,14 +62,6 @@ class Endpoints(Rules):
     update_creates = True
 
 
-class LimitRanges(Rules):
-    update_creates = True
-
-
-class Quotas(Rules):
-    has_status = delete_returns_object = True
-
-
 class Leases(Rules):
     update_needs_version = update_creates = takes_plain_finalizers = True
 
