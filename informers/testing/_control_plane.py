@@ -118,7 +118,7 @@ class ControlPlane(Cluster):
                 self._start_controllers(manager_program, names)
             if workloads:
                 version = "v" + ".".join(map(str, self._server_program.version))
-                network.nodes = RemoteNodes(self._open_setup_client(), version, waits_for_claims=True)
+                network.nodes = RemoteNodes(self._open_setup_client(), version)
                 self._kubelet = network.nodes.kubelet
                 self._cleanup.callback(
                     RemoteInfrastructure(self._open_setup_client(), FOR_WORKLOADS, names).close

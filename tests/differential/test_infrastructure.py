@@ -162,9 +162,13 @@ def test_a_claim_takes_the_smallest_volume_that_fits_and_releases_it(scene):
 
 def test_a_claim_can_wait_for_its_first_pod_and_the_pod_for_the_claim(scene):
     late = scene.apply(claim(storageClassName=storage_class(scene, volumeBindingMode="WaitForFirstConsumer")))
+    mounts = {"spec": {"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}]}}
+    # A pod that names its node goes past the scheduler, and so does not count.
+    scene.apply(
+        merge_patch(sample("pod", name="placed"), {"spec": mounts["spec"] | {"nodeName": "worker-1"}})
+    )
     settle(scene)
     assert scene.server.get(late).status.phase == "Pending"
-    mounts = {"spec": {"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}]}}
     with scene.server.infrastructure.hang("pvc"):
         pod = scene.apply(merge_patch(sample("pod"), mounts | {"status": None}))
         scene.until(has_condition("PodScheduled", "False"), pod)

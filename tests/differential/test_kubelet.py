@@ -7,6 +7,7 @@ import pytest
 from informers import ConfigError, InformerFactory, WaitTimeoutError
 from informers.conditions import crash_looping, image_pull_failed, phase, ready, unschedulable
 from informers.testing import FakeCluster
+from tests.differential.samples import sample
 from tests.differential.scene import Scene
 
 MAIN, PROXY, SETUP = ({"name": name, "image": f"{name}:1"} for name in ("main", "proxy", "setup"))
@@ -219,6 +220,31 @@ def test_a_pod_waits_for_its_volumes_and_a_report_names_them(scene):
     assert not scene.server.get(stuck).status.pod_ip
     scene.apply(source("Secret", "tls", **{"tls.crt": "x"}))
     scene.until(ready, stuck)
+
+
+def test_a_pod_that_names_its_node_waits_for_its_claims(scene):
+    def fails_to_mount(why):
+        message = (
+            "Unable to attach or mount volumes: unmounted volumes=[data], unattached volumes=[], "
+            f"failed to process volumes=[data]: error processing PVC {scene.namespace}/claim: {why}"
+        )
+        scene.informer("events").wait_until(lambda event: event.message == message, at_least=1)
+        assert not scene.until(in_states(main="ContainerCreating"), "pod/a").status.pod_ip
+
+    body = mounting("a", {"name": "data", "persistentVolumeClaim": {"claimName": "claim"}})
+    body["spec"]["nodeName"] = "worker-1"
+    scene.apply(body)
+    fails_to_mount('failed to fetch PVC from API server: persistentvolumeclaims "claim" not found')
+    with scene.server.infrastructure.hang("pvc"):
+        scene.apply(sample("claim") | {"status": None})
+        fails_to_mount("PVC is not bound")
+    scene.until(ready, "pod/a")
+
+    scene.until(lambda claim: claim.metadata.finalizers, "pvc/claim")
+    scene.server.delete("pvc/claim", namespace=scene.namespace)
+    late = scene.until(unschedulable, scene.apply(mounting("b", *body["spec"]["volumes"])))
+    assert late.status.conditions[0].message.endswith('"claim" is being deleted.')
+    assert ready(scene.server.get("pod/a", namespace=scene.namespace))
 
 
 def test_events_tell_the_life_of_a_pod(scene):

@@ -90,8 +90,7 @@ class FakeServer:
         ]
         if self.kubelet:
             state.logs = self.kubelet._logs
-            claim_of = functools.partial(state.storage.get, "persistentvolumeclaims")
-            self._nodes = Nodes(client, NodeSimulator(self.kubelet, claim_of, state.storage.get, version))
+            self._nodes = Nodes(client, NodeSimulator(self.kubelet, state.storage.get, version))
             state.guards += [guards.refuse_unsimulated_jobs, guards.refuse_device_claims]
             owners = (Deployments, ReplicaSets, StatefulSets, DaemonSets, Jobs, JobPodReleaser)
             controllers += [*(owner(client) for owner in owners), self._nodes]

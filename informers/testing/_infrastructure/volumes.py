@@ -79,7 +79,9 @@ class Claims(SimulatedController):
             storage_class.get("volumeBindingMode") == "WaitForFirstConsumer" and "volumeName" not in spec
         )
         pods = self.objects.all("Pod", claim["metadata"]["namespace"]) if is_late else []
-        if is_late and not any(claim["metadata"]["name"] in claims_of(pod) for pod in pods):
+        # It is the scheduler that asks for such a volume, and it never sees a pod that names its node.
+        wanted = {name for pod in pods if "nodeName" not in pod["spec"] for name in claims_of(pod)}
+        if is_late and claim["metadata"]["name"] not in wanted:
             return None
         if smallest := min((each for each in volumes if _fits(each, claim)), key=_size, default=None):
             return smallest

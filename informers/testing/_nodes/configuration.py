@@ -1,16 +1,17 @@
-"""The ConfigMaps, Secrets and keys that a pod needs and lacks, in a kubelet's words."""
+"""The ConfigMaps, Secrets, keys and claims that a pod needs and lacks, in a kubelet's words."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeAlias
 
-from informers.testing._plain import Object, containers_of
+from informers.testing._plain import Object, containers_of, is_deleted, value_at
 
 Find: TypeAlias = Callable[[str, str, str], Object | None]
 """Takes a plural, a namespace and a name."""
 
-SOURCES = {"configmaps": "ConfigMap", "secrets": "Secret"}
+CLAIMS = "persistentvolumeclaims"
+SOURCES = {"configmaps": "ConfigMap", "secrets": "Secret", CLAIMS: "PersistentVolumeClaim"}
 
 # A full cluster has controllers that supply these.
 _ROOT_CA = "kube-root-ca.crt"
@@ -32,12 +33,23 @@ class Configuration:
     def mount_failures(self) -> Iterator[str]:
         """A kubelet sets up only those volumes which a container mounts."""
         mounted = {
-            mount["name"] for each in containers_of(self._pod) for mount in each.get("volumeMounts", ())
+            mount["name"]
+            for each in containers_of(self._pod)
+            for mount in (*each.get("volumeMounts", ()), *each.get("volumeDevices", ()))
         }
         for volume in self._pod["spec"].get("volumes", ()):
-            if volume["name"] in mounted and (gaps := list(dict.fromkeys(self._gaps_in_volume(volume)))):
+            if (name := volume["name"]) not in mounted:
+                continue
+            claim = value_at(volume, "persistentVolumeClaim.claimName")
+            if claim and (why := self._claim_failure(claim)):
+                yield (
+                    f"Unable to attach or mount volumes: unmounted volumes=[{name}], unattached volumes=[], "
+                    f"failed to process volumes=[{name}]: "
+                    f"error processing PVC {self._namespace}/{claim}: {why}"
+                )
+            elif gaps := list(dict.fromkeys(self._gaps_in_volume(volume))):
                 why = gaps[0] if len(gaps) == 1 else f"[{', '.join(gaps)}]"
-                yield f'MountVolume.SetUp failed for volume "{volume["name"]}" : {why}'
+                yield f'MountVolume.SetUp failed for volume "{name}" : {why}'
 
     def environment_failure(self, container: Object) -> str | None:
         for source in (
@@ -56,6 +68,13 @@ class Configuration:
                 if key is not None and key not in keys:
                     return f"couldn't find key {key} in {SOURCES[plural]} {self._namespace}/{name}"
         return None
+
+    def _claim_failure(self, name: str) -> str | None:
+        if (claim := self._get(CLAIMS, name)) is None:
+            return f'failed to fetch PVC from API server: {CLAIMS} "{name}" not found'
+        if is_deleted(claim):
+            return "PVC is being deleted"
+        return None if claim["status"]["phase"] == "Bound" else "PVC is not bound"
 
     def _gaps_in_volume(self, volume: Object) -> Iterator[str]:
         for source in volume.get("projected", {}).get("sources") or [volume]:
@@ -77,12 +96,15 @@ class Configuration:
         """None if there is no such object."""
         if (plural, name) == ("configmaps", _ROOT_CA):
             return ["ca.crt"]
-        if (plural, name) not in self._found:
-            self._found[plural, name] = self._find(plural, self._namespace, name)
-        if (found := self._found[plural, name]) is None:
+        if (found := self._get(plural, name)) is None:
             return None
         supplied = _TOKEN_KEYS if found.get("type") == _TOKEN_TYPE else ()
         return {*supplied, *(key for field in fields for key in found.get(field) or ())}
+
+    def _get(self, plural: str, name: str) -> Object | None:
+        if (plural, name) not in self._found:
+            self._found[plural, name] = self._find(plural, self._namespace, name)
+        return self._found[plural, name]
 
 
 def _not_found(plural: str, name: str) -> str:

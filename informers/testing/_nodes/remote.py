@@ -24,21 +24,16 @@ _RESYNC = 2.0
 class RemoteNodes:
     """Runs until the setup client closes."""
 
-    def __init__(self, setup_client: SetupClient, version: str, *, waits_for_claims: bool) -> None:
+    def __init__(self, setup_client: SetupClient, version: str) -> None:
         self.kubelet = Kubelet(self._look_at_pods)
         self._setup_client = setup_client
-        self._claims = setup_client.factory.informer("pvc") if waits_for_claims else None
-        self._simulator = NodeSimulator(
-            self.kubelet, self._claim if waits_for_claims else None, self._read, version
-        )
+        self._simulator = NodeSimulator(self.kubelet, self._read, version)
         self._lock = threading.Lock()
         self._nodes, self._pods = (setup_client.factory.informer(kind) for kind in ("nodes", "pods"))
         self._nodes.add_handler(on_event=self._on_node, resync=_RESYNC)
         self._pods.add_handler(
             on_event=lambda event: self._simulate(self._pods, event.object), resync=_RESYNC
         )
-        if self._claims:
-            self._claims.add_handler(on_event=self._on_claim)
         for plural in SOURCES:
             setup_client.factory.informer(plural, metadata_only=True).add_handler(on_event=self._on_source)
         for node in (nodes := first_nodes(version)):
@@ -67,21 +62,11 @@ class RemoteNodes:
         if event.old != event.object:
             self._look_at_pods()
 
-    def _on_claim(self, event: Event) -> None:
-        for pod in self._pods.list(
-            namespace=event.object.metadata.namespace, field_selector="spec.nodeName="
-        ):
-            self._simulate(self._pods, pod)
-
     def _on_source(self, event: Event) -> None:
         for pod in self._pods.list(
             namespace=event.object.metadata.namespace, field_selector="status.phase=Pending"
         ):
             self._simulate(self._pods, pod)
-
-    def _claim(self, namespace: str, name: str) -> Object | None:
-        claim = self._claims.get(name, namespace=namespace) if self._claims else None
-        return None if claim is None else claim.to_dict()
 
     def _look_at_pods(self) -> None:
         with contextlib.suppress(StoppedError):

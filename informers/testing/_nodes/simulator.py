@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import ipaddress
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from cachetools import LRUCache
 
-from informers.testing._nodes.configuration import Configuration, Find
+from informers.testing._nodes.configuration import CLAIMS, Configuration, Find
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.node_status import ready_status
 from informers.testing._nodes.pod_events import Note, kubelet_notes, scheduled
 from informers.testing._nodes.pod_status import FINAL_PHASES, next_status
 from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits
-from informers.testing._plain import Object, claims_of, condition_of, holds, with_condition
+from informers.testing._plain import Object, claims_of, condition_of, holds, is_deleted, with_condition
 
 _POD_NETWORK = ipaddress.ip_network("10.244.0.0/16")
 _PODS_REMEMBERED = 10_000
@@ -49,12 +49,8 @@ Move: TypeAlias = Bind | Patch | Remove | Record
 
 
 class NodeSimulator:
-    """`claim_of` takes a namespace and a name. Without it, pods do not wait for their claims."""
-
-    def __init__(
-        self, kubelet: Kubelet, claim_of: Callable[[str, str], Object | None] | None, find: Find, version: str
-    ) -> None:
-        self._kubelet, self._claim_of, self._find = kubelet, claim_of, find
+    def __init__(self, kubelet: Kubelet, find: Find, version: str) -> None:
+        self._kubelet, self._find = kubelet, find
         self._version = version
         self._turn = itertools.count()
         self._addresses = itertools.count(1)
@@ -109,10 +105,10 @@ class NodeSimulator:
 
     def _unbound_claim(self, pod: Object) -> str | None:
         for name in claims_of(pod):
-            if self._claim_of is None:
-                break
-            if (claim := self._claim_of(pod["metadata"]["namespace"], name)) is None:
+            if (claim := self._find(CLAIMS, pod["metadata"]["namespace"], name)) is None:
                 return f'persistentvolumeclaim "{name}" not found'
+            if is_deleted(claim):
+                return f'persistentvolumeclaim "{name}" is being deleted'
             if claim["status"]["phase"] != "Bound":
                 return f'persistentvolumeclaim "{name}" is not bound'
         return None

@@ -26,7 +26,7 @@ class Nodes(Controller):
             yield write.resource, write.key
         if write.resource == "nodes":
             yield from (("pods", key) for key in self.client.storage.kind_stores["pods"].objects)
-        elif write.resource in ("persistentvolumeclaims", *SOURCES) and write.new:
+        elif write.resource in SOURCES and write.new:
             namespace = write.new["metadata"]["namespace"]
             for pod in self.client.storage.all("pods", namespace):
                 if pod["status"].get("phase") == "Pending":
