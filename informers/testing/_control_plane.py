@@ -9,22 +9,22 @@ import shutil
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import urllib3
 
 from informers._api.factory import InformerFactory
-from informers._base.errors import ConfigError
+from informers._base.errors import ApiError, ConfigError
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
 from informers._runtime.clock import Deadline
 from informers.testing._aggregation import depends_on_aggregation, due_rules
 from informers.testing._cluster import Cluster
-from informers.testing._companions import accounts_command, egress_flag, proxy_command
+from informers.testing._companions import egress_flag, held_back, keeper_command, proxy_command
 from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WORKLOADS
 from informers.testing._infrastructure.remote import RemoteInfrastructure
-from informers.testing._manifest_writer import POLICY_KINDS
+from informers.testing._manifest_writer import POLICY_KINDS, ManifestWriter
 from informers.testing._nodes.remote import RemoteNodes
 from informers.testing._plain import Object, value_at
 from informers.testing._plane_users import PlaneUsers
@@ -34,6 +34,7 @@ from informers.testing._role_probe import await_roles
 from informers.testing._setup_client import SetupClient
 from informers.testing._simulated_network import SimulatedNetwork
 from informers.testing._users import ISSUER, User
+from informers.testing._webhook_probe import as_unsupported, await_webhooks
 
 # Another process can take a free port before the server does.
 _ATTEMPTS = 3
@@ -44,6 +45,7 @@ _WITHOUT_WEBHOOKS = "--disable-admission-plugins=MutatingAdmissionWebhook,Valida
 _ETCD_SOCKET, _PEER_SOCKET = "localhost:1", "localhost:2"
 # With no real kubelets, these two would take every node for dead, and delete the pods on it.
 _ALL_CONTROLLERS = ("*", "-nodelifecycle", "-podgc")
+_MANAGER = "kube-controller-manager"
 _AGGREGATOR = "clusterrole-aggregation"
 CLEANERS = ("garbagecollector", "namespace", "pvc-protection", "pv-protection", "resourcequota", _AGGREGATOR)
 """What FakeCluster runs whatever its options."""
@@ -90,7 +92,7 @@ class ControlPlane(Cluster):
         ]
         self._timeout = seconds(timeout, "timeout")
         self._etcd_program, self._server_program = Program("etcd"), Program("kube-apiserver")
-        manager_program = Program("kube-controller-manager") if names else None
+        manager_program = Program(_MANAGER) if names else None
         super().__init__()
         self._flags = [*[_WITHOUT_WEBHOOKS] * skip_webhooks, *flags]
         self._controllers: list[str] = []
@@ -113,7 +115,7 @@ class ControlPlane(Cluster):
             self._users = PlaneUsers(proxy)
             self._flags.insert(0, self._users.flag)
             self._first_start()
-            self._start_default_accounts()
+            self._start_keeper(names)
             if manager_program:
                 self._start_controllers(manager_program, names)
             if workloads:
@@ -141,19 +143,33 @@ class ControlPlane(Cluster):
         if quotas := [
             each for each in written if each["kind"] == "ResourceQuota" and value_at(each, "spec.hard")
         ]:
-            # The server goes by a quota's status, which only this controller writes.
-            if not self._runs("resourcequota"):
-                self._start_controllers(Program("kube-controller-manager"), ["resourcequota"])
+            # The server goes by a quota's status, which only its controller writes.
+            Program(_MANAGER)  # raises if it is not installed
             with InformerFactory(kubeconfig=self._folder / "setup") as factory:
                 factory.wait_until(
                     lambda quota: quota.status.hard == quota.spec.hard, quotas, timeout=self._timeout
                 )
         if any(each["kind"] in POLICY_KINDS for each in written):
             await_policies(self._open_setup_client())
-        feeds_it = self._runs(_AGGREGATOR) and any(each["kind"] == "ClusterRole" for each in written)
+        feeds_it = _is_among(_AGGREGATOR, self._controllers) and any(
+            each["kind"] == "ClusterRole" for each in written
+        )
         if feeds_it or any(map(depends_on_aggregation, written)):
             self._aggregate_roles(self._open_setup_client())
-        await_roles(self._open_setup_client(), {each["kind"] for each in written})
+        kinds = {each["kind"] for each in written}
+        await_roles(self._open_setup_client(), kinds)
+        if _WITHOUT_WEBHOOKS not in self._flags:
+            await_webhooks(self._open_setup_client(), kinds)
+
+    @contextlib.contextmanager
+    def _manifest_writer(self) -> Iterator[ManifestWriter]:
+        try:
+            with super()._manifest_writer() as writer:
+                yield writer
+        except ApiError as error:
+            if unsupported := as_unsupported(error):
+                raise unsupported from None
+            raise
 
     def _login_for(self, user: User) -> tuple[Object, Object]:
         client = self._open_setup_client()
@@ -169,15 +185,11 @@ class ControlPlane(Cluster):
             roles = client.send("get", client.kind("clusterroles"))["items"]
             return all(due_rules(role, roles) is None for role in roles)
 
-        if not self._runs(_AGGREGATOR) and f"-{_AGGREGATOR}" not in self._controllers:
+        if not _is_among(_AGGREGATOR, self._controllers) and f"-{_AGGREGATOR}" not in self._controllers:
             with contextlib.suppress(ConfigError):
-                self._start_controllers(Program("kube-controller-manager"), [_AGGREGATOR])
-        if self._runs(_AGGREGATOR):
+                self._start_controllers(Program(_MANAGER), [_AGGREGATOR])
+        if _is_among(_AGGREGATOR, self._controllers):
             self._await(self._manager, is_done)
-
-    def _runs(self, controller: str) -> bool:
-        names = {name.removesuffix("-controller") for name in self._controllers}
-        return bool(names & {"*", controller}) and f"-{controller}" not in names
 
     def _start_companion(self, name: str, command: list[str]) -> Process:
         process = Process(self._folder / f"{name}.log")
@@ -185,11 +197,16 @@ class ControlPlane(Cluster):
         process.start(command)
         return process
 
-    def _start_default_accounts(self) -> None:
+    def _start_keeper(self, controllers: Sequence[str]) -> None:
         (token := self._folder / "setup-token").write_text(self._setup_token)
-        keeper = self._start_companion(
-            "default-accounts", accounts_command(self._port, self._authority, token)
-        )
+        gate = None
+        if not _is_among("resourcequota", controllers):
+            # That controller caches every object of the cluster, so it runs only once there is a quota.
+            gate = self._folder / "quota-gate"
+            with contextlib.suppress(ConfigError):
+                command = self._manager_command(Program(_MANAGER), ["resourcequota"])
+                self._start_companion(f"{_MANAGER} for resourcequota", held_back(command, gate))
+        keeper = self._start_companion("keeper", keeper_command(self._port, self._authority, token, gate))
         self._await(keeper, lambda: self._serves("/api/v1/namespaces/default/serviceaccounts/default"))
 
     def _first_start(self) -> None:
@@ -275,24 +292,25 @@ class ControlPlane(Cluster):
     def _start_controllers(self, program: Program, names: Sequence[str]) -> None:
         # A later one, for a controller that has turned out to be needed, gets a log of its own.
         which = f" for {names[0]}" * bool(self._controllers)
-        manager = self._manager = Process(self._folder / f"kube-controller-manager{which}.log")
+        manager = self._manager = Process(self._folder / f"{_MANAGER}{which}.log")
         self._controllers += names
         self._cleanup.callback(manager.stop)
-        manager.start(
-            [
-                program.path,
-                f"--kubeconfig={self._folder / 'setup'}",
-                "--leader-elect=false",
-                "--secure-port=0",
-                f"--controllers={','.join(dict.fromkeys(names))}",
-                # Its own limit of 20 requests a second suits a large cluster, and would slow tests down.
-                "--kube-api-qps=1000",
-                "--kube-api-burst=1000",
-                *program.offered(f"--flex-volume-plugin-dir={self._folder / 'volume-plugins'}"),
-                f"--service-account-private-key-file={self._authority.with_suffix('.key')}",
-            ]
-        )
+        manager.start(self._manager_command(program, names))
         self._await(manager, lambda: manager.has_logged("Caches are synced"))
+
+    def _manager_command(self, program: Program, names: Sequence[str]) -> list[str]:
+        return [
+            program.path,
+            f"--kubeconfig={self._folder / 'setup'}",
+            "--leader-elect=false",
+            "--secure-port=0",
+            f"--controllers={','.join(dict.fromkeys(names))}",
+            # Its own limit of 20 requests a second suits a large cluster, and would slow tests down.
+            "--kube-api-qps=1000",
+            "--kube-api-burst=1000",
+            *program.offered(f"--flex-volume-plugin-dir={self._folder / 'volume-plugins'}"),
+            f"--service-account-private-key-file={self._authority.with_suffix('.key')}",
+        ]
 
     def _await(self, process: Process, is_ready: Callable[[], bool]) -> None:
         deadline = Deadline(self._timeout)
@@ -312,3 +330,8 @@ class ControlPlane(Cluster):
         ):
             return all(pool.request("GET", path).status == 200 for path in paths)
         return False
+
+
+def _is_among(controller: str, given: Sequence[str]) -> bool:
+    names = {name.removesuffix("-controller") for name in given}
+    return bool(names & {"*", controller}) and f"-{controller}" not in names

@@ -28,6 +28,7 @@ from informers._schema.model import built_in_table
 from informers.testing._plain import Object
 from informers.testing._setup_client import APPLY_PATCH, MERGE_PATCH, SetupClient
 from informers.testing._statuses import with_status
+from informers.testing._webhook_probe import WEBHOOK_KINDS
 
 PatchType: TypeAlias = Literal["json", "merge", "strategic"]
 
@@ -49,7 +50,7 @@ _OTHERS = 2
 _STAGES = {
     **dict.fromkeys(_FOUNDATIONS, 0),
     **dict.fromkeys(("LimitRange", "ResourceQuota", "ServiceAccount"), 1),
-    **dict.fromkeys(("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"), 3),
+    **dict.fromkeys(WEBHOOK_KINDS, 3),
 }
 
 

@@ -6,7 +6,6 @@ from informers import ApiError
 from tests.differential.samples import CUSTOM, GROUP, sample, widget
 from tests.differential.twins import MERGE
 from tests.support.cluster import unique
-from tests.support.observe import eventually
 
 API = "admissionregistration.k8s.io/v1"
 
@@ -141,7 +140,7 @@ def test_the_fake_answers_501_where_the_real_server_calls_a_webhook(twins, name)
     )
     try:
         called = [501, 500]
-        eventually(lambda: outcomes("POST", twins.path(), labelled("big", n="9")) == called)
+        assert outcomes("POST", twins.path(), labelled("big", n="9")) == called
         assert outcomes("POST", twins.path(), labelled("big", n="1")) == [201, 201]
         assert outcomes("PATCH", twins.path(name="created"), {"data": {"n": "1"}}) == [200, 200]
         assert outcomes("DELETE", twins.path(name="created")) == [200, 200]
@@ -150,3 +149,26 @@ def test_the_fake_answers_501_where_the_real_server_calls_a_webhook(twins, name)
             assert outcomes("POST", twins.path(), labelled(case)) == [201, 201]
     finally:
         twins.real.cluster.server.delete(configuration)
+
+
+@pytest.mark.parametrize("name", ["mutator", "validator"])
+def test_a_webhook_behind_a_service_gets_a_501_on_both(server, cluster, name):
+    where = {"namespace": cluster.namespace}
+    configuration = sample(name, name=unique(name))
+    configuration["webhooks"][0] |= only_in(cluster.namespace) | {
+        "rules": [rule("configmaps", operations=["*"])],
+        "clientConfig": {"service": {"name": "absent", **where}},
+    }
+    _, stored = server.apply([configuration, sample("configmap")], **where)
+    try:
+        for write in (
+            lambda: server.apply(sample("configmap", name="other"), **where),
+            lambda: server.patch(stored, {"data": {"n": "1"}}),
+            lambda: server.delete(stored),
+        ):
+            with pytest.raises(ApiError, match="skip_webhooks=True") as refused:
+                write()
+            assert refused.value.status == 501
+    finally:
+        server.delete(configuration)
+    server.delete(stored)

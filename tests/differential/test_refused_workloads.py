@@ -156,5 +156,6 @@ def test_controllers_record_their_work(scene):
 def test_webhooks_can_be_skipped(scene):
     hook = sample("mutator")
     hook["webhooks"][0]["rules"][0] |= {"apiGroups": ["apps"], "resources": ["*"]}
+    hook["webhooks"][0]["clientConfig"] = {"service": {"name": "absent", "namespace": scene.namespace}}
     scene.apply(hook)
     scene.until(rolled_out, scene.workload("deployment"))

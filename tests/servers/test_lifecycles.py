@@ -13,6 +13,9 @@ from informers import ApiError, ConfigError, InformerError, InformerFactory, Sto
 from informers.testing import ControlPlane, FakeCluster
 from informers.testing._programs import Program
 from tests.differential.samples import sample
+from tests.support.cluster import Cluster
+
+NO_SECRETS = {"hard": {"secrets": "0", "count/serviceaccounts": "5", "count/jobs.batch": "1", "cpu": "1"}}
 
 
 def test_the_fake_wants_its_secret_and_leaves_nothing_behind():
@@ -37,7 +40,19 @@ def test_a_control_plane_is_closed_to_other_users_and_keeps_its_data_over_a_rest
         uid = factory.list_once("namespaces")[0].metadata.uid
         plane.restart()
         assert factory.list_once("namespaces")[0].metadata.uid == uid
-        # These need the keeper of default accounts, and a controller that starts only for a quota.
+        # These need the keeper, and a controller that starts only for a quota.
+        other = Cluster(plane)
+        made = other.call(
+            "POST", other.path("resourcequotas"), {"metadata": {"name": "a"}, "spec": NO_SECRETS}
+        )
+        (first,) = factory.wait_until(lambda quota: quota.status.hard, made)
+        assert [first.status.used[name] for name in ("count/jobs.batch", "cpu")] == ["0", "0"]
+        assert (
+            "exceeded quota"
+            in other.request("POST", other.path("secrets"), sample("secret")).json()["message"]
+        )
+        factory.wait_until(lambda quota: quota.status.used.get("count/serviceaccounts") == "1", made)
+        other.close()
         one_pod = sample("quota") | {"spec": {"hard": {"pods": "1"}}}
         with pytest.raises(ApiError, match=r"second.*exceeded quota"):
             plane.apply(

@@ -5,7 +5,9 @@ from unittest.mock import Mock
 
 import pytest
 
+from informers import ApiError
 from informers.testing import _loopback_proxy
+from informers.testing._webhook_probe import as_unsupported
 
 
 @pytest.mark.parametrize(
@@ -31,3 +33,16 @@ def test_only_loopback_is_dialled(monkeypatch, address, dialled):
     assert [call.args[0] for call in dial.call_args_list] == ([dialled] if dialled else [])
     words = ["502 Connection refused"] if dialled else ["501 ControlPlane", "skip_webhooks=True"]
     assert all(each in answer for each in words)
+
+
+@pytest.mark.parametrize(
+    ("url", "why", "is_ours"),
+    [
+        ("https://hook.shop.svc:443/", _loopback_proxy.REFUSAL, True),
+        ("https://webhook.invalid/", _loopback_proxy.REFUSAL, True),
+        ("https://127.0.0.1:1/", "502 Connection refused", False),
+    ],
+)
+def test_a_webhook_that_may_not_be_dialled_is_unsupported(url, why, is_ours):
+    error = ApiError(f'failed calling webhook "a": failed to call webhook: Post "{url}": {why}', status=500)
+    assert getattr(as_unsupported(error), "status", None) == (501 if is_ours else None)
