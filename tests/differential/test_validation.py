@@ -19,6 +19,11 @@ def status(**fields):
     return {"status": fields}
 
 
+def mounted(**fields):
+    mounts = [{"name": "a", "mountPath": "/a", **fields}]
+    return merge_patch(container(volumeMounts=mounts), spec(volumes=[{"name": "a"}]))
+
+
 def scoped(scope, operator, **more):
     return spec(scopeSelector={"matchExpressions": [{"scopeName": scope, "operator": operator, **more}]})
 
@@ -66,6 +71,9 @@ def ids(value):
         ),
         ("pod", container(env=[{"name": "A", "valueFrom": {"secretKeyRef": {"name": "s"}}}])),
         ("pod", container(volumeMounts=[{"name": "absent", "mountPath": "/a"}])),
+        ("pod", container(securityContext={"privileged": True, "allowPrivilegeEscalation": False})),
+        ("pod", mounted(subPath="/a")),
+        ("pod", mounted(subPathExpr="a/../b")),
         ("pod", container(livenessProbe={})),
         ("pod", container(livenessProbe={"tcpSocket": {"port": 0}, "successThreshold": 2})),
         ("pod", container(resources={"limits": {"cpu": "1"}, "requests": {"cpu": "2"}})),

@@ -92,6 +92,13 @@ def _container_problems(container: Object, path: str, volumes: list[str | None])
             yield required(f"{field}.mountPath")
         elif any(earlier["mountPath"] == mount["mountPath"] for earlier in mounts[:index]):
             yield bad_value(f"{field}.mountPath", mount["mountPath"], "must be unique")
+        for part in ("subPath", "subPathExpr"):
+            if (inner := mount.get(part, "")).startswith("/") or ".." in inner.split("/"):
+                yield bad_value(f"{path}.volumeMounts.{part}", inner, "must be a relative path without '..'")
+    context = container.get("securityContext", {})
+    if context.get("privileged") and context.get("allowPrivilegeEscalation") is False:
+        rule = "cannot set `allowPrivilegeEscalation` to false and `privileged` to true"
+        yield bad_value(f"{path}.securityContext", context, rule)
     for name in _PROBES:
         if name in container:
             yield from _probe_problems(container[name], f"{path}.{name}")
