@@ -71,9 +71,15 @@ def statuses_of(status: Object) -> dict[str, Object]:
     return {each["name"]: each for field in fields for each in status.get(field, ())}
 
 
+def claim_in(volume: Object, pod: Object) -> str | None:
+    if "ephemeral" in volume:
+        return f"{pod['metadata']['name']}-{volume['name']}"
+    name: str | None = value_at(volume, "persistentVolumeClaim.claimName")
+    return name
+
+
 def claims_of(pod: Object) -> list[str]:
-    names = (value_at(volume, "persistentVolumeClaim.claimName") for volume in pod["spec"].get("volumes", ()))
-    return [name for name in names if name]
+    return [name for volume in pod["spec"].get("volumes", ()) if (name := claim_in(volume, pod))]
 
 
 def share_of(amount: int | str, total: int, *, round_up: bool) -> int:

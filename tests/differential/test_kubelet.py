@@ -247,6 +247,34 @@ def test_a_pod_that_names_its_node_waits_for_its_claims(scene):
     assert ready(scene.server.get("pod/a", namespace=scene.namespace))
 
 
+def test_an_ephemeral_volume_gets_a_claim_which_the_pod_waits_for(scene):
+    template = {"metadata": {"labels": {"a": "1"}}, "spec": sample("claim")["spec"]}
+    with scene.server.infrastructure.hang("pvc"):
+        stuck = scene.apply(mounting("a", {"name": "data", "ephemeral": {"volumeClaimTemplate": template}}))
+        scene.until(unschedulable, stuck)
+    scene.until(ready, stuck)
+    assert scene.until(ready, "pvc/a-data").metadata.labels == {"a": "1"}
+    scene.server.delete(stuck)
+    scene.gone("pvc/a-data")
+
+
+def test_a_drivers_secret_holds_a_pod_back_and_a_pull_secret_only_warns(scene):
+    volume = {"name": "vault", "csi": {"driver": "example.com", "nodePublishSecretRef": {"name": "login"}}}
+    stuck, _ = scene.apply([mounting("a", volume), pod("b", imagePullSecrets=[{"name": "registry"}])])
+    scene.until(ready, "pod/b")
+    assert "(registry)" in dict(events(scene, "b"))["FailedToRetrieveImagePullSecret"]
+    scene.until(in_states(main="ContainerCreating"), stuck)
+    assert dict(events(scene))["FailedMount"].endswith('secrets "login" not found')
+    scene.apply(source("Secret", "login"))
+    scene.until(ready, stuck)
+
+
+def test_a_container_that_must_not_be_root_does_not_start_as_root(scene):
+    containers = [MAIN, PROXY | {"securityContext": {"runAsUser": 1}}]
+    stuck = scene.apply(pod("a", containers, securityContext={"runAsNonRoot": True, "runAsUser": 0}))
+    scene.until(in_states(main="CreateContainerConfigError", proxy="running"), stuck)
+
+
 def test_events_tell_the_life_of_a_pod(scene):
     with scene.kubelet.hang(at="image-pull"):
         stuck = scene.until(in_states(main="ImagePullBackOff"), scene.apply(pod()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator
 from typing import TypeAlias
 
-from informers.testing._plain import Object, containers_of, is_deleted, value_at
+from informers.testing._plain import Object, claim_in, containers_of, is_deleted, value_at
 
 Find: TypeAlias = Callable[[str, str, str], Object | None]
 """Takes a plural, a namespace and a name."""
@@ -40,7 +40,7 @@ class Configuration:
         for volume in self._pod["spec"].get("volumes", ()):
             if (name := volume["name"]) not in mounted:
                 continue
-            claim = value_at(volume, "persistentVolumeClaim.claimName")
+            claim = claim_in(volume, self._pod)
             if claim and (why := self._claim_failure(claim)):
                 yield (
                     f"Unable to attach or mount volumes: unmounted volumes=[{name}], unattached volumes=[], "
@@ -69,6 +69,19 @@ class Configuration:
                     return f"couldn't find key {key} in {SOURCES[plural]} {self._namespace}/{name}"
         return None
 
+    def root_failure(self, container: Object) -> str | None:
+        context = self._pod["spec"].get("securityContext", {}) | container.get("securityContext", {})
+        if not (context.get("runAsNonRoot") and context.get("runAsUser") == 0):
+            return None
+        where = "{name}_{namespace}({uid})".format_map(self._pod["metadata"])
+        return (
+            f'container\'s runAsUser breaks non-root policy (pod: "{where}", container: {container["name"]})'
+        )
+
+    def missing_pull_secrets(self) -> list[str]:
+        names = (each.get("name") for each in self._pod["spec"].get("imagePullSecrets", ()))
+        return [name for name in names if name and self._get("secrets", name) is None]
+
     def _claim_failure(self, name: str) -> str | None:
         if (claim := self._get(CLAIMS, name)) is None:
             return f'failed to fetch PVC from API server: {CLAIMS} "{name}" not found'
@@ -77,6 +90,9 @@ class Configuration:
         return None if claim["status"]["phase"] == "Bound" else "PVC is not bound"
 
     def _gaps_in_volume(self, volume: Object) -> Iterator[str]:
+        if (login := value_at(volume, "csi.nodePublishSecretRef.name")) and not self._get("secrets", login):
+            where = f"{self._namespace}/{login}"
+            yield f'fetching NodePublishSecretRef {where} failed: secrets "{login}" not found'
         for source in volume.get("projected", {}).get("sources") or [volume]:
             for plural, reference in (
                 ("configmaps", source.get("configMap")),

@@ -40,6 +40,12 @@ def kubelet_notes(pod: Object, status: Object, configuration: Configuration) -> 
     """All that `status` stands for, also what has been recorded before."""
     if not has_started(pod) and not is_deleted(pod):
         yield from (Note("Warning", "FailedMount", why) for why in configuration.mount_failures())
+        if names := ", ".join(configuration.missing_pull_secrets()):
+            why = (
+                f"Unable to retrieve some image pull secrets ({names}); "
+                "attempting to pull the image may not succeed."
+            )
+            yield Note("Warning", "FailedToRetrieveImagePullSecret", why)
     statuses = statuses_of(pod["status"] if is_deleted(pod) else status)
     for container in containers_of(pod):
         name, field = (

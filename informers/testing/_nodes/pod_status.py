@@ -88,7 +88,7 @@ def _pull_failure(container: Object, waiting: Object, behavior: PodBehavior) -> 
 
 
 def _configuration_failure(container: Object, configuration: Configuration) -> Object | None:
-    why = configuration.environment_failure(container)
+    why = configuration.environment_failure(container) or configuration.root_failure(container)
     return {"reason": "CreateContainerConfigError", "message": why} if why else None
 
 

@@ -13,7 +13,7 @@ from informers._objects.resource import Resource
 from informers.testing._nodes.configuration import SOURCES
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.node_status import first_nodes
-from informers.testing._nodes.simulator import Bind, Move, NodeSimulator, Patch, Record, Remove
+from informers.testing._nodes.simulator import Bind, Create, Move, NodeSimulator, Patch, Record, Remove
 from informers.testing._plain import Object
 from informers.testing._setup_client import MERGE_PATCH, SetupClient
 
@@ -88,6 +88,8 @@ class RemoteNodes:
             case Bind(node):
                 binding = {"metadata": {"name": name, **same}, "target": {"name": node}}
                 client.send("create", kind, namespace, name, "binding", body=binding)
+            case Create(body):
+                client.send("create", client.kind(body["kind"]), namespace, body=body)
             case Patch(change, part):
                 body = change | {"metadata": same}
                 client.send("patch", kind, namespace, name, part, body=body, content_type=MERGE_PATCH)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ipaddress
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,7 +17,17 @@ from informers.testing._nodes.node_status import ready_status
 from informers.testing._nodes.pod_events import Note, kubelet_notes, scheduled
 from informers.testing._nodes.pod_status import FINAL_PHASES, next_status
 from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits
-from informers.testing._plain import Object, claims_of, condition_of, holds, is_deleted, with_condition
+from informers.testing._plain import (
+    Object,
+    claim_in,
+    claims_of,
+    condition_of,
+    holds,
+    is_deleted,
+    merge_patch,
+    value_at,
+    with_condition,
+)
 
 _POD_NETWORK = ipaddress.ip_network("10.244.0.0/16")
 _PODS_REMEMBERED = 10_000
@@ -45,7 +56,12 @@ class Record:
     event: Object
 
 
-Move: TypeAlias = Bind | Patch | Remove | Record
+@dataclass
+class Create:
+    body: Object
+
+
+Move: TypeAlias = Bind | Create | Patch | Remove | Record
 
 
 class NodeSimulator:
@@ -60,12 +76,31 @@ class NodeSimulator:
         """To be made one by one, and no further than the first that fails."""
         if subject["kind"] == "Node":
             yield from self._for_node(subject, len(nodes))
-        elif "nodeName" not in subject["spec"]:
+            return
+        if "nodeName" not in subject["spec"]:
             yield from self._schedule(subject, nodes)
         elif (node := nodes.get(subject["spec"]["nodeName"])) is None:
             yield from self._without_node(subject)
         elif holds(node, "Ready"):
             yield from self._run(subject, node)
+        # Last, so that the pod says what it waits for even if a claim is refused.
+        yield from self._ephemeral_claims(subject)
+
+    def _ephemeral_claims(self, pod: Object) -> Iterator[Move]:
+        if is_deleted(pod) or pod["status"].get("phase") != "Pending":
+            return
+        metadata = pod["metadata"]
+        owner = {"apiVersion": "v1", "kind": "Pod", "name": metadata["name"], "uid": metadata["uid"]}
+        for volume in pod["spec"].get("volumes", ()):
+            template, name = value_at(volume, "ephemeral.volumeClaimTemplate"), claim_in(volume, pod)
+            if template and name and not self._find(CLAIMS, metadata["namespace"], name):
+                own = {
+                    "name": name,
+                    "namespace": metadata["namespace"],
+                    "ownerReferences": [owner | {"controller": True, "blockOwnerDeletion": True}],
+                }
+                claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": own}
+                yield Create(merge_patch(copy.deepcopy(template), claim))
 
     def _for_node(self, node: Object, number: int) -> Iterator[Move]:
         """A test's own nodes turn ready too, unless it gave them a Ready condition."""

@@ -12,7 +12,7 @@ from informers.testing._fake.errors import StatusError
 from informers.testing._fake.storage import Write
 from informers.testing._fake.subresources import bind
 from informers.testing._nodes.configuration import SOURCES
-from informers.testing._nodes.simulator import Bind, NodeSimulator, Patch, Record, Remove
+from informers.testing._nodes.simulator import Bind, Create, NodeSimulator, Patch, Record, Remove
 from informers.testing._plain import Object
 
 
@@ -37,6 +37,8 @@ class Nodes(Controller):
             match move:
                 case Bind(node):
                     bind(self.client.storage, stored, node)
+                case Create(body):
+                    self.client.create(body)
                 case Patch(change, part):
                     self.client.patch(stored, change, part, "kubelet")
                 case Remove():
