@@ -142,7 +142,7 @@ class AsyncInformer(Generic[R_co]):
         max_backlog: int | None = None,
         workers: int = 1,
     ) -> Registration:
-        """Register callbacks. They get an add for each existing object, and then every change in order.
+        """Register callbacks. They get an add for each existing object, then the cache's changes in order.
 
         They run on a thread of their own, or on the current event loop if one is `async def`. An object that
         starts to match `label_selector` is an add, and one that stops is a delete. `when` filters events.

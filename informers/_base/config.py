@@ -40,7 +40,7 @@ class InformerConfig:
     idle_timeout: float
     """A connection that is silent this long is replaced. That costs two small requests, and is no error."""
     first_watch_timeout: float
-    """How long the first watch may take to send its headers. Later ones get `idle_timeout`."""
+    """The first watch's time to send its headers. Later ones get `idle_timeout`, as tunnels may hold them."""
     sync_timeout: float
     """How long a read waits for the first list."""
 

@@ -33,6 +33,7 @@ class InformerStatus:
     """Whether a watch is open."""
     resource_version: str | None
     last_contact: datetime | None
+    """When the server last sent anything."""
     last_error: InformerError | None
     """The error that keeps the cache from being updated. None once a watch works again."""
     failing_for: float
