@@ -1,6 +1,7 @@
 """What is public, found by looking at the package. `python -m tools.public_api` rewrites docs/api.md."""
 
 import ast
+import collections
 import enum
 import importlib
 import inspect
@@ -53,13 +54,28 @@ PROTOCOLS = {
 }
 _PLAIN_BASES = ("object", "Generic", "Struct", "ReadOnlyMapping", "DeclaredResource")
 _FIRST = ["InformerFactory", "Informer", "Resource"]
+# A parameter that has the same type in this many signatures gets that type once, in a table.
+_COMMON_FROM = 3
 _OPENING = """# API reference
 
 Everything here is public and stays; the rest is private. Times are seconds or `timedelta`, and `timeout=None`
-has no limit. A class that is shown without arguments is handed out by the library. `R` is the informer's
-[type](types.md), and `Resource` if it has none. This page is made from the source by
-`python -m tools.public_api`.
-"""
+has no limit. A class that is shown without arguments is handed out by the library. A function that is shown
+without a result returns `None`. `R` is the informer's [type](types.md), and `Resource` if it has none. This
+page is made from the source by `python -m tools.public_api`.
+
+A parameter that is shown without a type has the one in this table, or else that of its default. One
+whose default is `None` also takes `None`. [Aliases](#informersaliases) explains the names.
+
+| Type | Parameters |
+|---|---|"""
+_TWINS = """### Async classes
+
+The `.aio` of an object has async versions of its methods, with the same arguments and results.
+[asyncio](asyncio.md) says what runs where.
+
+| Class | Methods |
+|---|---|"""
+_ERRORS = "All derive from `InformerError`, and have their keyword arguments as attributes.\n"
 
 
 class Entry(NamedTuple):
@@ -70,6 +86,8 @@ class Entry(NamedTuple):
     bases: tuple = ()
     protocols: tuple = ()
     prefix: str = ""
+    parameters: tuple = ()
+    """The name and the annotation of each parameter in `shape`."""
 
     def __str__(self):
         return _plain_type_variables(f"{self.prefix}{self.name}{self.shape}")
@@ -108,26 +126,76 @@ def signatures():
 
 
 def reference():
-    parts = [_OPENING]
-    for module in MODULES:
+    found = {module: list(entries(module)) for module in MODULES}
+    common = _common_parameters(itertools.chain(*found.values()))
+    parts = [_OPENING + _table_of(common)]
+    for module, its_entries in found.items():
         parts.append(f"## {module}\n\n{_lines(inspect.getdoc(importlib.import_module(module)))}\n")
-        found = list(entries(module))
-        errors = [entry for entry in found if entry.name.endswith("Error")]
-        if simple := [entry for entry in found if not entry.members and entry not in errors]:
-            parts.append("".join(map(_item, simple)))
-        for entry in sorted((entry for entry in found if entry.members and entry not in errors), key=_rank):
-            call = f"`{entry}`\n\n" if entry.shape else ""
-            parts.append(f"### {entry.name}\n\n{call}{_lines(_about(entry))}\n")
-            is_twin = entry.name.startswith("Async")
-            names = ", ".join(f"`{member.name}`" for member in entry.members)
-            parts.append(f"{_lines(names)}\n" if is_twin else "".join(map(_item, entry.members)))
-        if errors:
-            parts += [f"### Errors of {module}\n", "".join(map(_item, errors))]
+        parts += _sections(module, [_shortened(entry, common) for entry in its_entries])
     return "\n".join(parts)
 
 
+def _sections(module, found):
+    errors = [entry for entry in found if entry.name.endswith("Error")]
+    twins = [entry for entry in found if entry.name.startswith("Async")]
+    others = [entry for entry in found if entry not in errors + twins]
+    if simple := [entry for entry in others if not entry.members]:
+        yield "".join(map(_item, simple))
+    for entry in sorted((entry for entry in others if entry.members), key=_rank):
+        yield from _class_section(entry)
+    if twins:
+        rows = (f"\n| `{each.name}` | {_names(member.name for member in each.members)} |" for each in twins)
+        yield _TWINS + "".join(rows) + "\n"
+    if errors:
+        yield from (f"### Errors of {module}\n", _ERRORS, "".join(map(_error_item, errors)))
+
+
+def _class_section(entry):
+    """Attributes that need no explanation share one sentence."""
+    bare = [each for each in entry.members if not each.doc and not each.shape.startswith("(")]
+    call = f"`{entry}`\n\n" if entry.shape else ""
+    yield f"### {entry.name}\n\n{call}{_lines(_about(entry) + f' Has {_names(bare)}.' * bool(bare))}\n"
+    if rest := [each for each in entry.members if each not in bare]:
+        yield "".join(map(_item, rest))
+
+
+def _common_parameters(found):
+    """For each name of a parameter, the type that it has most often."""
+    uses = collections.Counter(
+        parameter
+        for entry in found
+        if not entry.name.startswith("Async")
+        for each in (entry, *entry.members)
+        for parameter in each.parameters
+    )
+    return dict(parameter for parameter, count in reversed(uses.most_common()) if count >= _COMMON_FROM)
+
+
+def _table_of(common):
+    names = collections.defaultdict(list)
+    for name, annotation in sorted(common.items()):
+        names[annotation.replace("|", "\\|")].append(name)
+    return "".join(f"\n| `{annotation}` | {_names(each)} |" for annotation, each in names.items()) + "\n"
+
+
+def _shortened(entry, common):
+    """Without the types that the opening explains, or that an attribute has from the constructor."""
+    shape = entry.shape.removesuffix(" -> None").replace("timeout: SyncTimeout = ", "timeout=")
+    for name, annotation in entry.parameters:
+        typed = rf"\b{name}: {re.escape(annotation)}"
+        if common.get(name) == annotation:
+            shape = re.sub(rf"{typed}(?=[,)])", name, re.sub(f"{typed} = ", f"{name}=", shape))
+        elif name not in common and annotation in ("bool", "int", "str"):
+            shape = re.sub(f"{typed} = ", f"{name}=", shape)
+    given = {f"{name}: {annotation}" for name, annotation in entry.parameters}
+    members = (
+        each._replace(shape="") if str(each) in given else _shortened(each, common) for each in entry.members
+    )
+    return entry._replace(shape=shape.replace(" | None = None", " = None"), members=tuple(members))
+
+
 def _rank(entry):
-    return [*_FIRST, entry.name].index(entry.name), entry.name.startswith("Async")
+    return [*_FIRST, entry.name].index(entry.name)
 
 
 def _about(entry):
@@ -138,9 +206,19 @@ def _about(entry):
     )
 
 
+def _names(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _error_item(entry):
+    documented = [*dict(entry.parameters[1:]), *re.findall(r"`(\w+)`", entry.doc)]
+    others = _names(member.name for member in entry.members if member.name not in documented)
+    bases = tuple(base for base in entry.bases if base != "InformerError")
+    return _item(entry._replace(doc=entry.doc + f" Has {others}." * bool(others), bases=bases))
+
+
 def _item(entry):
-    attributes = ", ".join(f"`{member.name}`" for member in entry.members)
-    about = _about(entry) + (f" Has {attributes}." if attributes else "")
+    about = _about(entry)
     return f"- `{entry}`" + (f"\\\n{textwrap.indent(_lines(about), '  ')}" if about else "") + "\n"
 
 
@@ -181,6 +259,7 @@ def _class(name, cls):
         tuple(member for key, member in members.items() if not key.startswith("_")),
         tuple(base.__name__ for base in bases if base.__name__ not in _PLAIN_BASES),
         tuple(protocol for protocol in PROTOCOLS if any(protocol in vars(each) for each in [cls, *closing])),
+        parameters=_parameters(cls) if is_made else (),
     )
 
 
@@ -227,7 +306,15 @@ def _members(cls):
 
 def _function(name, function):
     prefix = "async " * inspect.iscoroutinefunction(function)
-    return Entry(name, _signature(function), inspect.getdoc(function) or "", prefix=prefix)
+    doc = inspect.getdoc(function) or ""
+    return Entry(name, _signature(function), doc, prefix=prefix, parameters=_parameters(function))
+
+
+def _parameters(function):
+    parameters = inspect.signature(function).parameters.values()
+    return tuple(
+        (each.name, _annotation(each.annotation)) for each in parameters if each.annotation is not each.empty
+    )
 
 
 def _signature(function):
