@@ -75,4 +75,5 @@ def test_examples_run(name, shop, request):
 def test_links_lead_somewhere(name):
     for path, anchor in re.findall(r"]\(([\w./-]+)#?([\w-]*)\)", PAGES[name].read_text()):
         headings = re.findall(r"^#+ (.*)", (PAGES[name].parent / path).read_text(), re.MULTILINE)
-        assert not anchor or anchor in [heading.lower().replace(" ", "-").rstrip("?") for heading in headings]
+        anchors = [re.sub(r"[.?]", "", heading.lower().replace(" ", "-")) for heading in headings]
+        assert not anchor or anchor in anchors
