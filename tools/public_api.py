@@ -141,8 +141,9 @@ def _sections(module, found):
     others = [entry for entry in found if entry not in errors + twins]
     if simple := [entry for entry in others if not entry.members]:
         yield "".join(map(_item, simple))
+    described = {}
     for entry in sorted((entry for entry in others if entry.members), key=_rank):
-        yield from _class_section(entry)
+        yield from _class_section(entry, described)
     if twins:
         rows = (f"\n| `{each.name}` | {_names(member.name for member in each.members)} |" for each in twins)
         yield _TWINS + "".join(rows) + "\n"
@@ -150,12 +151,18 @@ def _sections(module, found):
         yield from (f"### Errors of {module}\n", _ERRORS, "".join(map(_error_item, errors)))
 
 
-def _class_section(entry):
-    """Attributes that need no explanation share one sentence."""
+def _class_section(entry, described):
+    """A member is only named if it needs no explanation, or `described` has a class that gave it."""
     bare = [each for each in entry.members if not each.doc and not each.shape.startswith("(")]
+    rest, repeated = [], collections.defaultdict(list)
+    for member in (each for each in entry.members if each not in bare):
+        first = described.setdefault(member, entry.name)
+        (rest if first == entry.name else repeated[first]).append(member)
+    sentences = [_about(entry), *[f"Has {_names(bare)}."] * bool(bare)]
+    sentences += (f"Has {_names(each.name for each in same)} like `{cls}`." for cls, same in repeated.items())
     call = f"`{entry}`\n\n" if entry.shape else ""
-    yield f"### {entry.name}\n\n{call}{_lines(_about(entry) + f' Has {_names(bare)}.' * bool(bare))}\n"
-    if rest := [each for each in entry.members if each not in bare]:
+    yield f"### {entry.name}\n\n{call}{_lines(' '.join(sentences))}\n"
+    if rest:
         yield "".join(map(_item, rest))
 
 
