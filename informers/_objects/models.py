@@ -12,6 +12,7 @@ from informers._base.errors import ConfigError
 from informers._objects.official import model_named
 from informers._objects.respelling import respelt
 from informers._objects.schema import LIST_TYPE, MAP_TYPE
+from informers._runtime.forks import late_import
 
 
 def convert(wire: dict[str, Any], cls: Any, what: str) -> Any:
@@ -21,7 +22,9 @@ def convert(wire: dict[str, Any], cls: Any, what: str) -> Any:
             "Pass your own pydantic, dataclass or msgspec type to to_model()."
         )
     if hasattr(cls, "openapi_types"):
-        return cls.from_dict(wire) if hasattr(cls, "from_dict") else _classic_model(wire, cls)
+        # Newer packages finish a model on its first use, under a lock that a forked child would inherit.
+        with late_import():
+            return cls.from_dict(wire) if hasattr(cls, "from_dict") else _classic_model(wire, cls)
     fitted = respelt(wire, cls)
     return cls.model_validate(fitted) if hasattr(cls, "model_validate") else msgspec.convert(fitted, cls)
 

@@ -11,7 +11,7 @@ import traceback
 
 import pytest
 
-from informers import ConfigError, InformerFactory, StoppedError, WorkQueue, indexes
+from informers import ConfigError, InformerFactory, Resource, StoppedError, WorkQueue, indexes
 from informers._client import transport
 from informers._objects import place
 from informers._runtime import forks
@@ -277,6 +277,19 @@ if not os.fork():
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     assert subprocess.run([sys.executable, "-c", program], timeout=PATIENCE, check=False).returncode == 7
+
+
+def test_a_fork_waits_for_an_official_model_that_is_being_built(gate):
+    class Model:
+        openapi_types, from_dict = (), gate
+
+    pod = Resource.from_dict({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}})
+    call = in_background(pod.to_model, Model)
+    gate.wait_until_reached()
+    is_delayed = forks._gate._time_to_wait() > 0
+    gate.open()
+    call.result()
+    assert is_delayed
 
 
 def test_a_queue_says_that_it_no_longer_follows(cluster, maps):
