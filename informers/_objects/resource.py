@@ -265,6 +265,10 @@ class Resource(ReadOnlyMapping):
             top.account.charge(_KEPT_OBJECT_BYTES)
         return kept
 
+    def _forget_reads(self) -> None:
+        """Several handlers that each read it once are no sign that it will be read again."""
+        _set_use(self, self._use & _WAS_RELEASED)
+
     def _release(self) -> None:
         _set_use(self, self._use | _WAS_RELEASED)
         _set_kept(self, None)

@@ -30,6 +30,16 @@ def test_each_callback_gets_its_arguments_in_order(cluster, maps):
     ]
 
 
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_handlers_that_each_read_an_object_once_do_not_make_the_cache_keep_its_fields(cluster, start):
+    for number in range(250):
+        cluster.create(f"map-{number}", n="1")
+    maps, read = start(), []
+    for _ in range(3):
+        maps.add_handler(on_add=lambda item: read.append((item.metadata.name, item.data))).wait_for_sync()
+    assert (len(read), [item for item in maps.list() if item._kept is not None]) == (750, [])
+
+
 def test_a_late_handler_first_gets_what_exists(cluster, maps):
     for name in "ba":
         cluster.create(name)
