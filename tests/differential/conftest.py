@@ -2,8 +2,10 @@ import contextlib
 
 import pytest
 
+from informers import InformerFactory
 from informers.testing import FakeCluster
 from tests.differential.samples import DEFINITIONS
+from tests.differential.scene import Scene
 from tests.differential.twins import Twins
 
 
@@ -18,3 +20,9 @@ def twins(_plane):
     with FakeCluster() as fake, contextlib.closing(Twins(fake, _plane)) as twins:
         fake.apply(DEFINITIONS)
         yield twins
+
+
+@pytest.fixture
+def scene(server, cluster):
+    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
+        yield Scene(server, cluster, factory)

@@ -4,11 +4,10 @@ import socket
 
 import pytest
 
-from informers import ConditionFailedError, InformerFactory
+from informers import ConditionFailedError
 from informers.conditions import completed, exists, has_condition, ready, rolled_out
 from informers.testing import FakeCluster
 from tests.differential.samples import DEFINITIONS, sample, widget
-from tests.differential.scene import Scene
 from tests.support.observe import names
 
 HELD = ["example.com/hold"]
@@ -34,12 +33,6 @@ def server(request):
     else:
         with FakeCluster(workloads=True) as fake:
             yield fake
-
-
-@pytest.fixture
-def scene(server, cluster):
-    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
-        yield Scene(server, cluster, factory)
 
 
 def is_terminating(item):

@@ -9,7 +9,6 @@ from informers.conditions import exists, has_condition, phase, ready, rolled_out
 from informers.testing import FakeCluster
 from informers.testing._plain import merge_patch
 from tests.differential.samples import sample
-from tests.differential.scene import Scene
 from tests.support.cluster import unique
 
 OPTIONS = {"workloads": True}
@@ -43,12 +42,6 @@ def server(request):
         plane = request.getfixturevalue("_planes")[request.param]
         yield plane
         plane._clear_faults()
-
-
-@pytest.fixture
-def scene(server, cluster):
-    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
-        yield Scene(server, cluster, factory)
 
 
 def service(name="web", **spec):

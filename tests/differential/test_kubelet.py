@@ -4,11 +4,10 @@ import re
 
 import pytest
 
-from informers import ConfigError, InformerFactory, WaitTimeoutError
+from informers import ConfigError, WaitTimeoutError
 from informers.conditions import crash_looping, image_pull_failed, phase, ready, unschedulable
 from informers.testing import FakeCluster
 from tests.differential.samples import sample
-from tests.differential.scene import Scene
 
 MAIN, PROXY, SETUP = ({"name": name, "image": f"{name}:1"} for name in ("main", "proxy", "setup"))
 
@@ -33,12 +32,6 @@ def server(request):
     else:
         with FakeCluster(workloads=True) as fake:
             yield fake
-
-
-@pytest.fixture
-def scene(server, cluster):
-    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
-        yield Scene(server, cluster, factory)
 
 
 def pod(name="a", containers=(MAIN,), **spec):

@@ -4,12 +4,10 @@ import contextlib
 
 import pytest
 
-from informers import InformerFactory
 from informers.conditions import completed, has_condition, rolled_out
 from informers.testing import FakeCluster
 from informers.testing._plain import merge_patch
 from tests.differential.samples import sample
-from tests.differential.scene import Scene
 from tests.differential.test_admission import LEVEL, pod, sized
 from tests.differential.twins import Twins
 from tests.support.observe import anything
@@ -36,12 +34,6 @@ def server(request):
     else:
         with FakeCluster(**OPTIONS) as fake:
             yield fake
-
-
-@pytest.fixture
-def scene(server, cluster):
-    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
-        yield Scene(server, cluster, factory)
 
 
 @pytest.fixture
