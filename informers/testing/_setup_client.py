@@ -58,7 +58,9 @@ class SetupClient:
                 f"/{quote(step, safe=':')}" for step in steps if step
             )
             payload = (
-                None if body is None else Payload(_METHODS[verb], content_type, msgspec.json.encode(body))
+                None
+                if verb == "get"
+                else Payload(_METHODS[verb], content_type, msgspec.json.encode({} if body is None else body))
             )
         except UnicodeEncodeError:
             raise ConfigError(f"Cannot {verb} {kind.type} {quoted(name)}: it {SURROGATE_PROBLEM}") from None
