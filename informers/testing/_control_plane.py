@@ -24,6 +24,7 @@ from informers.testing._cluster import Cluster
 from informers.testing._companions import egress_flag, held_back, keeper_command, proxy_command
 from informers.testing._infrastructure.infrastructure import CONTROLLERS, FOR_WORKLOADS
 from informers.testing._infrastructure.remote import RemoteInfrastructure
+from informers.testing._limit_probe import await_limits
 from informers.testing._manifest_writer import POLICY_KINDS, ManifestWriter
 from informers.testing._nodes.remote import RemoteNodes
 from informers.testing._plain import Object, value_at
@@ -149,6 +150,7 @@ class ControlPlane(Cluster):
                 factory.wait_until(
                     lambda quota: quota.status.hard == quota.spec.hard, quotas, timeout=self._timeout
                 )
+        await_limits(self._open_setup_client(), written)
         if any(each["kind"] in POLICY_KINDS for each in written):
             await_policies(self._open_setup_client())
         feeds_it = _is_among(_AGGREGATOR, self._controllers) and any(
