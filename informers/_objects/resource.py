@@ -8,7 +8,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import msgspec
 from zstandard import FRAME_HEADER
@@ -26,7 +26,7 @@ from informers._objects.official import model_named
 from informers._objects.packing import Dictionary
 from informers._objects.place import Account, Place, dead, has_room
 from informers._objects.root import Root
-from informers._objects.views import Model, Record
+from informers._objects.views import Model, Record, class_for
 
 if TYPE_CHECKING:
     import typing_extensions  # type checkers bring their own
@@ -53,13 +53,17 @@ _LATER = 200 * (_BITS + 1)
 _may_return = itertools.cycle([True, *[False] * 60]).__next__
 
 
-class _Part(NamedTuple):
+class _Part:
     """Like a property, but an attribute of its name comes first."""
 
-    name: str
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def __get__(self, resource: Resource | None, owner: object = None) -> Any:
-        return self if resource is None else resource.__getattr__(self.name)
+        if resource is None or self.name == "metadata":
+            return self if resource is None else resource._metadata()
+        kept = resource._kept_for(self.name)
+        return getattr(resource._open() if kept is None else kept, self.name)
 
 
 class Resource(ReadOnlyMapping):
@@ -133,7 +137,7 @@ class Resource(ReadOnlyMapping):
         """Its identity and labels are read without opening the object."""
         kept, identity, kind_info = self._kept_for("metadata"), self._identity, self._kind_info
         top, shape = Place(self) if kept is None else kept._fields, kind_info.shape.inside("metadata")
-        metadata = (shape.declared or Record)(
+        metadata = (shape.record_class or class_for(shape))(
             Place(top, top.account, getattr, "metadata"), shape, kind_info.is_secret
         )
         metadata.__dict__.update(
@@ -151,7 +155,7 @@ class Resource(ReadOnlyMapping):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return self._metadata() if name == "metadata" else getattr(self._top_for(name), name)
+        return getattr(self._top_for(name), name)
 
     def __getitem__(self, wire_name: str) -> Any:
         return self.metadata if wire_name == "metadata" else self._top_for(wire_name)[wire_name]

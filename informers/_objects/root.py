@@ -6,12 +6,19 @@ import msgspec
 
 from informers._base.remembered import remembered
 from informers._objects.kind_info import KindInfo
-from informers._objects.odd_json import split_record
+from informers._objects.odd_json import REFUSALS, split_record
 from informers._objects.schema import Form
-from informers._objects.views import NO_STATUS, Record
+from informers._objects.views import NO_STATUS, Record, class_for, view
 
 _MAP = Form.MAP
 _METADATA, _SPEC, _STATUS = b'{"metadata":', b',"spec":{', b',"status":'
+
+
+class _Tail(msgspec.Struct, gc=False):
+    spec: Any
+
+
+_decode_tail = msgspec.json.Decoder(_Tail).decode
 
 
 class Root(Record):
@@ -34,6 +41,18 @@ class Root(Record):
         return self._part("metadata", document[len(_METADATA) : end] if end > 0 else self._fields["metadata"])
 
     @remembered
+    def spec(self) -> Any:
+        """If the rest of the text is an object on its own, the metadata before it need not be scanned."""
+        document, shape = self._source[0], self._shape
+        if (start := document.find(_SPEC)) > 0 and (shape.field("spec") or not shape.name):
+            try:
+                spec = _decode_tail(b"{" + document[start + 1 :]).spec
+                return view(spec, shape.inside("spec"), self._secret)
+            except REFUSALS:
+                pass
+        return super().__getattr__("spec")
+
+    @remembered
     def status(self) -> Any:
         """It is the part most read, and servers write it last, so the rest need not even be scanned."""
         document = self._source[0]
@@ -44,7 +63,7 @@ class Root(Record):
         """The text begins or ends at the top level. So if it is one JSON value, it can only be that part."""
         if (shape := self._shape.inside(name)).form is not _MAP:
             try:
-                return (shape.declared or Record)(split_record(text), shape, self._secret)
+                return (shape.record_class or class_for(shape))(split_record(text), shape, self._secret)
             except (msgspec.DecodeError, ValueError, TypeError):
                 pass
         return super().__getattr__(name)

@@ -75,6 +75,8 @@ class Shape:
     """Its key in the table of built-in types."""
     declared: Any = None
     """The user's class, of which its views are instances."""
+    record_class: Any = None
+    """Where `views` remembers the class that it has made for its records."""
     is_optional = False
     """A list or map that reads as None where it is absent, and not as empty."""
 

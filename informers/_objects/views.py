@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from operator import getitem
@@ -23,7 +22,7 @@ from informers._objects.schema import SERVICE_SELECTOR, UNKNOWN, Field, Form, Sh
 Model = TypeVar("Model")
 
 _LIST, _MAP, _TIME = Form.LIST, Form.MAP, Form.TIME  # looking an enum's member up is slow
-_RAW = msgspec.Raw
+_RAW, _AS_THEY_ARE = msgspec.Raw, (str, int, bool)
 NO_STATUS: dict[str, Any] = {}
 COPY_METHODS = ("to_dict", "to_json", "to_model")
 # At most, with its place and a dict. A name in that dict adds the other, as the dict grows in steps.
@@ -83,13 +82,11 @@ class Record(ReadOnlyMapping):
         shape, fields = self._shape, self._fields
         if type(fields) is Place:
             return self._keep(name, getattr, name)
-        if (field := shape.by_attribute.get(name)) and not field.is_guess:
-            wire_name, inner = field.wire_name, field.shape
-        elif shape is UNKNOWN and name in fields:
-            wire_name, inner = name, UNKNOWN
+        if shape is UNKNOWN and name in fields:
+            wire_name, inner, field = name, UNKNOWN, None
         elif name.startswith("__"):
             raise AttributeError(name)
-        elif field := field or shape.field(name):
+        elif field := shape.by_attribute.get(name) or shape.field(name):
             wire_name, inner = self._key_of(field), field.shape
         elif key := find_key(fields, name):
             wire_name, inner = key, shape.inside(key)
@@ -210,6 +207,35 @@ _set_fields, _set_shape, _set_secret = (
 )
 
 
+class _Attribute:
+    """Reads a known field for the first time. Python calls `__getattr__` only after making an exception."""
+
+    def __init__(self, field: Field) -> None:
+        self.name, self.wire_name, self.shape, _ = field
+
+    def __get__(self, record: Record | None, owner: object = None) -> Any:
+        if record is None:
+            return self
+        if type(fields := record._fields) is Place:
+            return record._keep(self.name, getattr, self.name)
+        if type(value := fields.get(self.wire_name)) is _RAW:
+            value = fields[self.wire_name] = decode_value(value)
+        if type(value) not in _AS_THEY_ARE or self.shape.form is _TIME:
+            value = view(value, self.shape, record._secret, times=True)
+        record.__dict__[self.name] = value
+        return value
+
+
+def class_for(shape: Shape) -> type[Record]:
+    """The instances of a class share one table of names, which halves their size and the time of a scan."""
+    if shape.declared or shape.is_cut:
+        return shape.declared or Record
+    fields = (field for name, field in shape.by_attribute.items() if not (field.is_guess or name in METHODS))
+    body = {field.attribute: _Attribute(field) for field in fields}
+    shape.record_class = cls = type("Record", (Record,), {"__slots__": (), **body})
+    return cls
+
+
 def load_record(fields: dict[str, Any], type_name: str, secret: bool, schema: Any = "") -> Any:
     """Makes a part of an object from its pickle. `schema` is a built-in type's name, or a declared class."""
     return view(
@@ -221,7 +247,7 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
     """`value` as users see it. With `times`, timestamps are datetimes, as in the official models."""
     form = shape.form
     if type(value) is dict and form is not _MAP:
-        return (shape.declared or Record)(value, shape, secret)
+        return (shape.record_class or class_for(shape))(value, shape, secret)
     if isinstance(value, str):
         return _timestamp(value) if times and form is _TIME else value
     if value is None and shape.is_optional:
@@ -241,18 +267,11 @@ def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:
     return value
 
 
-@functools.cache
-def _class_for(shape_name: str) -> type[Record]:
-    """The instances of a class share one table of names, which halves their size and the time of a scan."""
-    return type("Record", (Record,), {"__slots__": ()})
-
-
 def _kept(value: Any, place: Place, sizes: list[int]) -> Any:
     """A copy of a view, whose records hold nothing until it is read. What it takes is added to `sizes`."""
     if isinstance(value, Record):
         sizes.append(_KEPT_RECORD_BYTES)
-        cls = _class_for(value._shape.name) if type(value) is Record else type(value)
-        return cls(place if value._fields else value._fields, value._shape, value._secret)
+        return type(value)(place if value._fields else value._fields, value._shape, value._secret)
     sizes.append(getsizeof(value))
     if not (value and isinstance(value, (list, dict))):
         return value

@@ -13,7 +13,17 @@ from informers._objects.intake import Intake
 from informers._objects.kind_info import KindInfo
 
 TRAPS = st.sampled_from(
-    ["a", "status", "managedFields", "labels", "metadata", ',"status":{', ',"managedFields":[']
+    [
+        "a",
+        "spec",
+        "status",
+        "managedFields",
+        "labels",
+        "metadata",
+        ',"spec":{',
+        ',"status":{',
+        ',"managedFields":[',
+    ]
 )
 VALUES = st.recursive(
     TRAPS | st.integers(0, 1) | st.none(),
@@ -51,6 +61,8 @@ DOCUMENTS = st.tuples(shuffled(spec=VALUES, status=VALUES, zone=VALUES), METADAT
 @settings(max_examples=400)
 @given(DOCUMENTS)
 @example({"metadata": {"name": "a"}, "status": {"a": 1}, "zone": {"a": 1, "status": {"a": 2}}})
+@example({"metadata": {"name": "a"}, "zone": {"a": 1, "spec": {"a": 2}}, "spec": {"a": 1}})
+@example({"metadata": {"name": "a"}, "zone": {"a": 1, "spec": {"a": 2}}})
 @example({"metadata": {"name": "a"}, "status": {"a": 1, "status": {"a": 2}}})
 @example(
     {
@@ -64,11 +76,12 @@ DOCUMENTS = st.tuples(shuffled(spec=VALUES, status=VALUES, zone=VALUES), METADAT
         }
     }
 )
-def test_identity_and_status_are_those_of_the_whole_document(document):
+def test_identity_spec_and_status_are_those_of_the_whole_document(document):
     text = msgspec.json.encode(document)
     as_built_in = {"metadata": None} | document | {"metadata": {"name": None} | document["metadata"]}
     assert identity_of(text) == identity_of(msgspec.json.encode(as_built_in)) == _decode_head(text).metadata
     (resource,) = Intake(KindInfo("example.com/v1", "Widget")).decode([text])
+    assert resource.spec == resource["spec"] == document.get("spec")
     expected = {} if document.get("status") is None else document["status"]
     assert resource.status == resource["status"] == expected
     if isinstance(expected, dict):
