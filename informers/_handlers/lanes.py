@@ -40,14 +40,21 @@ class Lanes:
                 return self._start(worker, *lane.popleft())
             del self._lanes[key]
         while self.waiting < self._most_waiting and (event := backlog.take()):
-            number, key, self.taken = self.taken, event.object._identity.key, self.taken + 1
-            self.unfinished[number] = self._marks.cursor
+            before = self._marks.cursor
             backlog.pass_marks()
-            if key not in self._lanes:
-                self._lanes[key] = deque()
-                return self._start(worker, number, event, self._marks.cursor)
-            self._lanes[key].append((number, event, self._marks.cursor))
-            self.waiting += 1
+            if self.admit(worker, event, before):
+                return event
+        return None
+
+    def admit(self, worker: int, event: Event, cursor_before: Lazy) -> Event | None:
+        """Returns it if the worker may start on it. Otherwise it waits in its object's lane."""
+        number, key, self.taken = self.taken, event.object._identity.key, self.taken + 1
+        self.unfinished[number] = cursor_before
+        if key not in self._lanes:
+            self._lanes[key] = deque()
+            return self._start(worker, number, event, self._marks.cursor)
+        self._lanes[key].append((number, event, self._marks.cursor))
+        self.waiting += 1
         return None
 
     def _start(self, worker: int, number: int, event: Event, cursor_after: Lazy) -> Event:
