@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from informers._api.factory import InformerFactory
+from informers._base.arguments import require_type
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._cache.health import status_of
@@ -119,10 +120,7 @@ class InformerCollector(_Merging):
 
     def __init__(self, factory: InformerFactory, *more: InformerFactory, prefix: str = "informers") -> None:
         for each in (factory, *more):
-            if not isinstance(each, InformerFactory):
-                raise ConfigError(
-                    f"Metrics are collected from an InformerFactory, not {type(each).__name__}."
-                )
+            require_type(each, InformerFactory, "Metrics are collected from an InformerFactory")
         self._sources = _by_name([(each.name, each._registry) for each in (factory, *more)], "factories")
         self._prefix = _checked_prefix(prefix)
 
@@ -162,8 +160,7 @@ class WorkQueueCollector(_Merging):
 
     def __init__(self, queue: WorkQueue[Any], *more: WorkQueue[Any], prefix: str = "informers") -> None:
         for each in (queue, *more):
-            if not isinstance(each, WorkQueue):
-                raise ConfigError(f"These metrics are collected from a WorkQueue, not {type(each).__name__}.")
+            require_type(each, WorkQueue, "These metrics are collected from a WorkQueue")
         self._sources = _by_name([(each._keys.name, each) for each in (queue, *more)], "queues")
         self._prefix = f"{_checked_prefix(prefix)}_queue"
 

@@ -11,12 +11,10 @@ from informers._api.election import LeaderElection
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList, list_once
 from informers._api.options import InformerOptions, ListOptions
-from informers._base.callbacks import require_plain_function
+from informers._base.arguments import check_name, require_flag, require_plain_function, require_type
 from informers._base.closing import Closing
-from informers._base.config import InformerConfig, VersionMatch, checked_config
-from informers._base.errors import ConfigError, is_for_the_caller
-from informers._base.names import check_name
-from informers._base.text import quoted
+from informers._base.config import InformerConfig, VersionMatch
+from informers._base.errors import is_for_the_caller
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default, seconds
 from informers._cache import health
 from informers._cache.lookups import Lookups
@@ -73,7 +71,7 @@ class InformerFactory(Closing):
         check_name(name)
         if on_error is not None:
             require_plain_function(on_error, "on_error", "error")
-        checked_config(config)
+        require_type(config, InformerConfig, "config must be an InformerConfig")
         self._first_registry = Registry(
             locate(api_client, kubeconfig, context), config, on_error, self._new_runtime(name)
         )
@@ -119,9 +117,8 @@ class InformerFactory(Closing):
         of each object. `config` replaces the factory's.
         """
         registry, declared = self._registry, declared_class(resource)
-        config = registry.config if config is None else checked_config(config)
-        if not isinstance(optional, bool):
-            raise ConfigError(f"optional must be True or False, not {quoted(optional)}.")
+        require_type(config, InformerConfig | None, "config must be an InformerConfig")
+        require_flag(optional, "optional")
         parse_labels(namespace_selector)  # a mistake is raised even when discovery cannot be reached
         kind = registry.resolve(resource, label_selector, field_selector, optional=optional)
         slimming = slimming_for(kind.type.api_version, kind.name, metadata_only, keep, drop, transform)
@@ -135,7 +132,7 @@ class InformerFactory(Closing):
         scope = registry.scope_of(kind, slimming).narrowed(namespace, label_selector, field_selector, shard)
         if namespace_selector is not None:
             scope = scope.in_namespaces_matching(namespace_selector)
-        return Informer(Lookups(registry, InformerKey(kind, scope, config), declared))
+        return Informer(Lookups(registry, InformerKey(kind, scope, config or registry.config), declared))
 
     @overload
     def list_once(self, resource: type[R], **options: Unpack[ListOptions]) -> ResourceList[R]: ...

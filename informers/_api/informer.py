@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 from informers._aio.informer import AsyncInformer
 from informers._api.options import StayOptions, WaitOptions
-from informers._base.callbacks import require_plain_function
+from informers._base.arguments import require_plain_function, whole_number
 from informers._base.closing import Closing
 from informers._base.errors import ConfigError, is_for_the_caller
-from informers._base.numbers import whole_number
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
 from informers._cache.indexer import IndexFunction, index_function
 from informers._cache.lookups import Lookups

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass
 
+from informers._base.arguments import require_flag
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
@@ -64,8 +65,7 @@ class InformerConfig:
                 "list_semantic must be ListSemantic.MOST_RECENT or ListSemantic.ANY, "
                 f"not {quoted(list_semantic)}."
             )
-        if not isinstance(streaming_list, bool):
-            raise ConfigError(f"streaming_list must be True or False, not {quoted(streaming_list)}.")
+        require_flag(streaming_list, "streaming_list")
         vars(self).update(
             page_size=page_size,
             list_semantic=list_semantic,
@@ -75,9 +75,3 @@ class InformerConfig:
             first_watch_timeout=seconds(first_watch_timeout, "first_watch_timeout"),
             sync_timeout=seconds(sync_timeout, "sync_timeout", zero_ok=True),
         )
-
-
-def checked_config(config: InformerConfig) -> InformerConfig:
-    if not isinstance(config, InformerConfig):
-        raise ConfigError(f"config must be an InformerConfig, not {type(config).__name__}.")
-    return config

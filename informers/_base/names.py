@@ -7,9 +7,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from informers._base.errors import ConfigError
-from informers._base.text import quoted
-
 Syntax: TypeAlias = Callable[[str], list[str]]
 """Says what is wrong with a text."""
 
@@ -78,11 +75,3 @@ def path_segment(text: str) -> list[str]:
 def annotations_are_too_large(annotations: Mapping[str, str]) -> bool:
     sizes = (len((key + value).encode(errors="replace")) for key, value in annotations.items())
     return sum(sizes) > ANNOTATION_BYTES
-
-
-def check_name(name: str | None) -> None:
-    """Of a factory or a queue, which goes into logs and metrics."""
-    if name is not None and not (
-        isinstance(name, str) and name.isprintable() and name.strip() and len(name) <= 253
-    ):
-        raise ConfigError(f"name must be one short line, such as 'prod-eu', not {quoted(name)}.")

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeAlias
 
-from informers._base.callbacks import require_plain_function
+from informers._base.arguments import require_plain_function
 from informers._base.errors import ConfigError, FieldCutError
 from informers._base.text import quoted
 from informers._objects.identity import Identity

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
+from informers._base.arguments import require_flag
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 
@@ -30,8 +31,7 @@ class ResourceType:
             value = getattr(self, name)
             if not (isinstance(value, str) and _SEGMENT.fullmatch(value)) and (name, value) != ("group", ""):
                 raise ConfigError(f"{name} must be a lower-case name like {example!r}, not {quoted(value)}.")
-        if not isinstance(self.namespaced, bool):
-            raise ConfigError(f"namespaced must be True or False, not {quoted(self.namespaced)}.")
+        require_flag(self.namespaced, "namespaced")
 
     @property
     def api_version(self) -> str:

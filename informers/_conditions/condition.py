@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Generic, NoReturn, TypeAlias, overload
 
-from informers._base.callbacks import name_of, require_plain_function
+from informers._base.arguments import name_of, require_plain_function
 from informers._base.errors import ConfigError
 from informers._conditions import context
 from informers._conditions.source import show

@@ -8,7 +8,7 @@ import linecache
 from collections.abc import Iterable
 from types import CodeType
 
-from informers._base.callbacks import name_of
+from informers._base.arguments import name_of
 from informers._base.text import printable
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeAlias
 
 from informers._base import names
-from informers._base.callbacks import require_plain_function
+from informers._base.arguments import require_plain_function
 from informers._base.errors import ConfigError
 from informers._base.text import printable, quoted
 from informers._conversion.answering import Answerer

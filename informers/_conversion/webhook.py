@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from informers._base.arguments import whole_number
 from informers._base.errors import ConfigError
-from informers._base.numbers import whole_number
 from informers._conversion.answering import Answerer
 from informers._conversion.converter import Converter
 from informers._conversion.serving import MAX_BODY_BYTES, Gateway, Serving

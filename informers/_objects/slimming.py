@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import cachetools
 import msgspec
 
-from informers._base.callbacks import require_plain_function
+from informers._base.arguments import require_flag, require_plain_function
 from informers._base.errors import ConfigError
 from informers._base.text import printable, quoted
 from informers._objects.cuts import Cut, CutShape, Steps
@@ -60,8 +60,7 @@ def slimming_for(
     drop: PathsLike,
     transform: Transform | None,
 ) -> Slimming:
-    if not isinstance(metadata_only, bool):
-        raise ConfigError(f"metadata_only must be True or False, not {quoted(metadata_only)}.")
+    require_flag(metadata_only, "metadata_only")
     if transform is not None:
         require_plain_function(transform, "transform", "obj")
     kept = None if keep is None else _paths("keep", keep, shape_of_kind(api_version, kind))

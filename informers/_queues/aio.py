@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable
 from typing import Generic
 
 from informers._api.election import LeaderElection
+from informers._base.arguments import whole_number
 from informers._base.errors import ConfigError, StoppedError
-from informers._base.numbers import whole_number
 from informers._base.time import Duration
 from informers._queues.keys import Keys
 from informers._queues.leadership import Leadership

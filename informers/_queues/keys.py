@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any, Generic
 
-from informers._base.callbacks import name_of
+from informers._base.arguments import name_of
 from informers._base.errors import ConfigError, StoppedError, TerminalError, WaitTimeoutError
 from informers._base.log import Throttle, log
 from informers._base.text import quoted

@@ -7,7 +7,8 @@ import threading
 from typing import Any
 
 from informers._api.election import LeaderElection
-from informers._base.errors import ConfigError, InformerError, StoppedError
+from informers._base.arguments import require_type
+from informers._base.errors import InformerError, StoppedError
 from informers._base.log import Throttle, log
 from informers._cache.lookups import Lookups
 from informers._queues.keys import Keys
@@ -28,10 +29,7 @@ class Leadership:
     """
 
     def __init__(self, election: LeaderElection, keys: Keys[Any]) -> None:
-        if not isinstance(election, LeaderElection):
-            raise ConfigError(
-                f"leader must come from factory.leader_election, not be a {type(election).__name__}."
-            )
+        require_type(election, LeaderElection, "leader must come from factory.leader_election")
         election._process.require_own("election")
         self.elector, self._keys = election._elector, keys
         self._ready_term: int | None = None

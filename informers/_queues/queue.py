@@ -8,11 +8,17 @@ from typing import Any, Generic
 
 from informers._api.election import LeaderElection
 from informers._api.informer import Informer
-from informers._base.callbacks import is_async, name_of, require_function, require_plain_function
+from informers._base.arguments import (
+    check_name,
+    is_async,
+    name_of,
+    require_function,
+    require_plain_function,
+    require_type,
+    whole_number,
+)
 from informers._base.closing import Closing
 from informers._base.errors import ConfigError, StoppedError
-from informers._base.names import check_name
-from informers._base.numbers import whole_number
 from informers._base.text import quoted
 from informers._base.time import Duration, seconds
 from informers._handlers.event import Event, EventFilter
@@ -82,8 +88,7 @@ class WorkQueue(Closing, Generic[Key]):
         several (a tuple is one key) or None. It is called with both states of an update, so that a former
         owner is queued too. `when` filters events.
         """
-        if not isinstance(informer, Informer):
-            raise ConfigError(f"follow takes an Informer from a factory, not {type(informer).__name__}.")
+        require_type(informer, Informer, "follow takes an Informer from a factory")
         if key is not None:
             require_plain_function(key, "key", "obj")
 

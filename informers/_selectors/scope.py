@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from informers._base.arguments import require_type
 from informers._base.errors import AmbiguousNameError, ConfigError
 from informers._base.names import dns_label
 from informers._base.text import SURROGATE_PROBLEM, has_surrogate, on_cluster, printable, quoted, some
@@ -62,8 +63,7 @@ class Scope:
         for name in names:
             self._check_namespace(name)
         names = sorted(set(names), key=lambda name: key_of(name, ""))
-        if not isinstance(shard, Shard | None):
-            raise ConfigError(f"shard must be a Shard, such as Shard(0, 4), not {type(shard).__name__}.")
+        require_type(shard, Shard | None, "shard must be a Shard, such as Shard(0, 4)")
         if shard and shard.by == "namespace" and not self.namespaced:
             raise ConfigError(f"{self.noun} are cluster-scoped, so they can only be sharded by UID.")
         only = names[0] if len(names) == 1 else None

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self
 
+from informers._base.arguments import whole_number
 from informers._base.errors import ConfigError
-from informers._base.numbers import whole_number
 from informers._base.text import quoted
 from informers._objects.identity import Identity
 from informers._objects.resource import Resource

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from informers._base.callbacks import require_plain_function
-from informers._base.numbers import whole_number
+from informers._base.arguments import require_plain_function, whole_number
 from informers._cache.registry import Registry
 from informers._runtime.cancel import CancelToken
 from informers._runtime.clock import Deadline

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+from informers._base.arguments import whole_number
 from informers._base.errors import ConfigError
-from informers._base.numbers import whole_number
 from informers._base.time import Duration, seconds
 from informers._conditions.applied import NO_MANIFEST
 from informers._conditions.condition import Condition, ConditionLike, Needs, as_condition, for_class

@@ -12,7 +12,7 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from informers._base.callbacks import require_plain_function
+from informers._base.arguments import require_plain_function
 from informers._base.errors import ConfigError
 from informers._conditions import status
 from informers._conditions.condition import Condition, verdict_of

@@ -10,7 +10,7 @@ from typing import Any
 
 import urllib3
 
-from informers._base.callbacks import is_async
+from informers._base.arguments import is_async
 from informers._base.errors import ConfigError
 from informers._client.credentials import Credential, RotatingFile, clean_headers
 from informers._client.endpoint import Endpoint, proxy_url, server_url

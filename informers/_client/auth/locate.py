@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from informers._base.arguments import require_type
 from informers._base.errors import ConfigError
 from informers._base.text import printable
 from informers._client.auth.from_client import client_endpoint
@@ -27,8 +28,7 @@ def locate(api_client: Any, kubeconfig: str | os.PathLike[str] | None, context: 
         return client_endpoint(api_client)
     if not isinstance(kubeconfig, str | os.PathLike | None) or "\n" in str(kubeconfig):
         raise ConfigError("kubeconfig must be the path of a file, not its content.")
-    if not isinstance(context, str | None):
-        raise ConfigError(f"context must be the name of one, not {type(context).__name__}.")
+    require_type(context, str | None, "context must be the name of one")
     paths = kubeconfig_paths(kubeconfig)
     try:
         choice = choose(paths, context)

@@ -1,0 +1,63 @@
+"""Checks on what callers hand in: functions, counts, flags and names."""
+
+from __future__ import annotations
+
+import inspect
+from types import UnionType
+
+from informers._base.errors import ConfigError
+from informers._base.text import quoted
+
+
+def require_plain_function(function: object, role: str, *parameters: str) -> None:
+    """Refuse now what could only fail later on another thread, or be silently true like a coroutine."""
+    if is_async(function):
+        raise ConfigError(f"{role} is an async function, which nothing would await. Use a plain def.")
+    require_function(function, role, *parameters)
+
+
+def require_function(function: object, role: str, *parameters: str) -> None:
+    if not callable(function):
+        raise ConfigError(f"{role} must be a function, not {type(function).__name__}.")
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+    except (TypeError, ValueError):
+        return  # many built-ins have no signature to check
+    try:
+        signature.bind(*parameters)
+    except TypeError as problem:
+        raise ConfigError(f"{role} is called with ({', '.join(parameters)}): {problem}.") from None
+
+
+def is_async(function: object) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+def name_of(function: object) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def whole_number(value: int, name: str, *, least: int = 1, most: int | None = None, advice: str = "") -> int:
+    if type(value) is not int or value < least or (most and value > most):
+        span = f"from {least}" + (f" to {most:,}" if most else "")
+        raise ConfigError(f"{name} must be a whole number {span}, not {quoted(value)}. {advice}".strip())
+    return value
+
+
+def check_name(name: str | None) -> None:
+    """Of a factory or a queue, which goes into logs and metrics."""
+    if name is not None and not (
+        isinstance(name, str) and name.isprintable() and name.strip() and len(name) <= 253
+    ):
+        raise ConfigError(f"name must be one short line, such as 'prod-eu', not {quoted(name)}.")
+
+
+def require_flag(value: object, name: str) -> None:
+    if not isinstance(value, bool):
+        raise ConfigError(f"{name} must be True or False, not {quoted(value)}.")
+
+
+def require_type(value: object, allowed: type | UnionType, rule: str) -> None:
+    """The error has the value's type alone, as what was given by mistake may be a secret."""
+    if not isinstance(value, allowed):
+        raise ConfigError(f"{rule}, not {type(value).__name__}.")
