@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterable
 from typing import Any
 
+from informers._base.arguments import require_type
 from informers._base.config import VersionMatch
 from informers._base.errors import ApiError, ConfigError, UnknownResourceError
 from informers._base.text import quoted
@@ -38,10 +39,7 @@ def _checked_match(version: str | None, match: VersionMatch | None) -> VersionMa
         raise ConfigError(
             f"resource_version must be a version from the server as a string, or None, not {quoted(version)}."
         )
-    if match is not None and not isinstance(match, VersionMatch):
-        raise ConfigError(
-            f"version_match must be VersionMatch.NOT_OLDER_THAN or VersionMatch.EXACT, not {quoted(match)}."
-        )
+    require_type(match, VersionMatch | None, "version_match must be VersionMatch.NOT_OLDER_THAN or .EXACT")
     if match is not None and version is None:
         raise ConfigError(
             "version_match needs a resource_version to match. For the latest state, leave both out."

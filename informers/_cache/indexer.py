@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import copy
-import itertools
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from informers._base.arguments import require_plain_function
 from informers._base.errors import ConfigError, FieldCutError
@@ -60,8 +59,8 @@ class Index:
     def values(self) -> list[Any]:
         return list(self._keys)
 
-    def copy(self) -> Index:
-        twin = Index()
+    def copy(self) -> Self:
+        twin = copy.copy(self)
         twin._keys = {
             value: keys if isinstance(keys, str) else keys.copy() for value, keys in self._keys.items()
         }
@@ -102,17 +101,8 @@ class BuiltInIndexes:
                 edit(self._namespaces, (identity.namespace,), key)
                 edit(self._labels, identity.labels.items() if identity.labels else (), key)
 
-    def candidates(self, selection: Selection) -> Iterable[str] | None:
-        """The fewest keys among which all matches are, or None if no index narrows it."""
-        best = self._narrowest(selection)
-        return None if best is None else itertools.chain.from_iterable(best)
-
-    def count(self, selection: Selection) -> int | None:
-        """How many candidates there are."""
-        best = self._narrowest(selection)
-        return None if best is None else sum(map(len, best))
-
-    def _narrowest(self, selection: Selection) -> list[Collection[str]] | None:
+    def candidates(self, selection: Selection) -> list[Collection[str]] | None:
+        """The fewest keys among which all matches are, in groups, or None if no index narrows it."""
         options: list[list[Collection[str]]] = []
         if selection.name is not None:
             options.append([self._names[selection.name]])
@@ -126,38 +116,31 @@ class BuiltInIndexes:
         return min(options, key=lambda parts: sum(map(len, parts)), default=None)
 
 
-class UserIndex:
+class UserIndex(Index):
     """An index by a user's function. It is kept up until its informer's token is cancelled."""
 
     def __init__(self, function: Callable[[Resource], Any], report: Report, token: CancelToken) -> None:
+        super().__init__()
         path = getattr(function, "__self__", None)  # `index_function` gives a method of the path
         self._path = ".".join(path.steps) if isinstance(path, Path) else None
-        self.token, self._function, self._report, self._index = token, function, report, Index()
+        self.token, self._function, self._report = token, function, report
         # Kept, so that removal does not depend on the function giving the same answer twice.
         self._values: dict[str, tuple[str, ...]] = {}
         self.failures: Failures = {}
-
-    def __getitem__(self, value: str) -> Collection[str]:
-        return self._index[value]
-
-    def values(self) -> list[str]:
-        return self._index.values()
 
     def answers(self, term: Term) -> bool:
         """An object without the field has no entry, though a selector takes it for "", 0 or false."""
         is_exact = term.equal and term.value not in ("", "0", "false") and not self.failures
         return is_exact and term.path == self._path
 
-    def copy(self) -> UserIndex:
-        twin = copy.copy(self)
-        twin._index, twin._values, twin.failures = self._index.copy(), dict(self._values), dict(self.failures)
+    def copy(self) -> Self:
+        twin = super().copy()
+        twin._values, twin.failures = dict(self._values), dict(self.failures)
         return twin
 
     def swap(self, other: UserIndex) -> None:
         """Exchange contents with a copy."""
-        self._index, other._index = other._index, self._index
-        self._values, other._values = other._values, self._values
-        self.failures, other.failures = other.failures, self.failures
+        self.__dict__, other.__dict__ = other.__dict__, self.__dict__
 
     def values_of(self, resource: Resource | None) -> tuple[str, ...] | BaseException:
         if resource is None or self.token.is_cancelled:
@@ -181,11 +164,11 @@ class UserIndex:
 
     def put(self, key: str, values: tuple[str, ...] | BaseException) -> None:
         self.failures.pop(key, None)
-        self._index.remove(self._values.pop(key, ()), key)
+        self.remove(self._values.pop(key, ()), key)
         if isinstance(values, BaseException):
             # A traceback for each of a large cache's objects would take more memory than they do.
             is_crowded = len(self.failures) >= _FAILURES_KEPT
             self.failures[key] = next(reversed(self.failures.values())) if is_crowded else values
         elif values:
             self._values[key] = values
-            self._index.add(values, key)
+            self.add(values, key)

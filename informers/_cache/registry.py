@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from informers._base.config import InformerConfig
@@ -58,6 +59,7 @@ class Contender(Protocol):
     def join(self, timeout: float) -> None: ...
 
 
+@dataclass(eq=False, repr=False)
 class Registry:
     """Makes a shared informer for the first user of its key, and gives it up after the last.
 
@@ -65,20 +67,18 @@ class Registry:
     which `current` leads to.
     """
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        config: InformerConfig,
-        on_error: Callable[[BaseException], object] | None,
-        runtime: Runtime,
-    ) -> None:
-        self.endpoint, self.config, self.runtime = endpoint, config, runtime
+    endpoint: Endpoint
+    config: InformerConfig
+    _on_error: Callable[[BaseException], object] | None
+    runtime: Runtime
+
+    def __post_init__(self) -> None:
         self.lock = FactoryLock()
-        self.transport = Transport(endpoint, runtime.cluster)
-        self.resolver = Resolver(runtime, self.transport, config.sync_timeout)
-        self.schemas = StatusSchemas(runtime, self.transport)
-        self.published = PublishedSchemas(runtime, self.transport, self.resolver)
-        self.relay = ErrorRelay(on_error, runtime.pool)
+        self.transport = Transport(self.endpoint, self.runtime.cluster)
+        self.resolver = Resolver(self.runtime, self.transport, self.config.sync_timeout)
+        self.schemas = StatusSchemas(self.runtime, self.transport)
+        self.published = PublishedSchemas(self.runtime, self.transport, self.resolver)
+        self.relay = ErrorRelay(self._on_error, self.runtime.pool)
         self.listeners = weakref.WeakSet[Reader]()
         self.listeners_lock, self.throttle = threading.Lock(), Throttle()
         self.electors: set[Contender] = set()
@@ -86,7 +86,6 @@ class Registry:
         """In a forked child, the parent's informers, each with the function that makes it subscribe again."""
         self.stranded: dict[Reader, object] = {}
         """In a forked child, the parent's readers, which do not run here, each with its `role`."""
-        self._on_error = on_error
         self._informers: dict[InformerKey, SharedInformer] = {}
         self._successor: Registry | None = None
         forks.renew_in_children(self)

@@ -36,28 +36,21 @@ class _Kinded(msgspec.Struct):
     kind: str = ""
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class Collection:
     """Makes the list and watch requests for a selection, and decodes the objects that they bring."""
 
-    def __init__(
-        self,
-        runtime: Runtime,
-        transport: Transport,
-        kind: Kind,
-        selection: Selection,
-        shard: shards.Shard | None = None,
-        slimming: Slimming = WHOLE,
-        report: Callable[[BaseException, object], None] = lambda *_: None,
-    ) -> None:
-        """`report` hears what a transform raises."""
-        self.runtime = runtime
-        self.kind = kind
-        self.takes_two_pages_at_once = True
-        self.shard = shard
-        self._slimming = slimming
-        self._report = report
-        self.selection = selection
-        self.transport = transport
+    runtime: Runtime
+    transport: Transport
+    kind: Kind
+    selection: Selection
+    shard: shards.Shard | None = None
+    _slimming: Slimming = WHOLE
+    _report: Callable[[BaseException, object], None] = lambda *_: None
+    """It hears what a transform raises."""
+
+    def __post_init__(self) -> None:
+        kind, selection, shard, self.takes_two_pages_at_once = self.kind, self.selection, self.shard, True
         self._intake = self._intake_for(kind.name) if kind.name else None
         by_name = FieldSelector.of([Term("metadata.name", True, selection.name)] if selection.name else [])
         selectors = {"labelSelector": selection.labels, "fieldSelector": selection.fields & by_name}
@@ -91,9 +84,7 @@ class Collection:
 
     def twin(self) -> Collection:
         """For another thread to list and watch the same objects with."""
-        return Collection(
-            self.runtime, self.transport, self.kind, self.selection, self.shard, self._slimming, self._report
-        )
+        return dataclasses.replace(self)
 
     @contextlib.contextmanager
     def get(
