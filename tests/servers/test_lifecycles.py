@@ -54,11 +54,10 @@ def test_a_control_plane_is_closed_to_other_users_and_keeps_its_data_over_a_rest
         factory.wait_until(lambda quota: quota.status.used.get("count/serviceaccounts") == "1", made)
         other.close()
         one_pod = sample("quota") | {"spec": {"hard": {"pods": "1"}}}
+        # The sample's own status is Failed, and such a pod gives its share of a quota back.
+        pods = [sample("pod", name=name) | {"status": {}} for name in ("first", "second")]
         with pytest.raises(ApiError, match=r"second.*exceeded quota"):
-            plane.apply(
-                [sample("namespace"), sample("pod"), sample("pod", name="second"), one_pod],
-                namespace="namespace",
-            )
+            plane.apply([sample("namespace"), *pods, one_pod], namespace="namespace")
         programs = set(psutil.Process().children()) - before
         listening = [
             f"https://{c.laddr.ip}:{c.laddr.port}"
