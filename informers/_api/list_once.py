@@ -39,7 +39,7 @@ def _checked_match(version: str | None, match: VersionMatch | None) -> VersionMa
         raise ConfigError(
             f"resource_version must be a version from the server as a string, or None, not {quoted(version)}."
         )
-    require_type(match, VersionMatch | None, "version_match must be VersionMatch.NOT_OLDER_THAN or .EXACT")
+    require_type(match, VersionMatch | None, "version_match must be VersionMatch.EXACT or .NOT_OLDER_THAN")
     if match is not None and version is None:
         raise ConfigError(
             "version_match needs a resource_version to match. For the latest state, leave both out."

@@ -82,7 +82,7 @@ def test_closing_the_queue_ends_a_standbys_run(lease, contend, queue):
 
 
 def test_a_leader_must_be_an_election(queue):
-    with pytest.raises(ConfigError, match=r"factory.leader_election, not be a bool"):
+    with pytest.raises(ConfigError, match=r"factory.leader_election, not bool"):
         queue.run(print, leader=True)
 
 
