@@ -22,6 +22,12 @@ def load(direct, workload, count):
 
     for number in range(NAMESPACES):
         direct.send("POST", "/api/v1/namespaces", {"metadata": {"name": f"team-{number}"}})
+    pods = map(workload.pod, range(count))
+    for place, name in {
+        (pod["metadata"]["namespace"], pod["spec"].get("serviceAccountName")) for pod in pods
+    }:
+        if name:
+            direct.send("POST", f"/api/v1/namespaces/{place}/serviceaccounts", {"metadata": {"name": name}})
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(create, range(count)))
 
