@@ -40,8 +40,8 @@ _REWRITTEN = (
     "To accept any spec, pass --any-spec or any_spec=True."
 )
 _RENDERED_ANEW = (
-    "A chart renders random values and their checksums anew each time. "
-    "For what Helm installed, use: helm get manifest {} -n {} | informers wait -f -"
+    "If the chart renders this value at random, wait for what Helm last installed instead: "
+    "helm get manifest {0} -n {1} | informers wait -n {1} -f -"
 )
 _RELEASE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
 # Others write these, so a manifest that was exported from a cluster has outdated ones.
@@ -169,9 +169,9 @@ def _content(whole: Object) -> Object:
 
 def _advice(resource: Resource, differences: list[Difference]) -> str:
     release = [resource.metadata.annotations.get(key) for key in _RELEASE]
-    may_be_random = any({"f:annotations", "f:caBundle"} & set(each.field) for each in differences)
-    is_rendered = all(release) and (resource._kind_info.is_secret or may_be_random)
-    return _RENDERED_ANEW.format(*release) if is_rendered else _REWRITTEN
+    places = {"f:annotations", "f:caBundle", *["f:data"] * resource._kind_info.is_secret}
+    may_be_random = all(each.expected and each.found and places & set(each.field) for each in differences)
+    return _RENDERED_ANEW.format(*release) if all(release) and may_be_random else _REWRITTEN
 
 
 class _Comparison:

@@ -383,8 +383,18 @@ def test_a_helm_secret_that_differs_names_the_command_for_what_was_installed(ser
     secret = manifest("v1", "Secret", "a", stringData={"password": "first"})
     server.apply(check_applied.as_helm(secret), namespace=cluster.namespace)
     report = why_not(secret | {"stringData": {"password": "second"}}, ready)
-    assert "helm get manifest release -n default" in report
+    assert "helm get manifest release -n default | informers wait -n default -f -" in report
     assert not any(text in report for text in ("first", "second", "Zmlyc3Q"))
+
+
+@pytest.mark.parametrize("data", [{}, {"password": "second", "user": "new"}])
+def test_a_difference_that_cannot_be_random_does_not_lead_away_from_the_chart(server, cluster, why_not, data):
+    secret = manifest("v1", "Secret", "a", stringData={"password": "first"})
+    secret["metadata"]["annotations"] = {"debug": "on"}
+    server.apply(check_applied.as_helm(secret), namespace=cluster.namespace)
+    report = why_not(manifest("v1", "Secret", "a", stringData=data or secret["stringData"]), ready)
+    assert "debug is still set" in report
+    assert "helm get manifest" not in report
 
 
 def test_matches_does_not_take_a_missing_key_of_a_map_for_an_empty_one():
