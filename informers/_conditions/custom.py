@@ -77,8 +77,10 @@ def _with_what_it_has(resource: Resource, verdict: Verdict) -> Verdict:
         code, flag = "exists", "create"
     kind = resource.kind
     examples = f'by_kind({{"{kind}": {code}}}), or --for {kind}:{flag}'
+    # With no status at all, the likelier cause is a controller that does not work.
+    when = f"To give {kind} a rule" if has else f"Is {kind}'s controller working? If it writes no status"
     return dataclasses.replace(
         verdict,
         reason=verdict.reason + (f"; it has {', '.join(has)}" if has else ""),
-        advice=f"To give {kind} a rule, use for example {examples}. It replaces other conditions.",
+        advice=f"{when}, use for example {examples}. It replaces other conditions.",
     )
