@@ -352,13 +352,12 @@ def test_a_slim_object_is_not_copied_for_writing_by_accident(secrets, server, fa
             assert each.to_dict(partial=True) == yaml.safe_load(yaml.safe_dump(each)) == kept
             assert each.to_model(Named).metadata == each.metadata.to_dict() == kept["metadata"]
             assert (each, type(each.to_model(partial=True))) == (slim, client.V1Secret)
-        for write in (
-            server.apply,
-            lambda obj: server.apply([obj]),
-            client.ApiClient().sanitize_for_serialization,
-        ):
+        for write in (server.apply, lambda obj: server.apply([obj])):
             with pytest.raises(FieldCutError):
                 write(slim)
+        # Older releases of the official client take only dicts and their own models as a body.
+        with pytest.raises((FieldCutError, AttributeError), match=r"would lose data|openapi_types"):
+            client.ApiClient().sanitize_for_serialization(slim)
         assert names(factory.wait_until(conditions.exists, slim)) == ["a"]
     assert secrets().get("a").data["tls"] == "a2V5"
 
