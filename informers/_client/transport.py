@@ -40,6 +40,8 @@ _BLOCK = 120 * 1024
 _ALLOWED_IN_TARGETS = "/?%:@!$&'()*+,;="
 # Any other header may be a credential, such as a gateway's key.
 _NO_SECRETS = ("user-agent", "accept", "content-type", "impersonate-")
+# Unlike other errors of TLS, these say nothing of the settings, so the next connection may well work.
+_ONE_CONNECTIONS_FAULTS = ("EOF", "UNEXPECTED_MESSAGE", "BAD_RECORD_MAC", "ALERT_INTERNAL_ERROR")
 _FAILURES = (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError, zlib.error)
 
 
@@ -321,7 +323,7 @@ def _explain(error: BaseException, route: str) -> InformerError:
         return ConfigError(
             f"Cannot reach {route}, which requires authentication (407). Put user:password@ in its URL."
         )
-    if isinstance(cause, ssl.SSLError) and "EOF" not in detail:
+    if isinstance(cause, ssl.SSLError) and not any(sign in detail for sign in _ONE_CONNECTIONS_FAULTS):
         return TransportError(f"TLS with {route} failed: {detail}.", tls=True)
     if isinstance(cause, http.client.InvalidURL):
         return ConfigError(f"Cannot use the URL of {route}: it has spaces or control characters in it.")
