@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from operator import getitem
-from sys import getsizeof
+from sys import getsizeof, version_info
 from typing import Any, TypeVar, overload
 
 import msgspec
@@ -26,7 +26,8 @@ _RAW, _AS_THEY_ARE = msgspec.Raw, (str, int, bool)
 NO_STATUS: dict[str, Any] = {}
 COPY_METHODS = ("to_dict", "to_json", "to_model")
 # At most, with its place and a dict. A name in that dict adds the other, as the dict grows in steps.
-_KEPT_RECORD_BYTES, _KEPT_NAME_BYTES = 340, 40
+# That dict is much larger on Python 3.13 than before or after.
+_KEPT_RECORD_BYTES, _KEPT_NAME_BYTES = 520 if version_info[:2] == (3, 13) else 340, 40
 
 
 class Record(ReadOnlyMapping):
