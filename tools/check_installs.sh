@@ -21,7 +21,7 @@ for source in wheel git; do
         git/bin/pip install "git+file://$checkout"
     fi
     "$source/bin/informers" demo > demo.log
-    grep -q "The wait returned: web-v2-0, web-v2-1, web-v2-2" demo.log
+    grep -q "The index has 2 pods of web:2." demo.log
     test -f "$source"/lib/*/site-packages/informers/py.typed
     echo "Installed from $source, the demo runs."
 done

@@ -93,10 +93,9 @@ def test_the_demo_does_the_three_jobs():
         [sys.executable, "-m", "informers", "demo"], capture_output=True, text=True, check=True
     )
     assert demo.stderr == ""
-    assert "DELETED   web-v1-2" in demo.stdout
-    assert "The wait returned: web-v2-0, web-v2-1, web-v2-2" in demo.stdout
-    assert "from the index: web-v2-0, web-v2-2" in demo.stdout
-    assert "CrashLoopBackOff" in demo.stdout.partition("Timed out after 2 s")[2]
+    assert demo.stdout.count("  DELETED   web-") == 2
+    assert "The index has 2 pods of web:2." in demo.stdout
+    assert "| panic: no database" in demo.stdout.partition("Timed out after 2 s")[2]
 
 
 def test_get_and_patch(server, cluster):
