@@ -33,7 +33,7 @@ TWINS = [
         "_api.informer",
         "Informer",
         "self._lookups.registry.runtime",
-        quick=dict.fromkeys(["get", "by_index", "index_values", "wait_for_sync"], "True")
+        quick=dict.fromkeys(["get", "by_index", "index_values", "wait_for_sync"], True)
         | {"list": "not selection.fields"},
         blocking=("add_index", "owners", "owned_by", "selecting", "close"),
         copied=("add_handler", "events"),
@@ -44,28 +44,28 @@ TWINS = [
         "_api.factory",
         "InformerFactory",
         "self._registry.runtime",
-        quick={"wait_for_sync": "True"},
+        quick={"wait_for_sync": True},
         blocking=("informer", "list_once", "kinds", "leader_election", "close"),
     ),
     Twin(
         "_api.election",
         "LeaderElection",
         "self._registry.current.runtime",
-        quick={"wait_for_leadership": "True"},
+        quick={"wait_for_leadership": True},
         blocking=("close",),
     ),
     Twin(
         "_handlers.registration",
         "Registration",
         "self._registry.runtime",
-        quick={"wait_for_sync": "True"},
+        quick={"wait_for_sync": True},
         blocking=("remove",),
     ),
     Twin(
         "_waits.future",
         "ConditionFuture",
         "self._runtime",
-        quick={"wait_armed": "True"},
+        quick={"wait_armed": True},
         note="The future itself is awaited directly.",
     ),
 ]
@@ -107,7 +107,6 @@ def module_for(twin):
         f'"""`{twin.name}` for asyncio."""',
         *imports,
         "from typing import TYPE_CHECKING, Any",
-        "from informers._aio import calls",
         "from informers._runtime import loops",
         f"if TYPE_CHECKING:\n    from informers.{twin.module} import {twin.name}",
         *(f"    {ast.unparse(each)}" for node in tree.body if isinstance(node, ast.If) for each in node.body),
@@ -176,8 +175,10 @@ def _awaiting(twin, name, body):
     block = ast.parse(f"if True:\n{body}")
     for call in ast.walk(block):
         if isinstance(call, ast.Call) and ast.unparse(call.func) == "pausing.run":
-            quick = f", is_quick={twin.quick[name]}" if name in twin.quick else ""
-            awaited = f"await calls.run({twin.runtime}, {ast.unparse(call.args[0])}{quick})"
+            # Without a pool, the work between the call's pauses is done on the event loop.
+            pool, quick = f", {twin.runtime}.pool", twin.quick.get(name)
+            pool = "" if quick is True else f", None if {quick} else {pool[2:]}" if quick else pool
+            awaited = f"await loops.run({ast.unparse(call.args[0])}{pool})"
             body = body.replace(ast.get_source_segment(f"if True:\n{body}", call), awaited)
             break
     return body
@@ -187,10 +188,8 @@ def _call_on_the_pool(twin, node):
     arguments = [each.arg for each in node.args.args[1:]]
     arguments += [f"{each.arg}={each.arg}" for each in node.args.kwonlyargs]
     discard = ", lambda unwanted: unwanted.close()" * (node.name in TO_CLOSE)
-    # Closing reads no object, and must not wait for the models to be loaded.
-    is_closing = node.name in ("close", "remove")
-    off_loop = f"loops.off_loop({twin.runtime}.pool" if is_closing else f"calls.off_loop({twin.runtime}"
-    call = f"await {off_loop}, lambda: self.{node.name}({', '.join(arguments)}){discard})"
+    plain = f"lambda: self.{node.name}({', '.join(arguments)})"
+    call = f"await loops.off_loop({twin.runtime}.pool, {plain}{discard})"
     return f"        {'return ' * (ast.unparse(node.returns) != 'None')}{call}\n"
 
 

@@ -1,1 +1,1 @@
-"""The `.aio` classes, which `python -m tools.aio_classes` writes, and the `calls` that they make."""
+"""The `.aio` classes, which `python -m tools.aio_classes` writes."""

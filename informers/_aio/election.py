@@ -5,7 +5,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from informers._aio import calls
 from informers._base.errors import is_for_the_caller
 from informers._base.time import Duration
 from informers._runtime import loops
@@ -24,11 +23,7 @@ class AsyncLeaderElection:
 
     async def wait_for_leadership(self, *, timeout: Duration | None = None) -> None:
         """Block until this replica leads. Raises a permanent error, such as missing rights, at once."""
-        await calls.run(
-            self._plain._registry.current.runtime,
-            lambda wake: self._plain._wait_for_leadership(wake, timeout),
-            is_quick=True,
-        )
+        await loops.run(lambda wake: self._plain._wait_for_leadership(wake, timeout))
 
     async def close(self) -> None:
         """Stop leading, and release the Lease as soon as no `reconcile` of a queue is running."""

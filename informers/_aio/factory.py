@@ -5,7 +5,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
-from informers._aio import calls
 from informers._api.election import LeaderElection
 from informers._api.informer import Informer
 from informers._api.list_once import ResourceList
@@ -72,8 +71,8 @@ class AsyncInformerFactory:
         empty while its CRD is not installed. `metadata_only`, `keep`, `drop` and `transform` cache only part
         of each object. `config` replaces the factory's.
         """
-        return await calls.off_loop(
-            self._plain._registry.runtime,
+        return await loops.off_loop(
+            self._plain._registry.runtime.pool,
             lambda: self._plain.informer(
                 resource,
                 namespace=namespace,
@@ -108,8 +107,8 @@ class AsyncInformerFactory:
         version_match: VersionMatch | None = None,
     ) -> ResourceList[Any]:
         """List objects without a cache or watch. By default it is a consistent read."""
-        return await calls.off_loop(
-            self._plain._registry.runtime,
+        return await loops.off_loop(
+            self._plain._registry.runtime.pool,
             lambda: self._plain.list_once(
                 resource,
                 namespace=namespace,
@@ -125,7 +124,7 @@ class AsyncInformerFactory:
 
         While an API does not answer, it raises PartialResultError with the others.
         """
-        return await calls.off_loop(self._plain._registry.runtime, lambda: self._plain.kinds())
+        return await loops.off_loop(self._plain._registry.runtime.pool, lambda: self._plain.kinds())
 
     async def leader_election(
         self,
@@ -140,8 +139,8 @@ class AsyncInformerFactory:
         `namespace` defaults to the pod's or the context's, and `identity` to the host name with a random
         suffix. A standby takes over `lease_duration` after the last renewal that it saw.
         """
-        return await calls.off_loop(
-            self._plain._registry.runtime,
+        return await loops.off_loop(
+            self._plain._registry.runtime.pool,
             lambda: self._plain.leader_election(
                 name, namespace=namespace, identity=identity, lease_duration=lease_duration
             ),
@@ -177,8 +176,8 @@ class AsyncInformerFactory:
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
         wait = ObjectSetWait(call, objects, namespace, recursive)
-        return await calls.run(
-            self._plain._registry.runtime, lambda wake: wait.until(wake, criteria, any_spec=any_spec)
+        return await loops.run(
+            lambda wake: wait.until(wake, criteria, any_spec=any_spec), self._plain._registry.runtime.pool
         )
 
     async def assert_stays(
@@ -202,8 +201,8 @@ class AsyncInformerFactory:
         criteria = Criteria.to_keep(condition, duration, None, at_least)
         call = self._plain._call(criteria.after_period(timeout), True, on_progress, logs)
         wait = ObjectSetWait(call, objects, namespace, recursive)
-        return await calls.run(
-            self._plain._registry.runtime, lambda wake: wait.until(wake, criteria, any_spec=any_spec)
+        return await loops.run(
+            lambda wake: wait.until(wake, criteria, any_spec=any_spec), self._plain._registry.runtime.pool
         )
 
     async def wait_until_gone(
@@ -218,8 +217,8 @@ class AsyncInformerFactory:
     ) -> None:
         """Block until none of these objects exists. A Resource, model or dict with a UID means that one."""
         call = self._plain._call(timeout, fresh, on_progress)
-        await calls.run(
-            self._plain._registry.runtime, ObjectSetWait(call, objects, namespace, recursive).until_gone
+        await loops.run(
+            ObjectSetWait(call, objects, namespace, recursive).until_gone, self._plain._registry.runtime.pool
         )
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
@@ -227,11 +226,7 @@ class AsyncInformerFactory:
         registry, token = self._plain._registry, self._plain._registry.runtime.token
         deadline = registry.runtime.deadline(or_default(timeout, registry.config.sync_timeout))
         registry.subscribe_inherited()
-        await calls.run(
-            self._plain._registry.runtime,
-            lambda wake: health.wait_for_sync(wake, registry, registry.running, token, deadline),
-            is_quick=True,
-        )
+        await loops.run(lambda wake: health.wait_for_sync(wake, registry, registry.running, token, deadline))
         registry.require_open()
 
     async def close(self) -> None:

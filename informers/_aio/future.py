@@ -5,9 +5,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from informers._aio import calls
 from informers._base.errors import is_for_the_caller
 from informers._base.time import Duration
+from informers._runtime import loops
 
 if TYPE_CHECKING:
     from informers._waits.future import ConditionFuture
@@ -29,6 +29,4 @@ class AsyncConditionFuture:
 
         It raises the future's error if that comes first.
         """
-        await calls.run(
-            self._plain._runtime, lambda wake: self._plain._until_armed(wake, timeout), is_quick=True
-        )
+        await loops.run(lambda wake: self._plain._until_armed(wake, timeout))

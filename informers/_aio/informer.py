@@ -8,7 +8,6 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
-from informers._aio import calls
 from informers._api.options import StayOptions, WaitOptions
 from informers._base.arguments import require_plain_function, whole_number
 from informers._base.errors import ConfigError, is_for_the_caller
@@ -53,11 +52,7 @@ class AsyncInformer(Generic[R_co]):
         """Return the cached object, or None. `name` is "namespace/name", or a name that is unique."""
         found: Any = self._plain._lookups.cached(name) if namespace is None and type(name) is str else None
         if found is None:
-            found = await calls.run(
-                self._plain._lookups.registry.runtime,
-                lambda wake: self._plain._lookups.get(wake, name, namespace, timeout),
-                is_quick=True,
-            )
+            found = await loops.run(lambda wake: self._plain._lookups.get(wake, name, namespace, timeout))
         elif self._plain._declared is not Resource:
             found = self._plain._declared._typed_view(found)
         typed: R_co | None = found
@@ -73,15 +68,16 @@ class AsyncInformer(Generic[R_co]):
     ) -> builtins.list[R_co]:
         """Return the matching cached objects in the server's order. Field selectors take any path."""
         selection = self._plain._scope.select(None, namespace, None, label_selector, field_selector)
-        return await calls.run(
-            self._plain._lookups.registry.runtime,
+        return await loops.run(
             lambda wake: self._plain._lookups.select(wake, selection, timeout),
-            is_quick=not selection.fields,
+            None if not selection.fields else self._plain._lookups.registry.runtime.pool,
         )
 
     async def add_index(self, name: str, by: str | IndexFunction[R_co]) -> None:
         """Add an index by a dotted path, or by a fast function that returns one value, several, or None."""
-        await calls.off_loop(self._plain._lookups.registry.runtime, lambda: self._plain.add_index(name, by))
+        await loops.off_loop(
+            self._plain._lookups.registry.runtime.pool, lambda: self._plain.add_index(name, by)
+        )
 
     async def by_index(
         self,
@@ -95,36 +91,28 @@ class AsyncInformer(Generic[R_co]):
         if not isinstance(value, str | int | float):
             raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
         text, place = as_text([value])[0], self._plain._scope.select(namespace=namespace).namespace
-        return await calls.run(
-            self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.indexed(wake, name, text, place, timeout),
-            is_quick=True,
-        )
+        return await loops.run(lambda wake: self._plain._lookups.indexed(wake, name, text, place, timeout))
 
     async def index_values(self, name: str, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[str]:
         """Return the distinct values in the index, sorted."""
-        return await calls.run(
-            self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.indexed(wake, name, None, None, timeout),
-            is_quick=True,
-        )
+        return await loops.run(lambda wake: self._plain._lookups.indexed(wake, name, None, None, timeout))
 
     async def owners(self, obj: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[Resource]:
         """Return the object's controlling owners, nearest first, as far up as they still exist."""
-        return await calls.off_loop(
-            self._plain._lookups.registry.runtime, lambda: self._plain.owners(obj, timeout=timeout)
+        return await loops.off_loop(
+            self._plain._lookups.registry.runtime.pool, lambda: self._plain.owners(obj, timeout=timeout)
         )
 
     async def owned_by(self, owner: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[R_co]:
         """Return this informer's objects at any depth below the owner, whether or not it controls them."""
-        return await calls.off_loop(
-            self._plain._lookups.registry.runtime, lambda: self._plain.owned_by(owner, timeout=timeout)
+        return await loops.off_loop(
+            self._plain._lookups.registry.runtime.pool, lambda: self._plain.owned_by(owner, timeout=timeout)
         )
 
     async def selecting(self, obj: object, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> builtins.list[R_co]:
         """Return this informer's objects in the object's namespace whose selector matches its labels."""
-        return await calls.off_loop(
-            self._plain._lookups.registry.runtime, lambda: self._plain.selecting(obj, timeout=timeout)
+        return await loops.off_loop(
+            self._plain._lookups.registry.runtime.pool, lambda: self._plain.selecting(obj, timeout=timeout)
         )
 
     def add_handler(
@@ -222,9 +210,9 @@ class AsyncInformer(Generic[R_co]):
         criteria = Criteria.to_reach(
             condition, call.deadline, count, at_least, stable_for, fail_if, fail_if_pod
         )
-        return await calls.run(
-            self._plain._lookups.registry.runtime,
+        return await loops.run(
             lambda wake: self._plain._until(wake, call, criteria, selection),
+            self._plain._lookups.registry.runtime.pool,
         )
 
     @overload
@@ -266,9 +254,9 @@ class AsyncInformer(Generic[R_co]):
         criteria = Criteria.to_keep(condition, duration, count, at_least)
         call = self._plain._call(criteria.after_period(timeout), True, on_progress, logs)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
-        return await calls.run(
-            self._plain._lookups.registry.runtime,
+        return await loops.run(
             lambda wake: self._plain._until(wake, call, criteria, selection),
+            self._plain._lookups.registry.runtime.pool,
         )
 
     async def wait_until_gone(
@@ -287,9 +275,9 @@ class AsyncInformer(Generic[R_co]):
         call = self._plain._call(timeout, fresh, on_progress)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         given = name if name and namespace is None else ""
-        await calls.run(
-            self._plain._lookups.registry.runtime,
+        await loops.run(
             lambda wake: until_gone(wake, call, self._plain._lookups, selection, given),
+            self._plain._lookups.registry.runtime.pool,
         )
 
     async def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
@@ -298,20 +286,16 @@ class AsyncInformer(Generic[R_co]):
         Without an argument, or if that has no usable resourceVersion, it blocks until the cache is as new as
         this call.
         """
-        await calls.run(
-            self._plain._lookups.registry.runtime,
+        await loops.run(
             lambda wake: catch_up(
                 wake, self._plain._call(timeout, True, None), self._plain._lookups, written
             ),
+            self._plain._lookups.registry.runtime.pool,
         )
 
     async def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
-        await calls.run(
-            self._plain._lookups.registry.runtime,
-            lambda wake: self._plain._lookups.synced(wake, None, timeout),
-            is_quick=True,
-        )
+        await loops.run(lambda wake: self._plain._lookups.synced(wake, None, timeout))
 
     async def close(self) -> None:
         """Stop this informer's handlers and waits. The watch stops when nobody else shares it."""

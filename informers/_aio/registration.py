@@ -5,7 +5,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from informers._aio import calls
 from informers._base.errors import NotSyncedError
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, or_default
 from informers._runtime import loops
@@ -27,20 +26,16 @@ class AsyncRegistration:
         """
         self._plain._listener.require_listable()
         deadline = self._plain._listener.runtime.deadline(or_default(timeout, self._plain._sync_timeout))
-        await calls.run(
-            self._plain._registry.runtime,
-            lambda wake: self._plain._until_handled(wake, deadline, NotSyncedError),
-            is_quick=True,
-        )
+        await loops.run(lambda wake: self._plain._until_handled(wake, deadline, NotSyncedError))
 
     async def catch_up(self, written: object = None, *, timeout: Duration | None = 60) -> None:
         """As `Informer.catch_up`, and then block until the handler has dealt with all that the cache has."""
         self._plain._listener.require_listable()
-        await calls.run(
-            self._plain._registry.runtime,
+        await loops.run(
             lambda wake: self._plain._catch_up(
                 wake, written, self._plain._listener.runtime.deadline(timeout)
             ),
+            self._plain._registry.runtime.pool,
         )
 
     async def remove(self) -> None:
