@@ -6,6 +6,7 @@ import contextlib
 import re
 import traceback
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, NoReturn, TypeVar
 
 from informers._base.text import on_cluster, printable
@@ -126,42 +127,25 @@ class TransportError(InformerError):
         self.tls = tls
 
 
+@dataclass(eq=False, repr=False)
 class ApiError(InformerError):
     """The server refused a request. `message` is the server's own text."""
 
     message: str
+    _: KW_ONLY
     status: int
-    reason: str
-    verb: str
-    resource: str
-    namespace: str | None
-    retry_after: float | None
+    reason: str = ""
+    verb: str = ""
+    resource: str = ""
+    namespace: str | None = None
+    retry_after: float | None = None
     cluster: str | None = None
     """The factory's name, if it has one."""
 
-    def __init__(
-        self,
-        message: str,
-        *,
-        status: int,
-        reason: str = "",
-        verb: str = "",
-        resource: str = "",
-        namespace: str | None = None,
-        retry_after: float | None = None,
-        cluster: str | None = None,
-    ) -> None:
-        place = (f" in {namespace}" if namespace else "") + on_cluster(cluster)
-        verdict = f"{status} {printable(reason)}".strip()
-        super().__init__(f"Cannot {verb} {resource}{place}: {verdict}: {printable(message)}")
-        self.message = message
-        self.status = status
-        self.reason = reason
-        self.verb = verb
-        self.resource = resource
-        self.namespace = namespace
-        self.retry_after = retry_after
-        self.cluster = cluster
+    def __post_init__(self) -> None:
+        place = (f" in {self.namespace}" if self.namespace else "") + on_cluster(self.cluster)
+        verdict = f"{self.status} {printable(self.reason)}".strip()
+        super().__init__(f"Cannot {self.verb} {self.resource}{place}: {verdict}: {printable(self.message)}")
 
 
 def is_for_the_caller(raised: Any) -> bool:
