@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import re
-import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -55,15 +55,13 @@ class _Query(NamedTuple):
         return [*filter(self.fits, kinds)] or [*filter(self.fits_loosely, kinds)]
 
 
+@dataclasses.dataclass(eq=False, repr=False)
 class Resolver:
-    """Looks kinds up in the built-in table, or else in discovery, which it remembers for a minute."""
+    """Looks kinds up in the built-in table, or else in discovery, whose answer is good for a minute."""
 
-    def __init__(self, runtime: Runtime, transport: Transport, retry_time: float) -> None:
-        self._runtime = runtime
-        self._transport = transport
-        self._retry_time = retry_time
-        self._lock = threading.Lock()
-        self._remembered: tuple[Catalogue, Deadline] | None = None
+    _runtime: Runtime
+    _transport: Transport
+    _retry_time: float
 
     def resolve_all(self, text: str, deadline: Deadline) -> list[Kind]:
         """The kind, or else the kinds of the category, such as "all"."""
@@ -115,47 +113,36 @@ class Resolver:
         return found
 
     def forget(self) -> None:
-        self._remembered = None
+        self._runtime.discovery.last = None
 
     def _discovered(self, query: _Query, deadline: Deadline | None) -> Catalogue:
+        runtime, began = self._runtime, self._runtime.clock.now()
         try:
-            return self._catalogue_with(query, deadline)
+            # A timeout of zero is for one check, which needs its kind.
+            with runtime.call(deadline if deadline and deadline.timeout else None) as token:
+                catalogue = self._discover(token, began - _CATALOGUE_LIFETIME)
+                # A loose fit is not taken from memory, as the group that was meant may have come since.
+                if any(map(query.fits, catalogue.kinds)):
+                    return catalogue
+                for delay in _DELAYS_BEFORE_LOOKING_AGAIN:
+                    token.sleep(delay)
+                    if query.matches((catalogue := self._discover(token, None if delay else began)).kinds):
+                        break
+                return catalogue
         except StoppedError:
             if deadline is None or not deadline.passed:
                 raise
-            raise WaitTimeoutError(
-                f"Timed out after {deadline.timeout:g} s: "
-                f"API discovery for {quoted(query.text)} has not finished."
-            ) from None
-
-    def _catalogue_with(self, query: _Query, deadline: Deadline | None) -> Catalogue:
-        runtime = self._runtime
-        # A timeout of zero is for one check, which needs its kind.
-        with (
-            runtime.call(deadline if deadline and deadline.timeout else None) as token,
-            token.holding(self._lock),
-        ):
-            catalogue, expiry = self._remembered or (Catalogue(), Deadline(0))
-            # A loose fit is not taken from memory, as the group that was meant may have come since.
-            if not expiry.passed and any(map(query.fits, catalogue.kinds)):
-                return catalogue
-            for delay in _DELAYS_BEFORE_LOOKING_AGAIN:
-                token.sleep(delay)
-                catalogue = self._discover(token)
-                if query.matches(catalogue.kinds):
-                    break
-            return catalogue
+            unfinished = f"API discovery for {quoted(query.text)} has not finished"
+            raise WaitTimeoutError(f"Timed out after {deadline.timeout:g} s: {unfinished}.") from None
 
     def _current(self) -> Catalogue:
         with self._runtime.call() as token:
             return self._discover(token)
 
-    def _discover(self, token: CancelToken) -> Catalogue:
-        runtime = self._runtime
-        catalogue = with_retries(
-            lambda: discover(runtime, self._transport, token), runtime, token, time_limit=self._retry_time
-        )
-        self._remembered = catalogue, runtime.deadline(_CATALOGUE_LIFETIME)
+    def _discover(self, token: CancelToken, began_after: float | None = None) -> Catalogue:
+        runtime, fetch = self._runtime, functools.partial(discover, self._runtime, self._transport, token)
+        shared = functools.partial(runtime.discovery.get, fetch, token, began_after)
+        catalogue: Catalogue = with_retries(shared, runtime, token, time_limit=self._retry_time)
         return catalogue
 
 

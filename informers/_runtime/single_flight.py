@@ -18,12 +18,12 @@ class SingleFlight(Generic[Value]):
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._lock = threading.Lock()
-        self._last: tuple[float, Value] | None = None
+        self.last: tuple[float, Value] | None = None
 
     def get(self, fetch: Callable[[], Value], token: CancelToken, began_after: float | None = None) -> Value:
         """The result of a fetch that began after that time, which by default is now."""
         limit = self._clock.now() if began_after is None else began_after
         with token.holding(self._lock):
-            if self._last is None or self._last[0] <= limit:
-                self._last = self._clock.now(), fetch()
-            return self._last[1]
+            if (last := self.last) is None or last[0] <= limit:
+                last = self.last = self._clock.now(), fetch()
+            return last[1]

@@ -185,8 +185,8 @@ def test_one_that_only_closes_things_opens_nothing_and_leaves_the_parent_alone(
 def test_locks_that_another_thread_held_at_the_fork_do_not_matter(cluster, factory, maps, gate):
     maps.catch_up(cluster.create("a", colour="red"))
     cluster.create_crd(group := f"{unique('fork')}.example.com")
-    registry, (shared,) = factory._registry, running(factory)
-    owners = [maps._lookups, registry.transport, registry.resolver, registry.runtime.token, shared.store]
+    registry, runtime, (shared,) = factory._registry, factory._registry.runtime, running(factory)
+    owners = [maps._lookups, registry.transport, runtime.discovery, runtime.token, shared.store]
 
     def hold():
         with contextlib.ExitStack() as locks:
