@@ -23,7 +23,8 @@ class SingleFlight(Generic[Value]):
     def get(self, fetch: Callable[[], Value], token: CancelToken, began_after: float | None = None) -> Value:
         """The result of a fetch that began after that time, which by default is now."""
         limit = self._clock.now() if began_after is None else began_after
-        with token.holding(self._lock):
-            if (last := self.last) is None or last[0] <= limit:
-                last = self.last = self._clock.now(), fetch()
-            return last[1]
+        if (last := self.last) is None or last[0] <= limit:  # a recent result waits for no fetch that hangs
+            with token.holding(self._lock):
+                if (last := self.last) is None or last[0] <= limit:
+                    last = self.last = self._clock.now(), fetch()
+        return last[1]
