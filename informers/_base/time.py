@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import re
 import threading
 from datetime import timedelta
 from typing import Final, TypeAlias
@@ -12,6 +13,8 @@ from informers._base.errors import ConfigError
 from informers._base.text import quoted
 
 Duration: TypeAlias = float | timedelta
+_UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+_PART = r"(\d+\.?\d*|\.\d+)([muµn]?s|m|h)"
 
 
 class _Default(enum.Enum):
@@ -42,3 +45,10 @@ def seconds(value: Duration, name: str, *, zero_ok: bool = False) -> float:
 
 def or_default(timeout: SyncTimeout, sync_timeout: float) -> Duration | None:
     return sync_timeout if timeout is SYNC_TIMEOUT else timeout
+
+
+def go_duration(text: str) -> float:
+    """The seconds in a text like 1m30s. Raises ValueError."""
+    if not re.fullmatch(f"({_PART})+", text):
+        raise ValueError(f"{quoted(text)} is not a duration like 90s, 5m or 1m30s")
+    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))

@@ -9,11 +9,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from informers import ConfigError, __version__
-from informers._base.text import quoted
+from informers._base.time import go_duration
 from informers._manifests.yaml_files import read_bounded
 
-_UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-_PART = r"(\d+\.?\d*|\.\d+)([muµn]?s|m|h)"
 _FOR = (
     "what to wait for: ready (the default), rollout, complete, applied, create, delete, "
     "condition=TYPE[=STATUS], or jsonpath='{.a.b}'[=VALUE]. Repeat it to require several. "
@@ -22,10 +20,10 @@ _FOR = (
 
 
 def duration(text: str) -> float:
-    spelt = f"{text}s" if re.fullmatch(r"[\d.]+", text) else text
-    if not re.fullmatch(f"({_PART})+", spelt):
-        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a duration like 90s, 5m or 1m30s")
-    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, spelt))
+    try:
+        return go_duration(f"{text}s" if re.fullmatch(r"[\d.]+", text) else text)
+    except ValueError as problem:
+        raise argparse.ArgumentTypeError(str(problem)) from None
 
 
 def timeout(text: str) -> float | None:

@@ -17,6 +17,7 @@ from typing import Any, Protocol, TypeAlias
 
 from informers._base.errors import ConfigError
 from informers._base.text import printable
+from informers._base.time import go_duration
 from informers._conditions import context, status
 from informers._conditions.deployer import LAST_APPLIED, Deployer
 from informers._conditions.differences import Difference, described
@@ -73,8 +74,6 @@ _OLD_DEFAULTS: dict[str, tuple[Any, ...]] = {
 _IMPLIED = ("f:targetCPUUtilizationPercentage", 80), ("f:partition", 0)
 # Lists that are replaced whole, but to which admission or a controller adds.
 _ADDED_TO = {("Pod", "f:spec", "f:tolerations"), ("Node", "f:spec", "f:taints")}
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h)")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class ServerSchemas(Protocol):
@@ -334,13 +333,7 @@ def _kept_in(schema: Schema) -> list[str]:
 def _mean_the_same(stored: Any, live: Any, schema: Schema, field: Field) -> bool:
     """An operator's own write turns 1h into 1h0m0s, and 0.5 into 500m."""
     is_quantity = schema.source.get("x-kubernetes-int-or-string") and "pattern" in schema.source
-    read = amount_of if is_quantity or field[-2:-1] in (("f:requests",), ("f:limits",)) else _seconds
+    read = amount_of if is_quantity or field[-2:-1] in (("f:requests",), ("f:limits",)) else go_duration
     with contextlib.suppress(ValueError):
         return read(str(stored)) == read(str(live))
     return False
-
-
-def _seconds(text: str) -> float:
-    if not text or _DURATION.sub("", text):
-        raise ValueError
-    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION.findall(text))
