@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeAlias
 from informers._base import names
 from informers._base.errors import SelectorError
 from informers._objects.frozen import NoSelector
+from informers._objects.plain import to_plain
 from informers._objects.views import Record
 from informers._selectors.limits import check_text, malformed
 
@@ -153,7 +154,9 @@ def parse_labels(selector: LabelSelectorLike) -> LabelSelector:
         return NO_LABELS
     if isinstance(selector, NoSelector):
         return _parse_text("no-selector,!no-selector")  # which no object can match, here or on the server
-    given: Any = selector.to_dict() if isinstance(selector, Record) else selector
+    # A model is known by its class, as the dynamic client's objects claim every attribute.
+    is_record = isinstance(selector, Record) or type(selector).__name__ == "V1LabelSelector"
+    given: Any = to_plain(selector) if is_record else selector
     try:
         if isinstance(given, str):
             check_text("label", given)
@@ -164,14 +167,6 @@ def parse_labels(selector: LabelSelectorLike) -> LabelSelector:
             return parsed
     except _Malformed as problem:
         raise malformed("label", str(given), str(problem)) from None
-    if type(given).__name__ == "V1LabelSelector":  # the dynamic client's objects claim every attribute
-        expressions = [
-            {"key": each.key, "operator": each.operator, "values": each.values}
-            if hasattr(each, "operator")
-            else each
-            for each in given.match_expressions or ()
-        ]
-        return parse_labels({"matchLabels": given.match_labels, "matchExpressions": expressions})
     raise SelectorError(f"label_selector must be a string or a dict, not {type(selector).__name__}.")
 
 
