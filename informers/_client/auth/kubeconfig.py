@@ -6,6 +6,7 @@ files, and quotes whole entries, tokens included, in its errors.
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -157,22 +158,13 @@ def _read(path: Path) -> _File:
     try:
         with path.open("rb") as file:
             first, *_ = [*documents_in(read_bounded(file), source), None]
-        _remove_nulls(first)
-        return msgspec.convert(first or {}, _File)
+        # To kubectl a null is the same as no entry.
+        given = json.loads(
+            json.dumps(first), object_hook=lambda each: {k: v for k, v in each.items() if v is not None}
+        )
+        return msgspec.convert(given or {}, _File)
     except OSError as error:
         problem = error.strerror or type(error).__name__
     except msgspec.ValidationError as error:
         problem = str(error)
     raise ConfigError(f"Cannot use {source}: {printable(problem)}.")
-
-
-def _remove_nulls(document: Any) -> None:
-    pending = [document]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict):
-            for key in [key for key, item in value.items() if item is None]:
-                del value[key]
-            pending += value.values()
-        elif isinstance(value, list):
-            pending += value
