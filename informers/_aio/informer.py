@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, Unpack, overload
 
 from informers._api.options import StayOptions, WaitOptions
-from informers._base.arguments import require_plain_function, whole_number
-from informers._base.errors import ConfigError, is_for_the_caller
+from informers._base.arguments import require_plain_function, require_type, whole_number
+from informers._base.errors import is_for_the_caller
 from informers._base.time import SYNC_TIMEOUT, Duration, SyncTimeout, seconds
 from informers._cache.indexer import IndexFunction
 from informers._conditions.condition import ConditionLike
@@ -88,8 +88,7 @@ class AsyncInformer(Generic[R_co]):
         timeout: SyncTimeout = SYNC_TIMEOUT,
     ) -> builtins.list[R_co]:
         """Return the cached objects that have this value in the index, in the server's order."""
-        if not isinstance(value, str | int | float):
-            raise ConfigError(f"An index is looked up by one string, not by {type(value).__name__}.")
+        require_type(value, str | int | float, "An index is looked up by one string")
         text, place = as_text([value])[0], self._plain._scope.select(namespace=namespace).namespace
         return await loops.run(lambda wake: self._plain._lookups.indexed(wake, name, text, place, timeout))
 

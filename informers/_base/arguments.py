@@ -44,12 +44,11 @@ def whole_number(value: int, name: str, *, least: int = 1, most: int | None = No
     return value
 
 
-def check_name(name: str | None) -> None:
-    """Of a factory or a queue, which goes into logs and metrics."""
-    if name is not None and not (
-        isinstance(name, str) and name.isprintable() and name.strip() and len(name) <= 253
-    ):
-        raise ConfigError(f"name must be one short line, such as 'prod-eu', not {quoted(name)}.")
+def check_name(name: str | None, role: str = "name", example: str = "'prod-eu'", longest: int = 253) -> None:
+    """Of a factory, a queue or a replica, which goes into logs and metrics."""
+    is_a_line = isinstance(name, str) and name.isprintable() and name.strip() and len(name) <= longest
+    if not (name is None or is_a_line):
+        raise ConfigError(f"{role} must be one short line, such as {example}, not {quoted(name)}.")
 
 
 def require_flag(value: object, name: str) -> None:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass
 
-from informers._base.arguments import require_flag
-from informers._base.errors import ConfigError
-from informers._base.text import quoted
+from informers._base.arguments import require_flag, require_type, whole_number
 from informers._base.time import Duration, seconds
 
 
@@ -56,15 +54,9 @@ class InformerConfig:
         first_watch_timeout: Duration = 10,
         sync_timeout: Duration = 60,
     ) -> None:
-        if page_size is not None and (type(page_size) is not int or page_size < 1):
-            raise ConfigError(
-                f"page_size must be 1 or more, or None for one request, not {quoted(page_size)}."
-            )
-        if not isinstance(list_semantic, ListSemantic):
-            raise ConfigError(
-                "list_semantic must be ListSemantic.MOST_RECENT or ListSemantic.ANY, "
-                f"not {quoted(list_semantic)}."
-            )
+        if page_size is not None:
+            whole_number(page_size, "page_size", advice="For one request, pass None.")
+        require_type(list_semantic, ListSemantic, "list_semantic must be ListSemantic.MOST_RECENT or .ANY")
         require_flag(streaming_list, "streaming_list")
         vars(self).update(
             page_size=page_size,

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, TypeAlias
 
 from informers._base import names
-from informers._base.arguments import require_plain_function
+from informers._base.arguments import require_plain_function, require_type
 from informers._base.errors import ConfigError
 from informers._base.text import printable, quoted
 from informers._conversion.answering import Answerer
@@ -152,6 +152,5 @@ def _checked_version(version: str) -> str:
 def _copy_of(obj: Mapping[str, Any] | Resource, *, partial: bool = False) -> Object:
     if isinstance(obj, Resource):
         return obj.to_dict(partial=partial)
-    if not isinstance(obj, Mapping):
-        raise ConfigError(f"An object to convert is a dict or a Resource, not {type(obj).__name__}.")
+    require_type(obj, Mapping, "An object to convert is a dict or a Resource")
     return plain(obj, f"Cannot convert {describe(obj)}, which is not JSON")

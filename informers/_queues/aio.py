@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from typing import Generic
 
 from informers._api.election import LeaderElection
-from informers._base.arguments import whole_number
+from informers._base.arguments import require_function, whole_number
 from informers._base.errors import ConfigError, StoppedError
 from informers._base.time import Duration
 from informers._queues.keys import Keys
@@ -38,9 +38,7 @@ class AsyncWorkQueue(Generic[Key]):
         """As `WorkQueue.run`, on tasks. Cancelling it ends the calls in progress, and keeps their keys."""
         import asyncio
 
-        if not callable(reconcile):
-            raise ConfigError(f"reconcile must be an async function, not {type(reconcile).__name__}.")
-
+        require_function(reconcile, "reconcile", "key")
         keys = self._keys
         leadership = None if leader is None else Leadership(leader, keys)
         token = leadership.elector.token if leadership else None

@@ -166,10 +166,7 @@ class Scope:
 
     def locate(self, name: str, namespace: str | None) -> tuple[str, str | None]:
         """The bare name, and its namespace if that can be told."""
-        if not isinstance(name, str):
-            raise ConfigError(
-                f"name must be a string, not {type(name).__name__}. For an object, pass its metadata.name."
-            )
+        require_type(name, str, "name must be a string, such as an object's metadata.name")
         if has_surrogate(name):
             raise ConfigError(f"The name {quoted(name)} {SURROGATE_PROBLEM}")
         given = name

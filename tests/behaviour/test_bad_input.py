@@ -130,10 +130,10 @@ def test_a_condition_that_only_wraps_a_coroutine_does_not_pass(cluster, maps):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: InformerConfig(page_size=0), "page_size must be 1 or more"),
+        (lambda: InformerConfig(page_size=0), "page_size must be a whole number from 1"),
         (lambda: InformerConfig(idle_timeout=0), "idle_timeout must be more than zero"),
         (lambda: InformerConfig(sync_timeout=-1), "sync_timeout cannot be negative"),
-        (lambda: InformerConfig(list_semantic="any"), "ListSemantic.ANY"),
+        (lambda: InformerConfig(list_semantic="any"), "MOST_RECENT or .ANY"),
         (lambda: ResourceType(group="a/b", version="v1", plural="c", namespaced=True), "group must be"),
         (
             lambda: InformerFactory(),

@@ -183,7 +183,7 @@ def test_mistakes(queue):
         (lambda: queue.done("a"), "not being worked on"),
         (lambda: queue.run(reconcile), "queue.aio.run"),
         (lambda: queue.run(print, workers=0), "workers"),
-        (lambda: asyncio.run(queue.aio.run(None)), "async function"),
+        (lambda: asyncio.run(queue.aio.run(None)), "must be a function"),
     ]:
         with pytest.raises(ConfigError, match=words):
             mistake()
