@@ -24,7 +24,7 @@ from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
 from informers._selectors.scope import NamespacesLike
 from informers._selectors.shard import Shard
-from informers._waits.call import ProgressCallback
+from informers._waits.call import Call, ProgressCallback
 from informers._waits.criteria import Criteria
 from informers._waits.object_set import ObjectSetWait
 
@@ -171,7 +171,7 @@ class AsyncInformerFactory:
         `namespace` is for objects without one, and defaults to the context's. `recursive` says whether to
         read a folder's subfolders. The other options are those of `Informer.wait_until`.
         """
-        call = self._plain._call(timeout, fresh, on_progress, logs)
+        call = Call(self._plain._registry, timeout, fresh, on_progress, logs)
         criteria = Criteria.to_reach(
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
@@ -199,7 +199,7 @@ class AsyncInformerFactory:
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
-        call = self._plain._call(criteria.after_period(timeout), True, on_progress, logs)
+        call = Call(self._plain._registry, criteria.after_period(timeout), True, on_progress, logs)
         wait = ObjectSetWait(call, objects, namespace, recursive)
         return await loops.run(
             lambda wake: wait.until(wake, criteria, any_spec=any_spec), self._plain._registry.runtime.pool
@@ -216,7 +216,7 @@ class AsyncInformerFactory:
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists. A Resource, model or dict with a UID means that one."""
-        call = self._plain._call(timeout, fresh, on_progress)
+        call = Call(self._plain._registry, timeout, fresh, on_progress)
         await loops.run(
             ObjectSetWait(call, objects, namespace, recursive).until_gone, self._plain._registry.runtime.pool
         )

@@ -24,7 +24,7 @@ from informers._objects.resource import R_co, Resource
 from informers._runtime import loops
 from informers._selectors.fields import FieldSelectorLike
 from informers._selectors.labels import LabelSelectorLike
-from informers._waits.call import ProgressCallback
+from informers._waits.call import Call, ProgressCallback
 from informers._waits.catch_up import catch_up
 from informers._waits.criteria import Criteria
 from informers._waits.gone import until_gone
@@ -204,7 +204,7 @@ class AsyncInformer(Generic[R_co]):
         of an object, or `fail_if_pod` is true of a pod below it. Either has the last `logs` lines of a
         container that crashed.
         """
-        call = self._plain._call(timeout, fresh, on_progress, logs)
+        call = Call(self._plain._lookups, timeout, fresh, on_progress, logs)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         criteria = Criteria.to_reach(
             condition, call.deadline, count, at_least, stable_for, fail_if, fail_if_pod
@@ -251,7 +251,7 @@ class AsyncInformer(Generic[R_co]):
         confirming that the cache is up to date, at the start and at the end.
         """
         criteria = Criteria.to_keep(condition, duration, count, at_least)
-        call = self._plain._call(criteria.after_period(timeout), True, on_progress, logs)
+        call = Call(self._plain._lookups, criteria.after_period(timeout), True, on_progress, logs)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         return await loops.run(
             lambda wake: self._plain._until(wake, call, criteria, selection),
@@ -271,7 +271,7 @@ class AsyncInformer(Generic[R_co]):
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until nothing matches. A `name` or `uid` matches for as long as the server has the object."""
-        call = self._plain._call(timeout, fresh, on_progress)
+        call = Call(self._plain._lookups, timeout, fresh, on_progress)
         selection = self._plain._scope.select(name, namespace, uid, label_selector, field_selector)
         given = name if name and namespace is None else ""
         await loops.run(
@@ -286,9 +286,7 @@ class AsyncInformer(Generic[R_co]):
         this call.
         """
         await loops.run(
-            lambda wake: catch_up(
-                wake, self._plain._call(timeout, True, None), self._plain._lookups, written
-            ),
+            lambda wake: catch_up(wake, Call(self._plain._lookups, timeout), self._plain._lookups, written),
             self._plain._lookups.registry.runtime.pool,
         )
 

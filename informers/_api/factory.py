@@ -198,7 +198,7 @@ class InformerFactory(Closing):
         `namespace` is for objects without one, and defaults to the context's. `recursive` says whether to
         read a folder's subfolders. The other options are those of `Informer.wait_until`.
         """
-        call = self._call(timeout, fresh, on_progress, logs)
+        call = Call(self._registry, timeout, fresh, on_progress, logs)
         criteria = Criteria.to_reach(
             condition, call.deadline, None, at_least, stable_for, fail_if, fail_if_pod
         )
@@ -224,7 +224,7 @@ class InformerFactory(Closing):
         `timeout` is the extra time allowed for confirming that the caches are up to date.
         """
         criteria = Criteria.to_keep(condition, duration, None, at_least)
-        call = self._call(criteria.after_period(timeout), True, on_progress, logs)
+        call = Call(self._registry, criteria.after_period(timeout), True, on_progress, logs)
         wait = ObjectSetWait(call, objects, namespace, recursive)
         return pausing.run(lambda wake: wait.until(wake, criteria, any_spec=any_spec))
 
@@ -239,7 +239,7 @@ class InformerFactory(Closing):
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until none of these objects exists. A Resource, model or dict with a UID means that one."""
-        call = self._call(timeout, fresh, on_progress)
+        call = Call(self._registry, timeout, fresh, on_progress)
         pausing.run(ObjectSetWait(call, objects, namespace, recursive).until_gone)
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
@@ -264,9 +264,3 @@ class InformerFactory(Closing):
 
     def __repr__(self) -> str:
         return f"<InformerFactory for {self._registry.transport.server}>"
-
-    def _call(
-        self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None, logs: int = 0
-    ) -> Call:
-        runtime = self._registry.runtime
-        return Call(self._registry, runtime.token, runtime.deadline(timeout), fresh, on_progress, logs)

@@ -208,7 +208,7 @@ class Informer(Closing, Generic[R_co]):
         of an object, or `fail_if_pod` is true of a pod below it. Either has the last `logs` lines of a
         container that crashed.
         """
-        call = self._call(timeout, fresh, on_progress, logs)
+        call = Call(self._lookups, timeout, fresh, on_progress, logs)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
         criteria = Criteria.to_reach(
             condition, call.deadline, count, at_least, stable_for, fail_if, fail_if_pod
@@ -250,7 +250,7 @@ class Informer(Closing, Generic[R_co]):
         confirming that the cache is up to date, at the start and at the end.
         """
         criteria = Criteria.to_keep(condition, duration, count, at_least)
-        call = self._call(criteria.after_period(timeout), True, on_progress, logs)
+        call = Call(self._lookups, criteria.after_period(timeout), True, on_progress, logs)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
         return pausing.run(lambda wake: self._until(wake, call, criteria, selection))
 
@@ -267,7 +267,7 @@ class Informer(Closing, Generic[R_co]):
         on_progress: ProgressCallback | None = None,
     ) -> None:
         """Block until nothing matches. A `name` or `uid` matches for as long as the server has the object."""
-        call = self._call(timeout, fresh, on_progress)
+        call = Call(self._lookups, timeout, fresh, on_progress)
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
         given = name if name and namespace is None else ""
         pausing.run(lambda wake: until_gone(wake, call, self._lookups, selection, given))
@@ -285,7 +285,7 @@ class Informer(Closing, Generic[R_co]):
     ) -> ConditionFuture[R_co]:
         """Return a future of the first list of selected objects, even `[]`, that the predicate accepts."""
         selection = self._scope.select(name, namespace, uid, label_selector, field_selector)
-        matcher, call = WholeList(predicate, self._declared), self._call(None, fresh, None)
+        matcher, call = WholeList(predicate, self._declared), Call(self._lookups, None, fresh)
         key, runtime = self._lookups.key, call.registry.runtime
         return ConditionFuture(runtime, lambda wake: Wait(call, wake, matcher, selection).follow(key))
 
@@ -295,7 +295,7 @@ class Informer(Closing, Generic[R_co]):
         Without an argument, or if that has no usable resourceVersion, it blocks until the cache is as new as
         this call.
         """
-        pausing.run(lambda wake: catch_up(wake, self._call(timeout, True, None), self._lookups, written))
+        pausing.run(lambda wake: catch_up(wake, Call(self._lookups, timeout), self._lookups, written))
 
     def wait_for_sync(self, *, timeout: SyncTimeout = SYNC_TIMEOUT) -> None:
         """Block until the first list has arrived, or raise the error that prevents it."""
@@ -325,17 +325,8 @@ class Informer(Closing, Generic[R_co]):
     def __repr__(self) -> str:
         return f"<Informer for {self._scope.describe()}>"
 
-    def _call(
-        self, timeout: Duration | None, fresh: bool, on_progress: ProgressCallback | None, logs: int = 0
-    ) -> Call:
-        registry = self._lookups.registry
-        return Call(
-            registry, self._lookups.token, registry.runtime.deadline(timeout), fresh, on_progress, logs
-        )
-
     def _catch_up(self, wake: Wake, written: object, deadline: Deadline) -> Pausing[None]:
-        call = Call(self._lookups.registry, self._lookups.token, deadline)
-        return catch_up(wake, call, self._lookups, written)
+        return catch_up(wake, Call(self._lookups, deadline), self._lookups, written)
 
     def _until(
         self, wake: Wake, call: Call, criteria: Criteria, selection: Selection

@@ -162,14 +162,9 @@ class _Command:
             labels=parse_labels(options.selector),
             fields=parse_fields(options.field_selector),
         )
-        deadline, criteria = registry.runtime.deadline(self._common()["timeout"]), None
+        call, criteria = Call(registry, logs=self._logs, **self._common()), None
         if condition is not None:
-            criteria = Criteria.to_reach(
-                condition, deadline, count=options.count, fail_if=None, **self._criteria()
-            )
-        call = Call(
-            registry, registry.runtime.token, deadline, bool(deadline.timeout), self._on_progress, self._logs
-        )
+            criteria = Criteria.to_reach(condition, call.deadline, options.count, **self._criteria())
         return pausing.run(lambda wake: wait_for_kinds(wake, call, kinds, selection, criteria))
 
     def _common(self) -> dict[str, Any]:

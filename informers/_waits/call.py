@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from typing import TypeAlias
 
 from informers._base.arguments import require_plain_function, whole_number
+from informers._base.time import Duration
+from informers._cache.lookups import Lookups
 from informers._cache.registry import Registry
-from informers._runtime.cancel import CancelToken
 from informers._runtime.clock import Deadline
 
 _MOST_LOG_LINES = 1_000
@@ -32,19 +33,22 @@ class Progress:
 ProgressCallback: TypeAlias = Callable[[Progress], object]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
-    """Where a wait runs and for how long. Cancelling the token ends it with StoppedError."""
+    """Where a wait runs and for how long. Closing its owner ends it with StoppedError."""
 
-    registry: Registry
-    token: CancelToken
-    deadline: Deadline
+    owner: InitVar[Registry | Lookups]
+    """Of the factory, or of the informer, that was called. It is not kept, as a future may outlive it."""
+    timeout: InitVar[Duration | Deadline | None]
     fresh: bool = True
     on_progress: ProgressCallback | None = None
     logs: int = 0
     """How many lines of a crashed container's log its report has."""
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, owner: Registry | Lookups, timeout: Duration | Deadline | None) -> None:
+        self.registry = owner.registry if isinstance(owner, Lookups) else owner
+        self.token = owner.token if isinstance(owner, Lookups) else owner.runtime.token
+        self.deadline = timeout if isinstance(timeout, Deadline) else self.registry.runtime.deadline(timeout)
         whole_number(self.logs, "logs", least=0, most=_MOST_LOG_LINES)
         if self.on_progress is not None:
             require_plain_function(self.on_progress, "on_progress", "progress")

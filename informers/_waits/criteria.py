@@ -45,8 +45,8 @@ class Criteria:
         count: int | None,
         at_least: int | None,
         stable_for: Duration | None,
-        fail_if: ConditionLike[Any] | None,
-        fail_if_pod: ConditionLike[Any] | None,
+        fail_if: ConditionLike[Any] | None = None,
+        fail_if_pod: ConditionLike[Any] | None = None,
     ) -> Criteria:
         period = 0.0 if stable_for is None else seconds(stable_for, "stable_for", zero_ok=True)
         if period and deadline.is_finite and period >= deadline.timeout:
