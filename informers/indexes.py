@@ -36,9 +36,8 @@ def controller(
         name, _, group = kind.partition(".")
     else:
         raise ConfigError(f"controller() takes the owner's kind, like 'ReplicaSet', not {quoted(kind)}.")
-    known = next(
-        (each for each in BUILT_IN_KINDS if each.answers_to(f"{name}.{group}".strip(".").lower())), None
-    )
+    in_full = f"{name}.{group}".strip(".").lower()
+    known = next((each for each in BUILT_IN_KINDS if each.answers_to(in_full)), None)
     names, group = {name.lower(), (known.name if known else name).lower()}, group.lower()
     namespaced = (not known or known.type.namespaced) if namespaced is None else namespaced
 

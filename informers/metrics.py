@@ -84,9 +84,8 @@ class _Merging(Collector):
     def describe(self) -> Iterator[Metric]:
         """Describe the metrics to the registry."""
         # A registry refuses two collectors that describe one metric. These clash only where the names do.
-        yield from (
-            GaugeMetricFamily(f"{self._prefix}_named_{name.encode().hex()}", "") for name in self._sources
-        )
+        markers = (f"{self._prefix}_named_{name.encode().hex()}" for name in self._sources)
+        yield from (GaugeMetricFamily(marker, "") for marker in markers)
         if not self._siblings():
             yield from self._metrics({})
 
@@ -200,9 +199,6 @@ def _checked_prefix(prefix: str) -> str:
 def _labels(scope: Scope) -> tuple[str, ...]:
     shard = f"{scope.shard.index}/{scope.shard.count}" if scope.shard else ""
     selector = scope.namespace_selector
-    namespaces = (
-        ",".join(scope.namespaces)
-        or scope.selection.namespace
-        or ("" if selector is None else f"({selector})")
-    )
+    selected = "" if selector is None else f"({selector})"
+    namespaces = ",".join(scope.namespaces) or scope.selection.namespace or selected
     return scope.noun, namespaces, scope.shown().selectors, shard

@@ -72,9 +72,8 @@ class InformerFactory(Closing):
         if on_error is not None:
             require_plain_function(on_error, "on_error", "error")
         require_type(config, InformerConfig, "config must be an InformerConfig")
-        self._first_registry = Registry(
-            locate(api_client, kubeconfig, context), config, on_error, self._new_runtime(name)
-        )
+        endpoint = locate(api_client, kubeconfig, context)
+        self._first_registry = Registry(endpoint, config, on_error, self._new_runtime(name))
 
     @property
     def _registry(self) -> Registry:
@@ -123,11 +122,8 @@ class InformerFactory(Closing):
         kind = registry.resolve(resource, label_selector, field_selector, optional=optional)
         slimming = slimming_for(kind.type.api_version, kind.name, metadata_only, keep, drop, transform)
         if cut := slimming.cut:
-            named = [
-                ".".join(path)
-                for path in cut.drop | (cut.keep or set())
-                if path[0] not in _ALWAYS_THERE and path[-1] != "observedGeneration"
-            ]
+            paths = (each for each in cut.drop | (cut.keep or set()) if each[0] not in _ALWAYS_THERE)
+            named = [".".join(path) for path in paths if path[-1] != "observedGeneration"]
             registry.published.require_paths(kind, named, of_parts=True)
         scope = registry.scope_of(kind, slimming).narrowed(namespace, label_selector, field_selector, shard)
         if namespace_selector is not None:

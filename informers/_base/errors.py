@@ -21,11 +21,8 @@ class InformerError(Exception):
         # The default would call __init__ with args alone, and lose the keyword arguments.
         # A private subclass is stored as its public base.
         cls = next(each for each in type(self).__mro__ if not re.match(r"informers\b.*\._", each.__module__))
-        return load_error, (
-            cls,
-            self.args,
-            {name: each for name, each in vars(self).items() if name not in ("_met", "_rows")},
-        )
+        state = {name: each for name, each in vars(self).items() if name not in ("_met", "_rows")}
+        return load_error, (cls, self.args, state)
 
 
 def load_error(
@@ -194,9 +191,8 @@ def tracebacks_to_notes(error: BaseException) -> None:
         pending += [linked for linked in (each.__cause__, each.__context__) if linked is not None]
         if each.__traceback__ is not None:
             with contextlib.suppress(AttributeError, TypeError):  # it may be frozen
-                each.add_note(
-                    "".join(["It was raised at:\n", *traceback.format_tb(each.__traceback__)]).rstrip()
-                )
+                frames = "".join(traceback.format_tb(each.__traceback__))
+                each.add_note(f"It was raised at:\n{frames.rstrip()}")
             each.with_traceback(None)
 
 

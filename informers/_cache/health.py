@@ -98,9 +98,8 @@ def _not_synced(late: list[SharedInformer], deadline: Deadline) -> NotSyncedErro
     subjects = " and of ".join(informer.status.subject for informer in late[:_SUBJECTS_SHOWN])
     subjects += f" and {len(late) - _SUBJECTS_SHOWN:,} more" if len(late) > _SUBJECTS_SHOWN else ""
     advice = cause or "Nothing has failed so far. A large collection may need a longer sync_timeout."
-    error = NotSyncedError(
-        f"The first list of {subjects} has not arrived after {deadline.timeout:g} s. {advice}"
-    )
+    problem = f"The first list of {subjects} has not arrived after {deadline.timeout:g} s."
+    error = NotSyncedError(f"{problem} {advice}")
     error.__cause__ = cause
     return error
 

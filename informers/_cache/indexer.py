@@ -61,9 +61,7 @@ class Index:
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin._keys = {
-            value: keys if isinstance(keys, str) else keys.copy() for value, keys in self._keys.items()
-        }
+        twin._keys = {value: its if isinstance(its, str) else its.copy() for value, its in self._keys.items()}
         return twin
 
     def add(self, values: Iterable[Hashable], key: str) -> None:

@@ -146,12 +146,10 @@ class Link:
         # The server cannot select by UID or by several names, and reads some field selectors otherwise.
         asked = self.asked_for
         is_alike = self.informer.scope.field_matcher(asked.fields).agrees_with_server
-        to_read = Selection(
-            asked.name, asked.namespace, None, asked.labels, asked.fields if is_alike else NO_FIELDS
-        )
-        self.requests[key] = Request(
-            EVERYTHING if to_read == EVERYTHING else to_read, on_fresh, self._on_read, since
-        )
+        fields = asked.fields if is_alike else NO_FIELDS
+        to_read = Selection(asked.name, asked.namespace, None, asked.labels, fields)
+        to_read = EVERYTHING if to_read == EVERYTHING else to_read  # which is told by its identity
+        self.requests[key] = Request(to_read, on_fresh, self._on_read, since)
         self.informer.freshness.request(self.requests[key])
 
     def _on_read(self, error: InformerError | None) -> None:
@@ -162,9 +160,8 @@ class Link:
     def _state(self, cause: Cause) -> Batch:
         store = self.informer.store
         assert store.position is not None
-        return Batch(
-            store.position, cause, objects=() if cause is Cause.WATCH else store.candidates(self.selection)
-        )
+        objects = () if cause is Cause.WATCH else store.candidates(self.selection)
+        return Batch(store.position, cause, objects=objects)
 
     def _send_snapshot(self, snapshot: Batch) -> None:
         self.has_snapshot, self.snapshot_number = True, snapshot.number

@@ -115,7 +115,7 @@ class Ending(enum.Enum):
     OUT_OF_ORDER = enum.auto()
 
 
-_QUIET = (Ending.SILENT, Ending.IDLE)
+QUIET = (Ending.SILENT, Ending.IDLE)
 
 
 class Succeeded(msgspec.Struct, frozen=True):
@@ -227,12 +227,12 @@ class ListWatchState:
         error = outcome.error
         if outcome.worked:
             self._failures = self._failed_watches = 0
-        elif outcome.ending not in _QUIET and not _is_overload(error):
+        elif outcome.ending not in QUIET and not _is_overload(error):
             self._failed_watches += 1
         self._is_in_doubt = outcome.is_in_doubt
         self._server_was_away = outcome.ending is Ending.IDLE
         action = self._follow_up(outcome)
-        if outcome.ending in (Ending.TIMEOUT, Ending.LAGGING, *_QUIET):
+        if outcome.ending in (Ending.TIMEOUT, Ending.LAGGING, *QUIET):
             return Plan(action)
         # The first failure is retried at once, unless the server asks for time.
         if not self._failures and (outcome.worked or is_expired(error)) and not requested_delay(error):

@@ -225,11 +225,8 @@ class Lookups:
         if is_cut or isinstance(errors[-1], ReadWhileIndexing) or len(unlisted) == len(informers):
             raise copy.copy(errors[-1])
         # A user's exception may quote a Secret, so its text stays out of the message.
-        why = (
-            errors[0]
-            if isinstance(errors[0], InformerError)
-            else f"The index function raised {type(errors[0]).__name__}."
-        )
+        is_ours = isinstance(errors[0], InformerError)
+        why = errors[0] if is_ours else f"The index function raised {type(errors[0]).__name__}."
         which = "A namespace is missing" if unlisted else f"It may lack {printable(some(sorted(failures)))}"
         message = f"The answer for {self.scope.describe()} is incomplete. {which}. {why}"
         raise PartialResultError(message, partial=answer, errors=errors) from errors[0]
@@ -257,9 +254,8 @@ class Lookups:
         """After news of the Namespaces, update the indexes on the pool, and so on no event loop."""
         if message is Signal.JOINED or len(self._former) > _FORMER_NAMESPACES:
             self._former.pop(link.namespace if message is Signal.JOINED else next(iter(self._former)), None)
-        if message is Signal.LEFT and (
-            left := [each._identity for each in link.informer.store.candidates(EVERYTHING)]
-        ):
+        if message is Signal.LEFT and (objects := link.informer.store.candidates(EVERYTHING)):
+            left = [each._identity for each in objects]
             self._former[link.namespace] = {text for each in left for text in (each.name, each.uid)}
         if not link.is_member and self._index_functions:
             self.registry.runtime.pool.submit(self._update_indexes)

@@ -139,9 +139,8 @@ class Read:
 
     @property
     def _timeout(self) -> float:
-        return self._collection.runtime.timings.read_timeout(
-            self.failures, self._reflector.config.idle_timeout
-        )
+        timings, config = self._collection.runtime.timings, self._reflector.config
+        return timings.read_timeout(self.failures, config.idle_timeout)
 
     def _pager(self, collection: Collection) -> Pager:
         return Pager(collection, self.token, self._reflector.config.page_size, self._timeout, self.report)

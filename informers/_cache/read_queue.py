@@ -41,9 +41,8 @@ class ReadQueue:
     def add(self, request: Request) -> None:
         if (selection := request.selection) not in self.queued:
             is_indexed = selection == EVERYTHING or self._is_lookup(selection)
-            cost = (
-                _REQUEST_COST + self._found(selection) + (0 if is_indexed else self._size // _SCAN_DISCOUNT)
-            )
+            scan = 0 if is_indexed else self._size // _SCAN_DISCOUNT
+            cost = _REQUEST_COST + self._found(selection) + scan
             self._cost, self._grew_at = cost + (self._cost if self.queued else 0), self._runtime.clock.now()
             self.queued[selection] = Read(self._reflector, selection)
         self.queued[selection].requests.add(request)
@@ -74,9 +73,8 @@ class ReadQueue:
         elif len(quick) < _QUICK_READS_AT_ONCE and len(running) < _READS_AT_ONCE:
             busy = {each.selection for each in quick}
             free = (each for each in self.queued if each not in busy)
-            if selection := next(
-                (each for each in free if not (wide_is_running and self._is_wide(each))), None
-            ):
+            allowed = (each for each in free if not (wide_is_running and self._is_wide(each)))
+            if selection := next(allowed, None):
                 read = self.queued.pop(selection)
         if read:
             read.began, running[read] = now, self._is_wide(read.selection)

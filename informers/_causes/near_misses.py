@@ -77,9 +77,8 @@ def _look_alikes(asked: Selection, cached: list[Identity]) -> list[str]:
             nearest = _closest(min(requirement.values, default=""), present, cutoff=0.0)
             shown = some(list(dict.fromkeys(nearest + present)))
             has = f"The label {requirement.key} has the values: {shown}."
-            notes.append(
-                has if present else f"None of the {len(cached):,} there has the label {requirement.key}."
-            )
+            lacks = f"None of the {len(cached):,} there has the label {requirement.key}."
+            notes.append(has if present else lacks)
     return notes[:_NAMES_SHOWN]
 
 

@@ -45,9 +45,7 @@ class Notes:
         with contextlib.suppress(FieldCutError):
             if kind == POD:
                 return notes + self._log_notes(resource)
-            may_own = ownership.may_own_pods(
-                resource.api_version, is_namespaced=bool(resource._identity.namespace)
-            )
+            may_own = ownership.may_own_pods(resource.api_version, bool(resource._identity.namespace))
             may_lag = readiness.hint(resource) if kind in WORKLOADS else may_own
             if may_lag and (chain := self._way_from_unready_pod(resource, reason)):
                 way, pod = ownership.described(chain), chain[0]
@@ -58,19 +56,15 @@ class Notes:
     def _event_notes(self, resource: Resource) -> list[str]:
         """Some causes come only as a Normal event, such as a claim's wait for its first consumer."""
         events = self._events(resource, "Warning")[-_EVENTS_SHOWN:]
-        events = (
-            events or [each for each in self._events(resource, "Normal") if each.reason not in _ROUTINE][-1:]
-        )
+        normal = () if events else self._events(resource, "Normal")
+        events += [each for each in normal if each.reason not in _ROUTINE][-1:]
         return list(map(_event_line, events))
 
     def _events(self, resource: Resource, event_type: str) -> list[Resource]:
         """The newest last."""
         identity = resource._identity
-        about = {
-            "type": event_type,
-            "involvedObject.kind": resource.kind,
-            "involvedObject.name": identity.name,
-        }
+        about = {"involvedObject.kind": resource.kind, "involvedObject.name": identity.name}
+        about["type"] = event_type
         # Events for kinds without a namespace are put into the default one.
         selection = Selection(namespace=identity.namespace or "default", fields=parse_fields(about))
         # Kubelets give a node's name as its UID.
@@ -92,9 +86,8 @@ class Notes:
                 if is_workload and len(chain) == 1:  # its owner may not be read, so the selector decides
                     return [pod, top]
                 # A pod that is going, or is a StatefulSet's, holds the next revision up.
-                is_in_the_way = pod.metadata.deletion_timestamp or any(
-                    each.kind == "StatefulSet" for each in chain[1:2]
-                )
+                is_stateful = any(each.kind == "StatefulSet" for each in chain[1:2])
+                is_in_the_way = pod.metadata.deletion_timestamp or is_stateful
                 if chain[-1] is top and (is_in_the_way or ownership.is_current_revision(chain)):
                     return chain
         return []

@@ -97,11 +97,8 @@ class PodCheck:
             for key in dict.fromkeys(key for key, _ in due):
                 self._examine(key)
             self._suspicions = {each: its for each, its in self._suspicions.items() if each not in due}
-        return (
-            0
-            if self._matcher.is_over
-            else min((each.remaining for each in self._suspicions.values()), default=math.inf)
-        )
+        until_due = min((each.remaining for each in self._suspicions.values()), default=math.inf)
+        return 0 if self._matcher.is_over else until_due
 
     def observe(self, link: Link | None, message: Message | None, changed: Sequence[str]) -> None:
         """Is given each message in turn, with the keys of the awaited objects that it has changed."""
@@ -192,20 +189,16 @@ class PodCheck:
         for owner in owners_above(pod, self._find):
             chain.append(owner)
             key = self._keys_by_uid.get(owner._identity.uid, "")
-            if (
-                self._matcher.objects.get(key) is owner
-                and self._matcher.is_lagging(key)
-                and is_awaited(chain)
-            ):
+            is_lagging = self._matcher.objects.get(key) is owner and self._matcher.is_lagging(key)
+            if is_lagging and is_awaited(chain):
                 self._blame(key, described(chain), pod)
                 return
         if self._loading:
             self._undecided[pod._identity.uid] = pod
 
     def _find(self, child: Resource, reference: Any) -> Resource | None:
-        owner = self._matcher.objects.get(self._keys_by_uid.get(reference.uid, "")) or self._between.get(
-            reference.uid
-        )
+        awaited = self._matcher.objects.get(self._keys_by_uid.get(reference.uid, ""))
+        owner = awaited or self._between.get(reference.uid)
         place = kind_named_by(reference), child._identity.namespace
         if owner is None and self._follows_any_owner and not self._followed[place]:
             self._followed[place].add(NO_LABELS)

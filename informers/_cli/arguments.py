@@ -83,38 +83,23 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"informers {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    wait = _about_a_cluster(
-        commands.add_parser(
-            "wait",
-            help="wait until objects meet a condition",
-            epilog="Exits with 0 when the condition is met, 1 on a timeout or failure, and 2 on bad usage.",
-        )
-    )
+    codes = "Exits with 0 when the condition is met, 1 on a timeout or failure, and 2 on bad usage."
+    wait = commands.add_parser("wait", help="wait until objects meet a condition", epilog=codes)
+    _about_a_cluster(wait)
     wait.add_argument("--for", dest="goals", action="append", metavar="CONDITION", help=_FOR)
     _add_files(wait, "a manifest")
     wait.add_argument("--count", type=int, help="require exactly this many objects")
     wait.add_argument(
         "--all", action="store_true", help="select all objects of the kind (the default without names)"
     )
-    wait.add_argument(
-        "--timeout",
-        type=timeout,
-        default=60.0,
-        help="such as 90s or 5m (default: 60s); 0 checks once, and -1s has no limit",
-    )
+    limits = "such as 90s or 5m (default: 60s); 0 checks once, and -1s has no limit"
+    wait.add_argument("--timeout", type=timeout, default=60.0, help=limits)
     wait.add_argument("--skip", action="append", metavar="KIND", help="do not wait for objects of this kind")
     wait.add_argument("--at-least", type=int, metavar="N", help="succeed when N objects meet the condition")
-    wait.add_argument(
-        "--stable-for",
-        type=duration,
-        metavar="DURATION",
-        help="require the condition to stay true for this long",
-    )
-    wait.add_argument(
-        "--fail-fast",
-        action="store_true",
-        help="fail when a pod crash-loops, cannot pull its image, or cannot be made or started",
-    )
+    stays = "require the condition to stay true for this long"
+    wait.add_argument("--stable-for", type=duration, metavar="DURATION", help=stays)
+    failures = "fail when a pod crash-loops, cannot pull its image, or cannot be made or started"
+    wait.add_argument("--fail-fast", action="store_true", help=failures)
     wait.add_argument("--any-spec", action="store_true", help="accept objects that differ from the manifest")
     wait.add_argument(
         "--ignore-generation", action="store_true", help="accept a status whose observedGeneration is behind"

@@ -33,9 +33,8 @@ def run(options: argparse.Namespace) -> None:
                 print(f"This one crashes. The wait's error says why:\n\n{error}")
             else:
                 handler.catch_up()
-                print(
-                    f"The wait has returned. The index has {len(pods.by_index('image', image))} pods of {image}.\n"
-                )
+                found = pods.by_index("image", image)
+                print(f"The wait has returned. The index has {len(found)} pods of {image}.\n")
 
 
 def _is_news(event: Event) -> bool:

@@ -29,9 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         importlib.import_module(f"informers._cli.{options.command}").run(options)
         sys.stdout.flush()
     except AmbiguousNameError as error:
-        print(
-            f"informers: The name exists in {some(error.namespaces, 5)}. Choose one with -n.", file=sys.stderr
-        )
+        places = some(error.namespaces, 5)
+        print(f"informers: The name exists in {places}. Choose one with -n.", file=sys.stderr)
         return 2
     except InformerError as error:
         is_usage = isinstance(error, _BAD_USAGE)

@@ -30,9 +30,8 @@ def progress_display() -> Iterator[Callable[[Progress], None]]:
 
         def show(progress: Progress) -> None:
             spinner.update(text=Text(progress.summary, style="bold"))
-            live.update(
-                Group(spinner, *(Text(line, no_wrap=True, overflow="ellipsis") for line in progress.details))
-            )
+            details = (Text(line, no_wrap=True, overflow="ellipsis") for line in progress.details)
+            live.update(Group(spinner, *details))
 
         yield show
 

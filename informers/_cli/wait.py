@@ -64,9 +64,8 @@ def _wait(options: argparse.Namespace) -> list[Resource]:
         if condition is not None and options.ignore_generation:
             condition = ignoring_generation(condition)
         if is_a_set:
-            met = command.wait_for_set(
-                manifest or [Reference(kind, name or "", None) for kind, name in named], condition
-            )
+            objects = manifest or [Reference(kind, name or "", None) for kind, name in named]
+            met = command.wait_for_set(objects, condition)
         else:
             met = command.wait_for_selection(named, condition)
     _print_result(met, by_kind, options)
@@ -157,11 +156,9 @@ class _Command:
 
     def _wait_for_kinds(self, kinds: list[Kind], condition: Condition | None) -> list[Resource]:
         options, registry = self._options, self._factory._registry
-        selection = Selection(
-            namespace=None if options.all_namespaces else options.namespace or registry.default_namespace,
-            labels=parse_labels(options.selector),
-            fields=parse_fields(options.field_selector),
-        )
+        place = None if options.all_namespaces else options.namespace or registry.default_namespace
+        labels, fields = parse_labels(options.selector), parse_fields(options.field_selector)
+        selection = Selection(namespace=place, labels=labels, fields=fields)
         call, criteria = Call(registry, logs=self._logs, **self._common()), None
         if condition is not None:
             criteria = Criteria.to_reach(condition, call.deadline, options.count, **self._criteria())

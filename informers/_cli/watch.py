@@ -93,9 +93,8 @@ def _age(resource: Resource) -> str:
     if not isinstance(created, datetime):
         return ""
     age = max((datetime.now(UTC) - created).total_seconds(), 0)
-    unit, size = next(
-        (pair for pair in (("d", 86400), ("h", 3600), ("m", 60)) if age >= 2 * pair[1]), ("s", 1)
-    )
+    units = (pair for pair in (("d", 86400), ("h", 3600), ("m", 60)) if age >= 2 * pair[1])
+    unit, size = next(units, ("s", 1))
     return f"{age // size:.0f}{unit}"
 
 
@@ -132,8 +131,5 @@ def _table(informer: Informer, items: list[Resource] | None, options: argparse.N
     count = f"Listing {subject}" if items is None else f"{len(items):,} {subject}"
     more = f", the first {len(shown)} shown" if items and len(items) > len(shown) else ""
     error = informer.status.last_error
-    return Group(
-        table,
-        Text(count + more, "dim"),
-        *([Text(str(error), "red", no_wrap=True, overflow="ellipsis")] if error else []),
-    )
+    trouble = [Text(str(error), "red", no_wrap=True, overflow="ellipsis")] if error else []
+    return Group(table, Text(count + more, "dim"), *trouble)

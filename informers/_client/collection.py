@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import msgspec
@@ -76,9 +77,8 @@ class Collection:
         return JSON
 
     def narrowed(self, selection: Selection) -> Collection:
-        narrower = Collection(
-            self.runtime, self.transport, self.kind, selection.within(self.selection), self.shard
-        )
+        within = selection.within(self.selection)
+        narrower = Collection(self.runtime, self.transport, self.kind, within, self.shard)
         narrower._shard_query = self._shard_query
         return narrower
 
@@ -162,9 +162,8 @@ class Collection:
         `as_of`, or than this call.
         """
         runtime, address = self.runtime, self.kind.type
-        catalogue: Catalogue = runtime.discovery.get(
-            lambda: discover(runtime, self.transport, token), token, as_of
-        )
+        fetch = functools.partial(discover, runtime, self.transport, token)
+        catalogue: Catalogue = runtime.discovery.get(fetch, token, as_of)
         if not catalogue.kinds or address.api_version in catalogue.unavailable:
             return None
         if (wanted := self.kind.unresolved) is None:
@@ -177,15 +176,12 @@ class Collection:
     def move_to_one_of(self, served: Sequence[Kind]) -> bool:
         """Go on in the preferred version, if ours is not served and any will do. Says whether it did."""
         ours, preferred = self.kind, served[0]
+        is_withdrawn = all(kind.type.version != ours.type.version for kind in served)
         if ours.unresolved:
             if self.selection.namespace and not preferred.type.namespaced:
                 raise ConfigError(f"{preferred.type} are cluster-scoped. Leave the namespace out.")
             self.kind = dataclasses.replace(preferred, is_optional=True)
-        elif (
-            ours.in_any_version
-            and preferred.type.namespaced == ours.type.namespaced
-            and not any(kind.type.version == ours.type.version for kind in served)
-        ):
+        elif ours.in_any_version and is_withdrawn and preferred.type.namespaced == ours.type.namespaced:
             self.kind = dataclasses.replace(preferred, in_any_version=True, is_optional=ours.is_optional)
         else:
             return False
@@ -198,6 +194,5 @@ class Collection:
 
     def _intake_for(self, kind: str) -> Intake:
         kind_info = KindInfo(self.kind.type.api_version, kind)
-        return Intake(
-            kind_info, None if self._slimming == WHOLE else Slimmer(kind_info, self._slimming, self._report)
-        )
+        slimmer = None if self._slimming == WHOLE else Slimmer(kind_info, self._slimming, self._report)
+        return Intake(kind_info, slimmer)

@@ -97,9 +97,8 @@ class Catalogue:
                     )
                     aliases = [entry.singular_resource, entry.singular_name, *(entry.short_names or ())]
                     categories = tuple(entry.categories or ())
-                    self.kinds.append(
-                        Kind(address, name, tuple(filter(None, aliases)), "watch" in verbs, categories)
-                    )
+                    others = tuple(filter(None, aliases))
+                    self.kinds.append(Kind(address, name, others, "watch" in verbs, categories))
 
 
 def discover(runtime: Runtime, transport: Transport, token: CancelToken) -> Catalogue:
@@ -125,9 +124,7 @@ def discover(runtime: Runtime, transport: Transport, token: CancelToken) -> Cata
                     )
         to_ask += [("", version) for version in root.versions or ()]
         for legacy in root.groups or ():
-            preferred_first = sorted(
-                legacy.versions or (), key=lambda served: served != legacy.preferred_version
-            )
+            preferred_first = sorted(legacy.versions or (), key=lambda each: each != legacy.preferred_version)
             to_ask += [(legacy.name, served.version) for served in preferred_first]
     for name, version in to_ask:
         api_version = f"{name}/{version}" if name else version

@@ -98,10 +98,9 @@ class Pager:
 
     def identities(self, exactly_at: str | None = None) -> ListResult[Identity]:
         start = _at(exactly_at, VersionMatch.EXACT)
+        owns = self.collection.owns
         return self._gather(
-            start,
-            METADATA_LIST,
-            lambda page: [*filter(self.collection.owns, map(identity_of, page.items or ()))],
+            start, METADATA_LIST, lambda page: [*filter(owns, map(identity_of, page.items or ()))]
         )
 
     def pages(self) -> Generator[list[Resource], None, None]:
@@ -124,10 +123,10 @@ class Pager:
         self, start: dict[str, str], accept: str, decode: Callable[[Page], list[Item]]
     ) -> ListResult[Item]:
         request_info = self.collection.listing
-        limits: list[dict[str, str]] = (
+        paged: list[dict[str, str]] = (
             [{"limit": str(self.page_size)}] * _PAGED_ATTEMPTS if self.page_size else []
         )
-        for limit in [*limits, {}]:
+        for limit in [*paged, {}]:
             items: list[Item] = []
             size = ListSize(self.collection)
             with (
@@ -192,6 +191,5 @@ def _version_of(page: Page) -> str:
 
 def _at(resource_version: str | None, match: VersionMatch) -> dict[str, str]:
     # Without the match, a resourceVersion means "exactly" to a request with a limit and "at least" to others.
-    return (
-        {"resourceVersion": resource_version, "resourceVersionMatch": match.value} if resource_version else {}
-    )
+    start = {"resourceVersion": resource_version or "", "resourceVersionMatch": match.value}
+    return start if resource_version else {}

@@ -32,9 +32,8 @@ def past_events(
         timeouts = {"header_timeout": read_timeout, "idle_timeout": _TIMEOUT + read_timeout}
         with watch(collection, token, since, timeout_seconds=_TIMEOUT, **timeouts) as arrivals:
             for arrival in filter(None, arrivals):
-                since = (
-                    identity_of(arrival.object) if isinstance(arrival, Frame) else arrival
-                ).resource_version
+                head = identity_of(arrival.object) if isinstance(arrival, Frame) else arrival
+                since = head.resource_version
                 if isinstance(arrival, Frame) and not is_older(until, since):
                     yield since, arrival
                 if since == until or is_older(until, since):

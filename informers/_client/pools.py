@@ -19,11 +19,8 @@ _IDLE_CONNECTIONS = 8
 def open_pool(endpoint: Endpoint, tls: ssl.SSLContext | None) -> urllib3.HTTPConnectionPool:
     options: dict[str, Any] = {"maxsize": _IDLE_CONNECTIONS}
     if tls is not None:
-        options |= {
-            "ssl_context": tls,
-            "server_hostname": endpoint.server_name,
-            "assert_hostname": endpoint.assert_hostname,
-        }
+        names = {"server_hostname": endpoint.server_name, "assert_hostname": endpoint.assert_hostname}
+        options |= {"ssl_context": tls, **names}
     proxy = endpoint.proxy
     manager: urllib3.PoolManager
     if proxy is None:

@@ -51,7 +51,7 @@ class Published:
         with request_info.decoding():
             texts = msgspec.json.decode(body, type=_Document).components.schemas
             self._heads = {
-                name: (msgspec.json.decode(text, type=_Head), text) for name, text in texts.items()
+                name: (msgspec.json.decode(each, type=_Head), each) for name, each in texts.items()
             }
 
     def of_kind(self, kind: str) -> Object | None:
@@ -64,9 +64,8 @@ class Published:
     def lacks(self, type_name: str, field: str, or_is_alpha: bool) -> bool:
         """Whether this release of a built-in type, such as core.v1.Container, is without the field."""
         ending = type_name[type_name.index(".") :]
-        found = [
-            head.properties.get(field) for name, (head, _) in self._heads.items() if name.endswith(ending)
-        ]
+        heads = (head for name, (head, _) in self._heads.items() if name.endswith(ending))
+        found = [head.properties.get(field) for head in heads]
         return bool(found) and all(not each or (or_is_alpha and b" alpha" in bytes(each)) for each in found)
 
 
@@ -100,10 +99,8 @@ class PublishedSchemas:
         name, problem = kind.name or kind.type.kind, None
         with contextlib.suppress(InformerError):
             in_full = f"{kind.type.plural}.{kind.type.version}.{kind.type.group}"
-            name = (
-                name
-                or self._resolver.resolve(in_full, self._runtime.deadline(self._runtime.timings.schema)).name
-            )
+            deadline = self._runtime.deadline(self._runtime.timings.schema)
+            name = name or self._resolver.resolve(in_full, deadline).name
         attempts = self._attempts(kind.type.api_version) if name else ()
         for schema in filter(None, (each.of_kind(name) for each in attempts)):
             try:

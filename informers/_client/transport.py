@@ -138,7 +138,6 @@ class Transport:
         self,
         path: str,
         query: Mapping[str, str],
-        *,
         accept: str,
         timeout: float,
         token: CancelToken,
@@ -305,9 +304,8 @@ def _decompressed(blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def _explain(error: BaseException, route: str) -> InformerError:
-    if isinstance(error, urllib3.exceptions.ReadTimeoutError) or (
-        isinstance(error, TimeoutError) and error.errno is None
-    ):
+    is_socket_timeout = isinstance(error, TimeoutError) and error.errno is None
+    if is_socket_timeout or isinstance(error, urllib3.exceptions.ReadTimeoutError):
         return ReadTimeout(f"{route} did not answer in time.")
     if isinstance(error, zlib.error):
         return TransportError(f"{route} sent a reply that cannot be decompressed.")
@@ -320,9 +318,8 @@ def _explain(error: BaseException, route: str) -> InformerError:
         return TransportError(f"The certificate of {route} is not trusted: {problem}. {advice}", tls=True)
     detail = printable(getattr(cause, "strerror", None) or str(cause), 200)
     if "Tunnel connection failed: 407" in detail:
-        return ConfigError(
-            f"Cannot reach {route}, which requires authentication (407). Put user:password@ in its URL."
-        )
+        advice = "Put user:password@ in its URL."
+        return ConfigError(f"Cannot reach {route}, which requires authentication (407). {advice}")
     if isinstance(cause, ssl.SSLError) and not any(sign in detail for sign in _ONE_CONNECTIONS_FAULTS):
         return TransportError(f"TLS with {route} failed: {detail}.", tls=True)
     if isinstance(cause, http.client.InvalidURL):

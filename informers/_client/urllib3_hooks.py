@@ -98,9 +98,8 @@ class _Connection(HTTPConnection):
         options = getattr(self, "_socks_options", None)
         proxy = options and SocksProxy(*(options[name] for name in _SOCKS_OPTIONS))
         host = self.host if proxy else self._dns_host
-        return self._handshake.enter_context(
-            current_attempt.get().connecting(host, self.port, self.timeout, proxy)
-        )
+        connecting = current_attempt.get().connecting(host, self.port, self.timeout, proxy)
+        return self._handshake.enter_context(connecting)
 
     def request(self, *arguments: Any, **options: Any) -> None:
         current_attempt.get().note_request(is_connected=self.sock is not None)

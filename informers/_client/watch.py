@@ -83,11 +83,8 @@ def streaming_list(
     time_limit: float,
 ) -> ListResult[Resource]:
     """Only the annotated bookmark ends it. A server that ignores the option sends the same events without."""
-    request_info, deadline, silence = (
-        collection.watching,
-        Deadline(time_limit),
-        min(STREAM_SILENCE, time_limit),
-    )
+    request_info, deadline = collection.watching, Deadline(time_limit)
+    silence = min(STREAM_SILENCE, time_limit)
     objects: dict[str, Resource] = {}
     batch: list[framing.Frame] = []
     size = ListSize(collection)
@@ -103,10 +100,8 @@ def streaming_list(
         batch.clear()
 
     streaming = {"sendInitialEvents": "true", "resourceVersionMatch": "NotOlderThan"}
-    query, accept = (
-        _query(resource_version, math.ceil(time_limit)) | streaming,
-        collection.accept(of_a_watch=True),
-    )
+    query = _query(resource_version, math.ceil(time_limit)) | streaming
+    accept = collection.accept(of_a_watch=True)
     with collection.get(query, token, silence, accept) as response:
         request_info.check(response)
         with contextlib.suppress(ReadTimeout), request_info.decoding():

@@ -97,10 +97,8 @@ def manifests_of(pairs: Iterable[tuple[str, Reference]], fetch: Fetch, any_spec:
             for version in each["spec"]["versions"] if each["kind"] == "CustomResourceDefinition" else ():
                 kind = f"{each['spec']['group']}/{version['name']}", each["spec"]["names"]["kind"]
                 definitions[kind] = version["schema"]["openAPIV3Schema"]
-    return {
-        key: Manifest(each, not (any_spec or named[key].uid), definitions, fetch)
-        for key, each in contents.items()
-    }
+    required = {key for key, each in named.items() if not (any_spec or each.uid)}
+    return {key: Manifest(each, key in required, definitions, fetch) for key, each in contents.items()}
 
 
 @dataclass(repr=False)  # it may be a Secret's
@@ -153,9 +151,8 @@ def applied(resource: Resource) -> Verdict:
         raise ConfigError(NO_MANIFEST)
     verdict = manifest.verdict(resource)
     advice = "" if verdict.advice is _REWRITTEN else verdict.advice  # any_spec would not turn this off
-    return status.being_deleted(resource) or (
-        MET if verdict is MET else Verdict(State.UNMET, verdict.reason, advice=advice)
-    )
+    own = MET if verdict is MET else Verdict(State.UNMET, verdict.reason, advice=advice)
+    return status.being_deleted(resource) or own
 
 
 def _content(whole: Object) -> Object:
@@ -238,11 +235,8 @@ class _Comparison:
     ) -> Iterator[Difference]:
         items, given = schema.items or ANYTHING, given or stored  # an empty list may have a default
         if not is_whole and (found := parts_of(live, schema)) is not None:
-            wanted = {
-                step: pair
-                for pair in zip(given, stored, strict=True)
-                for step in parts_of([pair[1]], schema) or ()
-            }
+            pairs = zip(given, stored, strict=True)
+            wanted = {step: pair for pair in pairs for step in parts_of([pair[1]], schema) or ()}
             for step in wanted | found:
                 parts = *wanted.get(step, (None, None)), found.get(step, [None])[0]
                 yield from self.differences(*parts, items, (*field, step))
@@ -274,14 +268,11 @@ class _Comparison:
             return
         if parts := parts_of(live, schema):
             defaults, kept = parts_of(default, schema) or {}, _kept_in(schema)
-            found = [
-                each
-                for step, (value, inner) in parts.items()
-                if step[2:] not in kept
-                for each in self.differences(
-                    None, defaults.get(step, [None])[0], value, inner, (*field, step), is_whole
-                )
-            ]
+            found = list[Difference]()
+            for step, (value, inner) in parts.items():
+                if step[2:] not in kept:
+                    usual = defaults.get(step, [None])[0]
+                    found += self.differences(None, usual, value, inner, (*field, step), is_whole)
             is_one_thing = default is None and not (schema.values or schema.items) and len(field) > 1
             yield from [Difference(field, None, live, "is still set")] if found and is_one_thing else found
         elif (is_whole or field in deployer.fields) and (live != {} or not schema.values):
@@ -320,9 +311,9 @@ class _Comparison:
             return False
         key, is_top = field[-1][2:], len(field) == 3
         # Helm and Argo CD each set a common label, even over the manifest's own value.
-        is_overwritten = (key, live) == ("app.kubernetes.io/managed-by", "Helm") or (
-            key == "app.kubernetes.io/instance" and "argocd" in self._deployer.name and live is not None
-        )
+        is_argos = key == "app.kubernetes.io/instance" and "argocd" in self._deployer.name
+        is_helms = (key, live) == ("app.kubernetes.io/managed-by", "Helm")
+        is_overwritten = (is_argos and live is not None) or is_helms
         return (is_top and is_overwritten) or (given is None and bool(_ADDED_BY_TOOLS.fullmatch(key)))
 
 

@@ -118,9 +118,8 @@ class Condition(Generic[R_contra]):
             best = min(first, second, key=lambda verdict: _BEST_FIRST.index(verdict.state))
             reasons = "; ".join(dict.fromkeys(filter(None, (first.reason, second.reason))))
             advice = first.advice or second.advice
-            return (
-                MET if best.state is State.MET else dataclasses.replace(best, reason=reasons, advice=advice)
-            )
+            is_met = best.state is State.MET
+            return MET if is_met else dataclasses.replace(best, reason=reasons, advice=advice)
 
         return ready_made(judge, lambda: f"{self._operand()} or {right._operand()}", self, right)
 

@@ -79,8 +79,6 @@ def _with_what_it_has(resource: Resource, verdict: Verdict) -> Verdict:
     examples = f'by_kind({{"{kind}": {code}}}), or --for {kind}:{flag}'
     # With no status at all, the likelier cause is a controller that does not work.
     when = f"To give {kind} a rule" if has else f"Is {kind}'s controller working? If it writes no status"
-    return dataclasses.replace(
-        verdict,
-        reason=verdict.reason + (f"; it has {', '.join(has)}" if has else ""),
-        advice=f"{when}, use for example {examples}. It replaces other conditions.",
-    )
+    reason = verdict.reason + (f"; it has {', '.join(has)}" if has else "")
+    advice = f"{when}, use for example {examples}. It replaces other conditions."
+    return dataclasses.replace(verdict, reason=reason, advice=advice)

@@ -31,9 +31,8 @@ class _Comparison:
 
     def verdict(self, expected: Mapping[str, Any], found: Mapping[str, Any]) -> Verdict:
         resource = self._resource
-        differences = list(
-            self._compare(expected, found, schema_of_kind(resource.api_version, resource.kind), ())
-        )
+        schema = schema_of_kind(resource.api_version, resource.kind)
+        differences = list(self._compare(expected, found, schema, ()))
         return unmet(described(differences, is_secret=resource._kind_info.is_secret)) if differences else MET
 
     def _compare(self, expected: Any, found: Any, schema: Schema, steps: Field) -> Iterator[Difference]:
@@ -87,9 +86,7 @@ class _Comparison:
             name = next((key for key in keys if _is_key(item, key)), None)
             place = (*steps, f"i:{name}={item[name]}" if name else f"i:{index}")
             candidates = by_key.get((name, item[name]), []) if name else found
-            outcomes = (
-                list(self._compare(item, each, schema.items or ANYTHING, place)) for each in candidates
-            )
+            outcomes = ([*self._compare(item, each, schema.items or ANYTHING, place)] for each in candidates)
             yield from min(outcomes, key=len, default=[Difference(place, item, None)])
 
     def _agrees(self, expected: Any, found: Any, schema: Schema, steps: Field) -> bool:
@@ -108,9 +105,8 @@ class _Comparison:
         return False
 
     def _normaliser(self, schema: Schema, steps: Field) -> Callable[[str], object] | None:
-        if schema.format == "quantity" or (
-            schema is ANYTHING and steps[-2:-1] in (("f:requests",), ("f:limits",))
-        ):
+        is_a_resource = schema is ANYTHING and steps[-2:-1] in (("f:requests",), ("f:limits",))
+        if schema.format == "quantity" or is_a_resource:
             return amount_of
         if schema.format in ("date-time", "micro-time"):
             return datetime.fromisoformat

@@ -24,7 +24,7 @@ WORKLOADS = THROUGH_REPLICA_SETS | {
 """Those whose `spec.selector` finds their pods."""
 
 
-def may_own_pods(api_version: str, *, is_namespaced: bool) -> bool:
+def may_own_pods(api_version: str, is_namespaced: bool) -> bool:
     """For a Node, volume or the like it is not worth going through all pods of the cluster."""
     return is_namespaced or not is_built_in(api_version.rpartition("/")[0])
 
@@ -89,9 +89,8 @@ def _wants(workload: Resource, child: Resource, is_top: bool) -> bool:
     if kind[1] == "StatefulSet":
         suffix = child.metadata.name.rpartition("-")[2]
         index = int(suffix) - number_at(workload, "spec.ordinals.start") if suffix.isdecimal() else -1
-        is_kept = is_never_replaced or index < number_at(
-            workload, "spec.updateStrategy.rollingUpdate.partition"
-        )
+        partition = number_at(workload, "spec.updateStrategy.rollingUpdate.partition")
+        is_kept = is_never_replaced or index < partition
         is_updated = labels.get("controller-revision-hash") == at(workload, "status.updateRevision")
         return 0 <= index < number_at(workload, "spec.replicas", 1) and (is_kept or is_updated)
     return True
@@ -100,10 +99,8 @@ def _wants(workload: Resource, child: Resource, is_top: bool) -> bool:
 def is_current(workload: Resource, replica_set: Resource) -> bool:
     """As the controller itself finds its new ReplicaSet. The revision annotation lags with Recreate."""
     if status.kind_of(workload) == _ROLLOUT:
-        return bool(
-            replica_set.metadata.labels.get("rollouts-pod-template-hash")
-            == at(workload, "status.currentPodHash")
-        )
+        revision = replica_set.metadata.labels.get("rollouts-pod-template-hash")
+        return bool(revision == at(workload, "status.currentPodHash"))
     return _template(replica_set) == _template(workload)
 
 

@@ -30,12 +30,8 @@ def finished(pod: Resource, *, leave_out: bool = False) -> Verdict | None:
     controller = next((owner for owner in pod.metadata.owner_references if owner.controller), None)
     if controller is None:
         return status.hopeless(pod, f"{reason}, and nothing will replace it")
-    return Verdict(
-        State.REPLACED if leave_out else State.UNMET,
-        reason,
-        is_finished=True,
-        name_is_spent=controller.kind in _GENERATE_NAMES,
-    )
+    state = State.REPLACED if leave_out else State.UNMET
+    return Verdict(state, reason, is_finished=True, name_is_spent=controller.kind in _GENERATE_NAMES)
 
 
 def ready(pod: Resource) -> Verdict:
@@ -98,13 +94,8 @@ def _is_live(pod: Resource) -> bool:
 
 def _containers(pod: Resource) -> list[tuple[str, Any]]:
     """Init containers first, as the others only wait for them."""
-    groups = (
-        ("init container", pod.status.init_container_statuses),
-        ("container", pod.status.container_statuses),
-    )
-    return [
-        (f"{word} {container.name}", container) for word, containers in groups for container in containers
-    ]
+    first = [(f"init container {each.name}", each) for each in pod.status.init_container_statuses]
+    return first + [(f"container {each.name}", each) for each in pod.status.container_statuses]
 
 
 def _exit(terminated: Any) -> str:
@@ -127,9 +118,7 @@ def _problem(pod: Resource) -> str | None:
     scheduled = status.find_condition(pod, "PodScheduled")
     if scheduled is not None and scheduled.status == "False":
         return status.with_details("not scheduled", scheduled)
-    problems = [
-        f"{label}: {text}" for label, container in _containers(pod) if (text := _container_problem(container))
-    ]
+    problems = [f"{label}: {text}" for label, each in _containers(pod) if (text := _container_problem(each))]
     # One that is merely starting, or waiting for its turn, tells least.
     dull = ("PodInitializing", "ContainerCreating", "not ready")
     if problems:
@@ -152,6 +141,5 @@ def _container_problem(container: Any) -> str | None:
         return "running but not ready" + (f" (it restarted after {_exit(before)})" if before else "")
     if before and state.waiting.reason == "CrashLoopBackOff":
         return f"CrashLoopBackOff ({_exit(before)}, {container.restart_count or 0} restarts)"
-    return str(state.waiting.reason or "waiting") + (
-        f" ({state.waiting.message})" if state.waiting.message else ""
-    )
+    reason, message = state.waiting.reason or "waiting", state.waiting.message
+    return f"{reason} ({message})" if message else str(reason)

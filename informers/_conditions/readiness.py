@@ -27,9 +27,8 @@ def _service_ready(service: Resource) -> Verdict:
     if service_type == "LoadBalancer":
         return _has_address(service)
     is_known = service_type in (None, "ClusterIP", "NodePort", "ExternalName")
-    return first_unmet(
-        (is_known, f"there is no rule for its type {service_type}. Give a condition of your own")
-    )
+    reason = f"there is no rule for its type {service_type}. Give a condition of your own"
+    return MET if is_known else unmet(reason)
 
 
 def _claim_ready(claim: Resource) -> Verdict:
@@ -102,9 +101,8 @@ def ready(resource: Resource) -> Verdict:
     kind = status.kind_of(resource)
     if kind == pods.POD:
         return pods.ready(resource)
-    if (deleting := status.being_deleted(resource)) and not (
-        kind == workloads.JOB and workloads.is_expiring(resource)
-    ):
+    deleting = status.being_deleted(resource)
+    if deleting and not (kind == workloads.JOB and workloads.is_expiring(resource)):
         return deleting
     if not is_built_in(kind[0]):
         return custom.ready(resource)

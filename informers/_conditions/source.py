@@ -43,20 +43,14 @@ def _alone_in_an_assert(nodes: list[ast.AST], code: CodeType) -> ast.Lambda | No
 
 def _by_position(lambdas: list[ast.Lambda], code: CodeType) -> ast.Lambda | None:
     # One line may have several. Ours is the innermost whose body has all of its instructions.
-    places = [
-        (line, column)
-        for line, _, column, end in code.co_positions()
-        if line is not None and column is not None and (column, end) != (0, 0)
-    ]
-    candidates = [
-        node
-        for node in lambdas
-        if node.lineno == code.co_firstlineno
-        and all(
-            (node.lineno, node.col_offset) <= place <= (node.end_lineno or 0, node.end_col_offset or 0)
-            for place in places
-        )
-    ]
+    spans = ((line, start, end) for line, _, start, end in code.co_positions() if (start, end) != (0, 0))
+    places = [(line, start) for line, start, _ in spans if line is not None and start is not None]
+
+    def has_them_all(node: ast.Lambda) -> bool:
+        start, end = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+        return all(start <= place <= end for place in places)
+
+    candidates = [node for node in lambdas if node.lineno == code.co_firstlineno and has_them_all(node)]
     if not candidates or (len(candidates) > 1 and not places):
         return None
     return max(candidates, key=lambda node: node.col_offset)

@@ -94,9 +94,8 @@ def staleness(resource: Resource, condition: Any = None) -> Verdict | None:
     if observed is None and kind_of(resource) in _ALWAYS_OBSERVED:
         return Verdict(State.STALE, "its controller has not seen it yet")
     if observed is not None and observed < generation:
-        return Verdict(
-            State.STALE, f"the status is for generation {observed}, and the spec is at {generation}"
-        )
+        reason = f"the status is for generation {observed}, and the spec is at {generation}"
+        return Verdict(State.STALE, reason)
     return None
 
 
@@ -107,9 +106,7 @@ def remove_stale_parts(resource: Resource, wire: dict[str, Any]) -> Verdict | No
     stale = stale_status or next(filter(None, verdicts), None)
     if stale:
         listed = wire["status"]["conditions"] if entries else []
-        current: list[Any] = [
-            {} if verdict else entry for entry, verdict in zip(listed, verdicts, strict=True)
-        ]
+        current: list[Any] = [{} if is_old else each for each, is_old in zip(listed, verdicts, strict=True)]
         wire["status"] = ({} if stale_status else wire["status"]) | {"conditions": current}
     return stale
 

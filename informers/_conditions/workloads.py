@@ -96,9 +96,8 @@ def replica_set_ready(replica_set: Resource) -> Verdict:
 def _no_rollout(workload: Resource) -> Verdict | None:
     if (strategy := _strategy(workload)) == "RollingUpdate":
         return None
-    return Verdict(
-        State.FAILED, f"its update strategy is {strategy}, which has no rollout. Wait for ready instead"
-    )
+    reason = f"its update strategy is {strategy}, which has no rollout. Wait for ready instead"
+    return Verdict(State.FAILED, reason)
 
 
 def _stateful_set_updated(stateful_set: Resource) -> Verdict:

@@ -41,7 +41,7 @@ class Answerer:
         request = ConversionRequest.from_review(ConversionReview.from_dict(review))
         try:
             converted = [
-                self._converter_for(obj)(obj, request.desired_api_version) for obj in request.objects
+                self._converter_for(each)(each, request.desired_api_version) for each in request.objects
             ]
             return ConversionResponse.success(request, converted)
         except ConversionError as error:

@@ -19,6 +19,8 @@ from informers._conversion.serving import Gateway, Serving
 from informers._objects.resource import Resource
 
 Conversion: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
+_CHANGED = "A round trip changed objects. A version that lacks a field can carry it in an annotation."
+_PARTIAL = "During a server-side apply any field may be missing or null, even a required one."
 
 
 class Converter(Serving):
@@ -88,18 +90,14 @@ class Converter(Serving):
         for original in (_copy_of(each, partial=True) for each in objects):
             own = self._version_in(original.get("apiVersion"), original)
             trips += [(original, own, other) for other in self.versions if other != own]
-        _raise_findings(
-            "A round trip changed objects. A version that lacks a field can carry it in an annotation.",
-            [
-                (path, f"{describe(original)}, {own} to {other} and back: {path} {fate}")
-                for original, own, other in trips
-                for path, fate in differences(original, self.convert(self.convert(original, other), own))
-            ],
-        )
-        _raise_findings(
-            "During a server-side apply any field may be missing or null, even a required one.",
-            [each for trip in trips for each in self._failures_on_parts(*trip)] if partial else [],
-        )
+        changes = [
+            (path, f"{describe(original)}, {own} to {other} and back: {path} {fate}")
+            for original, own, other in trips
+            for path, fate in differences(original, self.convert(self.convert(original, other), own))
+        ]
+        _raise_findings(_CHANGED, changes)
+        if partial:
+            _raise_findings(_PARTIAL, [each for trip in trips for each in self._failures_on_parts(*trip)])
 
     def __repr__(self) -> str:
         return f"<Converter for {self.kind}.{self.group}: {', '.join(self.versions)}>"

@@ -117,10 +117,8 @@ class ConversionReview:
                 f"This is a {printable(review.kind, 100)} of {printable(review.api_version, 100)}, not a "
                 "ConversionReview of apiextensions.k8s.io/v1. The CRD needs conversionReviewVersions: [v1]."
             )
-        return cls(
-            request=review.request.read() if review.request else None,
-            response=review.response.read() if review.response else None,
-        )
+        request = review.request.read() if review.request else None
+        return cls(request=request, response=review.response.read() if review.response else None)
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as a dict, with the JSON field names."""

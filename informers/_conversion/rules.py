@@ -82,10 +82,8 @@ def _broken_rules(original: Object, converted: object, api_version: str) -> Iter
             if field in _TAGS:
                 yield from _invalid_tags(field, after.get(field) or {})
             else:
-                yield (
-                    f"metadata.{field} was changed, which the server would silently undo. "
-                    "Of the metadata, only labels and annotations may change"
-                )
+                rule = "Of the metadata, only labels and annotations may change"
+                yield f"metadata.{field} was changed, which the server would silently undo. {rule}"
 
 
 def _invalid_tags(field: str, tags: Mapping[Any, Any]) -> Iterator[str]:

@@ -64,10 +64,8 @@ class Candidate:
     @property
     def holds_lease(self) -> bool:
         """The identity alone does not show that, as a replica that is still stopping may have the same."""
-        record = self.record
-        return bool(
-            record and record.holder_identity == self.identity and record.acquire_time in self._acquire_times
-        )
+        record = self.record or Record()
+        return record.holder_identity == self.identity and record.acquire_time in self._acquire_times
 
     def observe(self, record: Record | None, now: float) -> None:
         """None is for a Lease that does not exist. Its last holder may not know that yet."""

@@ -102,9 +102,8 @@ class DocumentReader:
             text = text.replace(_FILLER, "").replace(_UNESCAPED_FILLER, "")
         if tag is None:
             is_plain = not event.style
-            return _Node(
-                plain_value(text) if is_plain else text, len(text), is_merge_key=is_plain and text == "<<"
-            )
+            value = plain_value(text) if is_plain else text
+            return _Node(value, len(text), is_merge_key=is_plain and text == "<<")
         if not (self._is_manifest or text or event.style or tag.startswith(STANDARD_TAG)):
             raise ValueError("a value that starts with ! needs quotes")
         return _Node(tagged_value(text, tag), len(text), is_merge_key=tag == f"{STANDARD_TAG}merge")

@@ -73,9 +73,8 @@ def _leading_json(text: str) -> tuple[list[Any], int]:
             break  # YAML has braces too
         _check_depth(document)
         if _JSON_SURROGATE.search(text, start.end(), end):  # Go replaces those that are not in a pair
-            document = json.loads(
-                re.sub("[\ud800-\udfff]", "\ufffd", json.dumps(document, ensure_ascii=False))
-            )
+            written = json.dumps(document, ensure_ascii=False)
+            document = json.loads(re.sub("[\ud800-\udfff]", "\ufffd", written))
         documents.append(document)
     return documents, end
 

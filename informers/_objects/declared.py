@@ -44,11 +44,7 @@ class _DeclaredType(type):
     ) -> _DeclaredType:
         given = {key: body.pop(key).text for key, value in list(body.items()) if isinstance(value, _WireName)}
         inherited = {key: text for base in bases for key, text in getattr(base, "_wire_names", {}).items()}
-        body |= {
-            "_table_name": options.pop("built_in", ""),
-            "_wire_names": inherited | given,
-            "_own_shape": None,
-        }
+        body.update(_table_name=options.pop("built_in", ""), _wire_names=inherited | given, _own_shape=None)
         return super().__new__(cls, name, bases, {"__slots__": ()} | body, **options)
 
     def __instancecheck__(cls, instance: Any) -> bool:
@@ -108,9 +104,7 @@ class DeclaredResource(Resource, metaclass=_DeclaredType):
 
     @classmethod
     def _is_its_kind(cls, resource: Resource) -> bool:
-        return (
-            resource._kind_info.kind == cls._kind_name and resource._kind_info.api_version == cls._api_version
-        )
+        return (resource.kind, resource.api_version) == (cls._kind_name, cls._api_version)
 
     @classmethod
     def _typed_view(cls, resource: Resource) -> Self:
@@ -175,9 +169,8 @@ class _DeclaredRecord(Shape):
                 )
             exact = cls._wire_names.get(attribute)
             shape = _shape_for(hint, f"{self.name}.{attribute}")
-            yield Field(
-                attribute, exact if exact is not None else usual_wire_name(attribute), shape, exact is None
-            )
+            spelt = usual_wire_name(attribute) if exact is None else exact
+            yield Field(attribute, spelt, shape, is_guess=exact is None)
 
 
 def _shape_for(hint: Any, where: str) -> Shape:

@@ -36,9 +36,8 @@ def key_of(namespace: str | None, name: str) -> str:
 
 def version_number(resource_version: str) -> int | None:
     """Versions of one resource compare as integers, except on some aggregated APIs."""
-    is_number = (
-        resource_version.isascii() and resource_version.isdigit() and len(resource_version) < _MOST_DIGITS
-    )
+    has_only_digits = resource_version.isascii() and resource_version.isdigit()
+    is_number = has_only_digits and len(resource_version) < _MOST_DIGITS
     return int(resource_version) if is_number else None
 
 
@@ -74,8 +73,7 @@ def identity_of(encoded: bytes | msgspec.Raw) -> Identity:
             pass
         else:
             # Only a field that was seen is sure not to follow the cut.
-            if found.labels is not None and all(
-                (found.name, found.namespace, found.uid, found.resource_version)
-            ):
+            is_identified = found.name and found.namespace and found.uid and found.resource_version
+            if is_identified and found.labels is not None:
                 return found
     return leniently(_decode_head, text).metadata

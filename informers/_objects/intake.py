@@ -97,7 +97,6 @@ def _reused(new: Resource, known: Resource | None) -> Resource:
     if known is None or known._identity.resource_version != new._identity.resource_version:
         return new
     # Packed objects are compared packed where they can be, as unpacking is a call for each.
-    is_same = (
-        known._packed == new._packed and known._dictionary is new._dictionary
-    ) or known._json() == new._json()
+    is_same = known._packed == new._packed and known._dictionary is new._dictionary
+    is_same = is_same or known._json() == new._json()
     return known if is_same and known._kind_info.api_version == new._kind_info.api_version else new

@@ -70,9 +70,8 @@ class Packer:
         packed = _compress(self._compressor, documents)
         packed_size = sum(map(len, packed))
         self._bytes_since_trial += packed_size
-        is_due = (
-            self._bytes_since_trial > _TRIAL_EVERY or packed_size > _WORSE_BY * self._ratio_at_trial * size
-        )
+        is_worse = packed_size > _WORSE_BY * self._ratio_at_trial * size
+        is_due = is_worse or self._bytes_since_trial > _TRIAL_EVERY
         if len(documents) < _WORTH_A_BATCH:
             return packed
         if is_due and self._learn(documents, packed):
@@ -94,9 +93,8 @@ class Packer:
         content = _content_from(documents[::2])[: _DICTIONARY_BYTES * 3 // 4]
         candidate = Dictionary(self.dictionary.data.as_bytes()[len(content) - _DICTIONARY_BYTES :] + content)
         compressor, step = _compressor_for(candidate), 2 * max(len(documents) // (2 * _DICTIONARY_SAMPLES), 1)
-        if _BETTER_BY * sum(map(len, _compress(compressor, documents[1::step]))) > sum(
-            map(len, packed[1::step])
-        ):
+        size_with_it = sum(map(len, _compress(compressor, documents[1::step])))
+        if _BETTER_BY * size_with_it > sum(map(len, packed[1::step])):
             return False
         self._earlier.add(self.dictionary)
         self.dictionary, self._compressor = candidate, compressor

@@ -102,8 +102,5 @@ class Path:
 
 def as_text(values: Sequence[Any]) -> list[str]:
     """Scalars as the server writes them in field selectors."""
-    return [
-        str(value).lower() if isinstance(value, bool) else str(value)
-        for value in values
-        if not isinstance(value, dict)
-    ]
+    scalars = (value for value in values if not isinstance(value, dict))
+    return [str(value).lower() if isinstance(value, bool) else str(value) for value in scalars]

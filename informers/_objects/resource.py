@@ -137,9 +137,8 @@ class Resource(ReadOnlyMapping):
         """Its identity and labels are read without opening the object."""
         kept, identity, kind_info = self._kept_for("metadata"), self._identity, self._kind_info
         top, shape = Place(self) if kept is None else kept._fields, kind_info.shape.inside("metadata")
-        metadata = (shape.record_class or class_for(shape))(
-            Place(top, top.account, getattr, "metadata"), shape, kind_info.is_secret
-        )
+        place = Place(top, top.account, getattr, "metadata")
+        metadata = (shape.record_class or class_for(shape))(place, shape, kind_info.is_secret)
         metadata.__dict__.update(
             name=identity.name,
             namespace=identity.namespace or None,
@@ -312,6 +311,5 @@ def load_resource(
     identity = identity_of(document)
     if not identity.name:
         raise msgspec.ValidationError("it has no metadata.name")
-    return cls._typed_view(
-        Resource(KindInfo(api_version, kind, Cut(*cut) if cut else None), identity, document)
-    )
+    kind_info = KindInfo(api_version, kind, Cut(*cut) if cut else None)
+    return cls._typed_view(Resource(kind_info, identity, document))

@@ -47,9 +47,7 @@ def _fields_of(target: types.Type) -> dict[str, types.Type]:
             fields[target.tag_field] = types.LiteralType((target.tag,))
         return fields
     declared = getattr(target.cls, "model_fields", {}) if isinstance(target, types.CustomType) else {}
-    return {
-        _key_of(name, field.validation_alias): _type_of(field.annotation) for name, field in declared.items()
-    }
+    return {_key_of(name, its.validation_alias): _type_of(its.annotation) for name, its in declared.items()}
 
 
 def _key_of(name: str, alias: Any) -> str:
@@ -91,9 +89,8 @@ def _respell_record(value: dict[str, Any], target: types.Type) -> dict[str, Any]
     keys = {name: key for name in fields if (key := find_key(value, name))}
     # The JSON names stay too where they do no harm, as a pydantic validator may read them.
     config = getattr(getattr(target, "cls", None), "model_config", {})
-    minds_others = config.get("extra") in ("allow", "forbid") or getattr(
-        target, "forbid_unknown_fields", False
-    )
+    forbids_others = getattr(target, "forbid_unknown_fields", False)
+    minds_others = forbids_others or config.get("extra") in ("allow", "forbid")
     others = {key: item for key, item in value.items() if not (minds_others and key in keys.values())}
     return others | {name: _respell(value[key], fields[name]) for name, key in keys.items()}
 

@@ -75,11 +75,8 @@ def slimming_for(
     if (api_version, kind) == ("v1", "Secret") and cuts_data and _APPLIED_PATH not in (kept or ()):
         dropped |= {_APPLIED_PATH}
     options = " or ".join(name for name, is_given in given.items() if is_given)
-    cut = (
-        Cut(kept, dropped, f"the informer's {options} cut it. Use an informer that keeps it.")
-        if options
-        else None
-    )
+    why = f"the informer's {options} cut it. Use an informer that keeps it."
+    cut = Cut(kept, dropped, why) if options else None
     return Slimming(metadata_only, cut, transform)
 
 
@@ -155,13 +152,10 @@ class Slimmer:
             kind_info = self._kind_info_for(TRANSFORM_FAILED)
             return without_cut_parts(document, kind_info), kind_info
         if removed or is_altered:
-            culprit = (
-                "the informer's transform, or another of its options," if cut else "the informer's transform"
-            )
+            culprit = "the informer's transform" + (", or another of its options," if cut else "")
             keep, drop, *_ = cut or (None, frozenset(), "")
-            kind_info = self._kind_info_for(
-                Cut(keep, drop | removed, f"{culprit} cut it. Use an informer that keeps it.", is_altered)
-            )
+            why = f"{culprit} cut it. Use an informer that keeps it."
+            kind_info = self._kind_info_for(Cut(keep, drop | removed, why, is_altered))
         return transformed, kind_info
 
 

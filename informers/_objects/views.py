@@ -175,12 +175,8 @@ class Record(ReadOnlyMapping):
 
     def __reduce__(self) -> tuple[Any, ...]:
         shape = self._shape
-        return load_record, (
-            self._whole(),
-            shape.model_name,
-            self._secret,
-            shape.declared or shape.table_name,
-        )
+        schema = shape.declared or shape.table_name
+        return load_record, (self._whole(), shape.model_name, self._secret, schema)
 
     def __repr__(self) -> str:
         return repr(SecretMap(dict.fromkeys(self)) if self._secret else self._whole())
@@ -239,9 +235,8 @@ def class_for(shape: Shape) -> type[Record]:
 
 def load_record(fields: dict[str, Any], type_name: str, secret: bool, schema: Any = "") -> Any:
     """Makes a part of an object from its pickle. `schema` is a built-in type's name, or a declared class."""
-    return view(
-        fields, shape_of(type_name, schema) if isinstance(schema, str) else schema._declared(), secret
-    )
+    shape = shape_of(type_name, schema) if isinstance(schema, str) else schema._declared()
+    return view(fields, shape, secret)
 
 
 def view(value: Any, shape: Shape, secret: bool, *, times: bool = False) -> Any:

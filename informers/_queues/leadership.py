@@ -85,7 +85,6 @@ class Leadership:
                 return  # that informer was closed
             except InformerError as error:
                 if self._throttle.allows():
-                    log.warning(
-                        "%s: no work starts until the caches have caught up. %s", self.elector.subject, error
-                    )
+                    subject = self.elector.subject
+                    log.warning("%s: no work starts until the caches have caught up. %s", subject, error)
             yield _CATCH_UP_RETRY

@@ -95,9 +95,8 @@ class WorkQueue(Closing, Generic[Key]):
         def add_keys(event: Event[R]) -> None:
             for resource in (event.old, event.object) if event.old is not None else (event.object,):
                 keys: Any = key(resource) if key else resource._identity.key
-                are_several = isinstance(keys, Iterable) and not isinstance(
-                    keys, str | bytes | tuple | Resource
-                )
+                is_one = isinstance(keys, str | bytes | tuple | Resource)
+                are_several = isinstance(keys, Iterable) and not is_one
                 for each in keys if are_several else () if keys is None else [keys]:
                     self.add(each)
 
@@ -156,9 +155,8 @@ class WorkQueue(Closing, Generic[Key]):
                 exits.append(error)
                 self.close()
 
-        threads = [
-            daemon(work, f"worker {name_of(reconcile)}") for _ in range(whole_number(workers, "workers"))
-        ]
+        count = whole_number(workers, "workers")
+        threads = [daemon(work, f"worker {name_of(reconcile)}") for _ in range(count)]
         try:
             for thread in threads:
                 thread.start()

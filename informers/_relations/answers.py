@@ -20,10 +20,8 @@ def subject_of(given: object) -> Resource:
         return given._untyped()
     if (metadata := part_of(given, "metadata")) is None:
         raise ConfigError(f"A relation is of one object, with its metadata, not of a {type(given).__name__}.")
-    wire = {
-        "apiVersion": part_of(given, "apiVersion", "api_version") or "v1",
-        "kind": part_of(given, "kind") or "Object",
-    }
+    api_version = part_of(given, "apiVersion", "api_version") or "v1"
+    wire = {"apiVersion": api_version, "kind": part_of(given, "kind") or "Object"}
     fields = {name: value for name, value in to_plain(metadata).items() if value is not None}
     return Resource.from_dict({**wire, "metadata": fields})
 

@@ -41,9 +41,8 @@ class Owners:
 
     def above(self, given: object, timeout: SyncTimeout) -> list[Resource]:
         subject, found, errors = subject_of(given), list[Resource](), list[BaseException]()
-        if subject._identity.namespace and not self._own.informers_in(
-            synced_for(self._own, subject, timeout)
-        ):
+        namespace = subject._identity.namespace
+        if namespace and not self._own.informers_in(synced_for(self._own, subject, timeout)):
             raise ConfigError(
                 printable(f"{subject!r} is not in a namespace of the {self._own.scope.describe()}.")
             )
@@ -115,9 +114,8 @@ class Owners:
         if (cache := self._caches.get(name)) is None:
             kind = self._kind(name)
             scope = self._own.registry.scope_of(kind).in_namespaces_of(self._own.scope)
-            made = Lookups(
-                self._own.registry, InformerKey(kind, scope, self._own.key.config), Resource, self._own
-            )
+            key = InformerKey(kind, scope, self._own.key.config)
+            made = Lookups(self._own.registry, key, Resource, self._own)
             if (cache := self._caches.setdefault(name, made)) is not made:  # another thread came first
                 made.close()
         # Waiting for a first list that has been refused would ask the server again at each call.

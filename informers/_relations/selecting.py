@@ -44,11 +44,8 @@ class Selectors:
             entry = repr((namespace, *((key, labels.get(key)) for key in keys.split())))
             found += indexed(own, _VALUES, entry, namespace, errors)
         found.sort(key=lambda each: each._identity.key)
-        matches = [
-            each
-            for each in found
-            if (its := _selector(self._paths, each)) is not None and its.matches(labels)
-        ]
+        selectors = ((each, _selector(self._paths, each)) for each in found)
+        matches = [each for each, its in selectors if its is not None and its.matches(labels)]
         return whole(matches, errors, f"The {own.scope.noun} that select {subject._identity.key}")
 
     def _find_paths(self) -> list[str]:

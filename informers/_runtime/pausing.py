@@ -41,9 +41,8 @@ def run(call: Callable[[Wake], Pausing[Result]]) -> Result:
                 pass
 
     steps = call(wake)
-    longest = (
-        LONGEST_SLEEP if threading.current_thread() is threading.main_thread() else threading.TIMEOUT_MAX
-    )
+    is_main = threading.current_thread() is threading.main_thread()
+    longest = LONGEST_SLEEP if is_main else threading.TIMEOUT_MAX
     try:
         while True:
             try:

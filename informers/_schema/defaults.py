@@ -110,12 +110,8 @@ def _container(container: Object) -> None:
     image, _, digest = container.get("image", "").partition("@")
     tag = image.rpartition("/")[2].partition(":")[2]
     is_latest = tag == "latest" or (image and not tag and not digest)
-    fill(
-        container,
-        terminationMessagePath="/dev/termination-log",
-        terminationMessagePolicy="File",
-        imagePullPolicy="Always" if is_latest else "IfNotPresent",
-    )
+    fill(container, terminationMessagePath="/dev/termination-log", terminationMessagePolicy="File")
+    fill(container, imagePullPolicy="Always" if is_latest else "IfNotPresent")
 
 
 @_of("core.v1.Volume")
@@ -126,14 +122,8 @@ def _volume(volume: Object) -> None:
 
 @_of("core.v1.PodSpec")
 def _pod_spec(spec: Object) -> None:
-    fill(
-        spec,
-        restartPolicy="Always",
-        terminationGracePeriodSeconds=30,
-        dnsPolicy="ClusterFirst",
-        securityContext={},
-        schedulerName="default-scheduler",
-    )
+    fill(spec, restartPolicy="Always", terminationGracePeriodSeconds=30, securityContext={})
+    fill(spec, dnsPolicy="ClusterFirst", schedulerName="default-scheduler")
     if account := spec.get("serviceAccountName") or spec.get("serviceAccount"):
         spec["serviceAccountName"] = spec["serviceAccount"] = account
 
@@ -173,9 +163,8 @@ def _service_spec(spec: Object) -> None:
         fill(spec.setdefault("sessionAffinityConfig", {}).setdefault("clientIP", {}), timeoutSeconds=10800)
     else:
         spec.pop("sessionAffinityConfig", None)
-    if spec["type"] in ("NodePort", "LoadBalancer") or (
-        spec["type"] == "ClusterIP" and "externalIPs" in spec
-    ):
+    has_external_address = spec["type"] == "ClusterIP" and "externalIPs" in spec
+    if has_external_address or spec["type"] in ("NodePort", "LoadBalancer"):
         fill(spec, externalTrafficPolicy="Cluster")
     if spec["type"] != "ExternalName":
         fill(spec, internalTrafficPolicy="Cluster")
@@ -188,9 +177,8 @@ def _limit_range_item(item: Object) -> None:
     if item["type"] == "Container":
         limits = item.get("max", {}) | item.get("default", {})
         requests = item.get("min", {}) | limits | item.get("defaultRequest", {})
-        item.update(
-            {field: value for field, value in (("default", limits), ("defaultRequest", requests)) if value}
-        )
+        filled = {"default": limits, "defaultRequest": requests}
+        item.update({field: value for field, value in filled.items() if value})
 
 
 def _template_labels(owner: Object) -> Object:
@@ -228,9 +216,8 @@ def _daemon_set(daemon_set: Object) -> None:
 @_of("apps.v1.StatefulSetSpec")
 def _stateful_set_spec(spec: Object) -> None:
     fill(spec, replicas=1, revisionHistoryLimit=10, podManagementPolicy="OrderedReady")
-    fill(
-        spec.setdefault("persistentVolumeClaimRetentionPolicy", {}), whenDeleted="Retain", whenScaled="Retain"
-    )
+    retention = spec.setdefault("persistentVolumeClaimRetentionPolicy", {})
+    fill(retention, whenDeleted="Retain", whenScaled="Retain")
     strategy = spec["updateStrategy"]
     if "type" not in strategy:
         fill(strategy, type="RollingUpdate", rollingUpdate={})
@@ -245,15 +232,9 @@ def _job(job: Object) -> None:
     spec = job["spec"]
     if "parallelism" not in spec:
         fill(spec, completions=1)
-    fill(
-        spec,
-        parallelism=1,
-        backoffLimit=2**31 - 1 if "backoffLimitPerIndex" in spec else 6,
-        completionMode="NonIndexed",
-        suspend=False,
-        manualSelector=False,
-        podReplacementPolicy="Failed" if "podFailurePolicy" in spec else "TerminatingOrFailed",
-    )
+    fill(spec, parallelism=1, completionMode="NonIndexed", suspend=False, manualSelector=False)
+    fill(spec, backoffLimit=2**31 - 1 if "backoffLimitPerIndex" in spec else 6)
+    fill(spec, podReplacementPolicy="Failed" if "podFailurePolicy" in spec else "TerminatingOrFailed")
     if labels := _template_labels(job):
         fill(job["metadata"], labels=labels)
 
@@ -266,12 +247,8 @@ def _autoscaler_spec(spec: Object) -> None:
     fill(spec, minReplicas=1, metrics=[cpu_metric(80)])
     if "behavior" in spec:
         up, down = (spec["behavior"].setdefault(direction, {}) for direction in ("scaleUp", "scaleDown"))
-        fill(
-            up,
-            stabilizationWindowSeconds=0,
-            selectPolicy="Max",
-            policies=[policy("Pods", 4), policy("Percent", 100)],
-        )
+        growth = [policy("Pods", 4), policy("Percent", 100)]
+        fill(up, stabilizationWindowSeconds=0, selectPolicy="Max", policies=growth)
         fill(down, selectPolicy="Max", policies=[policy("Percent", 100)])
 
 

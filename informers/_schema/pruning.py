@@ -18,9 +18,8 @@ class Pruner(Decoder):
         if value is None and self._sets_defaults and not _takes_null(schema):
             value = schema.source.get("default")
         if isinstance(value, list):
-            return [
-                self.prune(item, schema.items or ANYTHING, f"{path}[{at}]") for at, item in enumerate(value)
-            ]
+            items = schema.items or ANYTHING
+            return [self.prune(item, items, f"{path}[{at}]") for at, item in enumerate(value)]
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
             return int(value)
         if not isinstance(value, dict):

@@ -96,7 +96,7 @@ class _Module:
     def claim(self, wanted: list[str]) -> str:
         """The first class name that is free."""
         wanted = [
-            name if name[0].isalpha() and not keyword.iskeyword(name) else f"Kind{name}" for name in wanted
+            each if each[0].isalpha() and not keyword.iskeyword(each) else f"Kind{each}" for each in wanted
         ]
         name = _free(wanted, self._names)
         self._names.add(name)
@@ -127,11 +127,8 @@ class _Module:
 
     def _body(self, name: str, schema: Schema, *, is_kind: bool = False, may_be_empty: bool = False) -> str:
         lines, taken = list(_docstring(schema)), set(_GIVEN_BY_THE_BASE.values() if is_kind else ())
-        properties = {
-            wire: Schema(source)
-            for wire, source in (schema.source.get("properties") or {}).items()
-            if not (is_kind and wire in _GIVEN_BY_THE_BASE)
-        }
+        own, inherited = schema.source.get("properties") or {}, _GIVEN_BY_THE_BASE if is_kind else {}
+        properties = {wire: Schema(source) for wire, source in own.items() if wire not in inherited}
         attributes = [attribute_name(wire) for wire in properties]
         lines += [""] * bool(lines and properties)
         for (wire, field), usual in zip(properties.items(), attributes, strict=True):
@@ -156,15 +153,13 @@ class _Module:
         if schema.values and not schema.source.get("properties"):
             return f"{self._use('Mapping')}[str, {self._item(f'{name}Value', schema.values)}]"
         # An embedded object has more fields than its schema lists.
-        if schema.type == "object" and not (
-            schema.is_resource or (schema.keeps_unknown and not schema.properties)
-        ):
+        is_free_form = schema.is_resource or (schema.keeps_unknown and not schema.properties)
+        if schema.type == "object" and not is_free_form:
             text = self._record(name, schema, may_be_empty)
         elif not (text := self._scalar(schema)):
             return self._use("Any")
-        return (
-            text if may_be_empty or (is_present and not schema.source.get("nullable")) else f"{text} | None"
-        )
+        is_never_none = may_be_empty or (is_present and not schema.source.get("nullable"))
+        return text if is_never_none else f"{text} | None"
 
     def _item(self, name: str, schema: Schema | None) -> str:
         return self._annotation(name, schema, True) if schema else self._use("Any")

@@ -67,14 +67,10 @@ class Scope:
         if shard and shard.by == "namespace" and not self.namespaced:
             raise ConfigError(f"{self.noun} are cluster-scoped, so they can only be sharded by UID.")
         only = names[0] if len(names) == 1 else None
-        return dataclasses.replace(
-            self,
-            selection=self.select(
-                namespace=only, label_selector=label_selector, field_selector=field_selector
-            ),
-            namespaces=() if only else tuple(names),
-            shard=shard if shard and shard.count > 1 else None,
-        )
+        selection = self.select(namespace=only, label_selector=label_selector, field_selector=field_selector)
+        several = () if only else tuple(names)
+        part = shard if shard and shard.count > 1 else None
+        return dataclasses.replace(self, selection=selection, namespaces=several, shard=part)
 
     def in_namespaces_matching(self, selector: LabelSelectorLike) -> Scope:
         if not self.namespaced:
@@ -126,9 +122,8 @@ class Scope:
         if self.namespaces and not whole.namespace:
             whole = dataclasses.replace(whole, namespace=", ".join(self.namespaces))
         if self.namespace_selector is not None and not whole.namespace:
-            whole = dataclasses.replace(
-                whole, namespace=f"namespaces labelled {self.namespace_selector or 'anything'}"
-            )
+            labelled = f"namespaces labelled {self.namespace_selector or 'anything'}"
+            whole = dataclasses.replace(whole, namespace=labelled)
         return whole
 
     def field_matcher(self, selector: FieldSelector) -> FieldMatcher:

@@ -38,17 +38,15 @@ class Selection:
 
     @property
     def selectors(self) -> str:
-        fields = FieldSelector.of(
-            term for term in self.fields.terms if term != ("metadata.name", True, self.name)
-        )
+        of_its_name = "metadata.name", True, self.name
+        fields = FieldSelector.of(term for term in self.fields.terms if term != of_its_name)
         return ",".join(str(selector) for selector in (self.labels, fields) if selector)
 
     def describe(self, noun: str) -> str:
         """As in "pods in shop matching app=web"."""
         parts = {"named": self.name, "with uid": self.uid, "in": self.namespace, "matching": self.selectors}
-        return printable(
-            " ".join([noun, *(f"{word} {value}" for word, value in parts.items() if value)]), 400
-        )
+        limits = (f"{word} {value}" for word, value in parts.items() if value)
+        return printable(" ".join([noun, *limits]), 400)
 
 
 EVERYTHING = Selection()

@@ -54,10 +54,8 @@ class Criteria:
                 f"Nothing can be stable for {period:g} s within a timeout of {deadline.timeout:g} s, which "
                 "includes that time. Give a longer timeout."
             )
-        given = {"fail_if": fail_if, "fail_if_pod": fail_if_pod}
-        fail_if, fail_if_pod = (
-            None if each is None else as_condition(each, name) for name, each in given.items()
-        )
+        fail_if = None if fail_if is None else as_condition(fail_if, "fail_if")
+        fail_if_pod = None if fail_if_pod is None else as_condition(fail_if_pod, "fail_if_pod")
         return cls(as_condition(condition), count, at_least, fail_if, fail_if_pod, period)
 
     @classmethod
@@ -77,9 +75,7 @@ class Criteria:
             self.require_room(1, "A name or uid selects one object")
         if Needs.MANIFEST in self.needs:
             raise ConfigError(NO_MANIFEST)
-        if self.fail_if_pod is not None and not may_own_pods(
-            scope.api_version, is_namespaced=scope.namespaced
-        ):
+        if self.fail_if_pod is not None and not may_own_pods(scope.api_version, scope.namespaced):
             raise ConfigError(f"fail_if_pod is for pods and their owners. For {scope.noun}, use fail_if.")
         if declared is Resource:
             return self

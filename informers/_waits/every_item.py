@@ -124,10 +124,9 @@ class EveryItem(Matcher):
 
     def is_lagging(self, key: str) -> bool:
         """Whether the object is the version that is waited for, and has yet to meet the condition."""
-        manifest = self.manifests.get(key)
-        return key in self._unmet and not (
-            manifest and manifest.is_required and manifest.verdict(self.objects[key]) is not MET
-        )
+        if key in self._unmet and (manifest := self.manifests.get(key)) and manifest.is_required:
+            return manifest.verdict(self.objects[key]) is MET
+        return key in self._unmet
 
     def fail_object(self, key: str, reason: str) -> None:
         self._unmet[key] = Verdict(State.FAILED, reason)

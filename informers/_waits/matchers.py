@@ -92,9 +92,8 @@ class Matcher(abc.ABC):
     def frozen(self) -> Self:
         """A copy that no later change reaches, for a report that another thread may be making."""
         twin = copy.copy(self)
-        vars(twin).update(
-            {name: each.copy() for name, each in vars(twin).items() if type(each) in (dict, list)}
-        )
+        copies = {name: each.copy() for name, each in vars(twin).items() if type(each) in (dict, list)}
+        vars(twin).update(copies)
         return twin
 
     def recheck(self) -> list[str]:
@@ -172,10 +171,8 @@ class NothingLeft(Matcher):
             verdict = status.being_deleted(resource)
             return verdict.reason if verdict else "not being deleted"
 
-        return {
-            key: Unmet(each, status.if_kept(why, each) or "still there")
-            for key, each in sorted(self.objects.items())
-        }
+        left = sorted(self.objects.items())
+        return {key: Unmet(each, status.if_kept(why, each) or "still there") for key, each in left}
 
     def summary(self, subject: str) -> str:
         return f"there are still {len(self.objects):,} {subject}."

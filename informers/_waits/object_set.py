@@ -174,9 +174,8 @@ def wait_for_kinds(
 
 
 def _add_by_name(wait: Wait, kind: Kind, namespace: str | None, names: Sequence[str]) -> list[Link]:
-    keys = {
-        name: wait.call.registry.key_for(kind, namespace, None, {"metadata.name": name}) for name in names
-    }
+    key_for = wait.call.registry.key_for
+    keys = {name: key_for(kind, namespace, None, {"metadata.name": name}) for name in names}
     return [wait.add(key, Selection(names=frozenset([name])), [name]) for name, key in keys.items()]
 
 

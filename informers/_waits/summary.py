@@ -59,9 +59,8 @@ def summary_of(wait: Wait) -> Summary:
     about = wait.subject, wait.key.scope if wait.key else None, wait.selection
     delay = next(each for each in Delay if each is Delay.CONDITION or each in delays.values())
     error = next(filter(None, (link.trouble for link in links)), None)
-    return Summary(
-        *about, matcher, parts, delay, frozenset(wait.unchecked.copy()), wait.backlog * wait.is_armed, error
-    )
+    unchecked = frozenset(wait.unchecked.copy())
+    return Summary(*about, matcher, parts, delay, unchecked, wait.backlog * wait.is_armed, error)
 
 
 def _delay_of(link: Link) -> Delay:

@@ -53,9 +53,8 @@ class ExecPlugin:
         if not settings.command or not settings.api_version:
             raise ConfigError("The kubeconfig's exec entry needs a command and an apiVersion.")
         self._settings = settings
-        self._command = (
-            str(folder / settings.command) if os.path.dirname(settings.command) else settings.command
-        )
+        is_a_path = bool(os.path.dirname(settings.command))
+        self._command = str(folder / settings.command) if is_a_path else settings.command
         self._cluster_info = cluster_info
 
     def run(self, cancel_token: CancelToken) -> Credential:

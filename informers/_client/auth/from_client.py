@@ -113,7 +113,7 @@ class _ClientCredentials:
         files = (configuration.cert_file, configuration.key_file) if configuration.cert_file else ()
         paths = [path for path in files if path]
         self._files = {
-            path: self._files.get(path) or RotatingFile(path, "client certificate") for path in paths
+            each: self._files.get(each) or RotatingFile(each, "client certificate") for each in paths
         }
         certificate, key, *_ = [*(self._files[path]() for path in paths), None, None]
         return Credential(clean_headers(headers.items()), certificate, key)
@@ -135,9 +135,8 @@ class _ClientCredentials:
             if not headers:
                 # Releases disagree on the name of the key, and some ignore the one that their loader sets.
                 names = [name for name in ("BearerToken", "authorization") if name in configuration.api_key]
-                headers = [
-                    ("Authorization", call(configuration.get_api_key_with_prefix, name)) for name in names[:1]
-                ]
+                keys = (call(configuration.get_api_key_with_prefix, name) for name in names[:1])
+                headers = [("Authorization", key) for key in keys]
         except Exception as error:
             # Only the type: the text of somebody else's exception may quote the token.
             raise ConfigError(f"Refreshing the client's credentials raised {type(error).__name__}.") from None

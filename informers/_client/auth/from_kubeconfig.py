@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
+
 from informers._base.errors import ConfigError
 from informers._base.text import quoted
 from informers._client.auth.exec_plugin import ExecPlugin
@@ -31,11 +33,8 @@ def kubeconfig_endpoint(paths: Sequence[Path], choice: Choice) -> Endpoint:
         )
     # Without a scheme, plain HTTP is only meant where there is nothing to protect or verify.
     plain = not (authority or cluster.insecure_skip_tls_verify) and choice.user == User()
-    url = server_url(
-        cluster.server,
-        f"The server of context {quoted(choice.context)}",
-        default_scheme="http" if plain else "https",
-    )
+    what = f"The server of context {quoted(choice.context)}"
+    url = server_url(cluster.server, what, default_scheme="http" if plain else "https")
     endpoint = Endpoint(
         url=url,
         credentials=_KubeconfigUser(paths, choice).fetch,
@@ -93,9 +92,8 @@ class _Login:
     def __init__(self, choice: Choice) -> None:
         self.choice = choice
         user, folder = choice.user, choice.user_file.parent
-        self._certificate = _pem(
-            "client-certificate", user.client_certificate_data, user.client_certificate, folder
-        )
+        data, path = user.client_certificate_data, user.client_certificate
+        self._certificate = _pem("client-certificate", data, path, folder)
         self._key = _pem("client-key", user.client_key_data, user.client_key, folder)
         if self._certificate and not self._key:
             raise ConfigError(
@@ -105,9 +103,8 @@ class _Login:
         self._impersonation = _impersonation(user)
         self.oidc = _oidc(choice)
         has_own = user.token or user.token_file or user.username or self._certificate
-        self._plugin = (
-            ExecPlugin(user.exec, folder, _cluster_info(choice)) if user.exec and not has_own else None
-        )
+        settings = None if has_own else user.exec
+        self._plugin = settings and ExecPlugin(settings, folder, _cluster_info(choice))
         if not self._plugin and not self.oidc:
             self.fetch(CancelToken())  # so that a mistake is raised at the call that loads
 
@@ -115,9 +112,8 @@ class _Login:
         credential = self._plugin.run(cancel_token) if self._plugin else self._authorization(cancel_token)
         if self._certificate and self._key:
             credential = dataclasses.replace(credential, certificate=self._certificate(), key=self._key())
-        return dataclasses.replace(
-            credential, headers=clean_headers(credential.headers + self._impersonation)
-        )
+        headers = clean_headers(credential.headers + self._impersonation)
+        return dataclasses.replace(credential, headers=headers)
 
     def _authorization(self, cancel_token: CancelToken) -> Credential:
         user = self.choice.user
@@ -158,16 +154,9 @@ def _impersonation(user: User) -> tuple[tuple[str, str], ...]:
 
 def _cluster_info(choice: Choice) -> dict[str, Any]:
     cluster, authority = choice.cluster, _authority(choice)
-    own_settings = (
-        e.get("extension") for e in cluster.extensions if e.get("name") == "client.authentication.k8s.io/exec"
-    )
-    info = {
-        "server": cluster.server,
-        "tls-server-name": cluster.tls_server_name,
-        "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
-        "certificate-authority-data": authority and base64.b64encode(authority()).decode(),
-        "proxy-url": cluster.proxy_url,
-        "disable-compression": cluster.disable_compression,
-        "config": next(own_settings, None),
-    }
+    own = (each for each in cluster.extensions if each.get("name") == "client.authentication.k8s.io/exec")
+    passed_on = ("server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression")
+    info = {key: value for key, value in msgspec.to_builtins(cluster).items() if key in passed_on}
+    info["certificate-authority-data"] = authority and base64.b64encode(authority()).decode()
+    info["config"] = next((each.get("extension") for each in own), None)
     return {key: value for key, value in info.items() if value}

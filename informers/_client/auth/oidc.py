@@ -22,6 +22,7 @@ from informers._base.log import log
 from informers._base.text import printable
 from informers._client.credentials import Credential, basic, bearer, lifetime_until
 from informers._client.endpoint import Endpoint, exact_url, proxy_from_environment
+from informers._client.responses import JSON
 from informers._client.transport import Payload, Transport
 from informers._runtime.cancel import POLL_INTERVAL, CancelToken
 from informers._runtime.clock import Deadline
@@ -90,10 +91,7 @@ class Oidc:
         if not answer.id_token:
             cause = printable(answer.error, 40) or "no id_token"
             raise ConfigError(f"The OIDC issuer refused to refresh the token ({cause}). Log in again.")
-        new = {
-            "id-token": answer.id_token,
-            "refresh-token": answer.refresh_token or settings["refresh-token"],
-        }
+        new = {"id-token": answer.id_token, "refresh-token": answer.refresh_token or form["refresh_token"]}
         if new["refresh-token"] != settings["refresh-token"]:
             self._save({settings[name]: value for name, value in new.items() if settings.get(name)})
         settings.update(new)
@@ -110,18 +108,10 @@ class Oidc:
         )
         # Discovery too, as its answer says where the token goes.
         endpoint.require_privacy("the OIDC refresh token")
-        payload = (
-            Payload("POST", "application/x-www-form-urlencoded", urlencode(form).encode()) if form else None
-        )
+        encoded = urlencode(form or {}).encode()
+        payload = Payload("POST", "application/x-www-form-urlencoded", encoded) if form else None
         with contextlib.closing(Transport(endpoint)) as transport:
-            request = transport.request(
-                url.request_uri,
-                {},
-                accept="application/json",
-                timeout=_TIMEOUT,
-                token=cancel_token,
-                payload=payload,
-            )
+            request = transport.request(url.request_uri, {}, JSON, _TIMEOUT, cancel_token, payload)
             with request as response:
                 body = response.read(_MAX_REPLY_BYTES, Deadline(_TIMEOUT))
         try:
@@ -147,11 +137,8 @@ class Oidc:
                 draft.chmod(path.stat().st_mode)
                 os.replace(draft, path)
         except OSError as error:
-            log.warning(
-                "Cannot save the refreshed OIDC token in %s: %s. Others must log in again",
-                path,
-                error.strerror,
-            )
+            problem = f"Cannot save the refreshed OIDC token in {path}: {error.strerror}"
+            log.warning("%s. Others must log in again", problem)
 
 
 def _take_lock(lock: Path) -> bool:
