@@ -17,7 +17,7 @@ from informers._client.endpoint import Endpoint
 from informers._client.kinds import BUILT_IN_KINDS, Kind
 from informers._client.resolver import Resolver, ResourceTypeLike
 from informers._client.schemas import PublishedSchemas
-from informers._client.status_schemas import StatusSchemas
+from informers._client.status_schemas import status_schemas
 from informers._client.transport import Transport
 from informers._objects.slimming import WHOLE, Slimming
 from informers._runtime import forks
@@ -76,7 +76,7 @@ class Registry:
         self.lock = FactoryLock()
         self.transport = Transport(self.endpoint, self.runtime.cluster)
         self.resolver = Resolver(self.runtime, self.transport, self.config.sync_timeout)
-        self.schemas = StatusSchemas(self.runtime, self.transport)
+        self.schemas = status_schemas(self.runtime, self.transport)
         self.published = PublishedSchemas(self.runtime, self.transport, self.resolver)
         self.relay = ErrorRelay(self._on_error, self.runtime.pool)
         self.listeners = weakref.WeakSet[Reader]()

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import threading
+from collections.abc import Callable
+from typing import TypeAlias
+
+import cachetools
 
 from informers._base.errors import InformerError, is_forbidden
 from informers._client.schemas import Published
@@ -29,7 +34,6 @@ class SchemaLookup:
         self.is_pending = True
         """Until there is an answer, or a few attempts have failed. The retries then go on."""
         self.waiting = Sleepers()
-        self.expiry = runtime.deadline(_LIFETIME)
         self._runtime, self._transport = runtime, transport
         self._api_version, self._kind = api_version, kind
         self._failures = 0
@@ -63,18 +67,13 @@ class SchemaLookup:
         return status.get("type") != "object" or any(map(status.get, _ALLOW_FIELDS))
 
 
-class StatusSchemas:
-    """A factory's lookups, each remembered for a minute, as a CRD may gain a status."""
+StatusSchemas: TypeAlias = Callable[[str, str], SchemaLookup]
+"""Gives the lookup for an API version and kind."""
 
-    def __init__(self, runtime: Runtime, transport: Transport) -> None:
-        self._runtime, self._transport = runtime, transport
-        self._lock = threading.Lock()
-        self._lookups: dict[tuple[str, str], SchemaLookup] = {}
 
-    def look_up(self, api_version: str, kind: str) -> SchemaLookup:
-        with self._lock:
-            lookup = self._lookups.get((api_version, kind))
-            if lookup is None or lookup.expiry.passed:
-                lookup = SchemaLookup(self._runtime, self._transport, api_version, kind)
-                self._lookups[api_version, kind] = lookup
-            return lookup
+def status_schemas(runtime: Runtime, transport: Transport) -> StatusSchemas:
+    """A factory's lookups are each remembered for a minute, as a CRD may gain a status."""
+    recent = cachetools.TTLCache[object, SchemaLookup](math.inf, _LIFETIME, runtime.clock.now)
+    return cachetools.cached(recent, lock=threading.Lock())(
+        functools.partial(SchemaLookup, runtime, transport)
+    )

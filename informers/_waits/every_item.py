@@ -211,7 +211,7 @@ class _SchemaAnswers:
     """Tells objects without a status whether their kind ever has one, and notes who was told what."""
 
     def __init__(self, schemas: StatusSchemas, wake: Wake) -> None:
-        self._schemas, self._wake = schemas, wake
+        self._look_up, self._wake = schemas, wake
         self.memberships = contextlib.ExitStack()
         self._lookups: dict[tuple[str, str], SchemaLookup] = {}
         self.told = defaultdict[tuple[SchemaLookup, bool], set[str]](set)
@@ -221,7 +221,7 @@ class _SchemaAnswers:
         """False while the answer is pending."""
         kind = resource.api_version, resource.kind
         if (lookup := self._lookups.get(kind)) is None:
-            lookup = self._lookups[kind] = self._schemas.look_up(*kind)
+            lookup = self._lookups[kind] = self._look_up(*kind)
             self.memberships.enter_context(lookup.waiting.joined_by(self._wake))
         is_pending = lookup.is_pending  # this is read first, as it turns false after the answer is set
         if (has_status := lookup.has_status) is None:
