@@ -78,7 +78,7 @@ def late_import() -> contextlib.AbstractContextManager[None]:
 class _Gate:
     def __init__(self) -> None:
         self.locks: list[threading.RLock] = []
-        self._taken: list[threading.RLock] = []
+        self._taken = contextlib.ExitStack()
         self._changed = threading.Condition()
         self._inside: dict[object, tuple[int, float]] = {}
         self._forks_waiting = 0
@@ -103,22 +103,17 @@ class _Gate:
         while (left := self._time_to_wait()) > 0:
             self._changed.wait(left)
         for lock in list(self.locks):
-            lock.acquire()
-            self._taken.append(lock)
+            self._taken.enter_context(lock)
 
     def open(self) -> None:
-        self._release_locks()
+        self._taken.close()
         self._forks_waiting -= 1
         self._changed.notify_all()
         self._changed.release()
 
     def renew(self) -> None:
-        self._release_locks()
+        self._taken.close()
         self._changed, self._inside, self._forks_waiting = threading.Condition(), {}, 0
-
-    def _release_locks(self) -> None:
-        while self._taken:
-            self._taken.pop().release()
 
     def _time_to_wait(self) -> float:
         ends = (end for thread, end in self._inside.values() if thread != threading.get_ident())
