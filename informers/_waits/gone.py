@@ -10,13 +10,12 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from informers._base.errors import ConfigError, InformerError, is_for_the_caller
+from informers._base.errors import ConfigError, is_for_the_caller
 from informers._base.text import quoted
 from informers._cache.lookups import Lookups
 from informers._cache.shared_informer import InformerKey
-from informers._client.collection import Collection
+from informers._causes.inquiry import Inquiry
 from informers._client.kinds import BUILT_IN_KINDS, built_in_kind
-from informers._client.pager import Pager
 from informers._objects.slimming import slimming_for
 from informers._runtime.pausing import Pausing, Wake
 from informers._selectors.fields import FieldSelector, parse_fields
@@ -64,12 +63,9 @@ def _refuse_a_kind_as_namespace(call: Call, lookups: Lookups, given: str) -> Non
     (prefix, _, name), registry = given.partition("/"), call.registry
     if not any(kind.answers_to(prefix) for kind in (lookups.key.kind, *BUILT_IN_KINDS)):
         return
-    with contextlib.suppress(InformerError), registry.runtime.call() as token:
-        named = Collection(
-            registry.runtime, registry.transport, built_in_kind("Namespace"), Selection(prefix)
-        )
-        if Pager(named, token, 2, registry.runtime.timings.first_read_timeout).first_identities():
-            return
+    inquiry = Inquiry(registry, registry.runtime.deadline(registry.runtime.timings.first_read_timeout))
+    if inquiry.first_page(built_in_kind("Namespace"), Selection(prefix)):
+        return
     raise ConfigError(
         f"An informer takes 'namespace/name', and {quoted(prefix)} looks like a kind. "
         f"Pass name={quoted(name)}, with namespace={quoted(prefix)} if that is a namespace."
