@@ -66,12 +66,6 @@ def qualified_name(text: str) -> list[str]:
     return in_prefix + [f"name part {wrong}" for wrong in _name_part(name)]
 
 
-def path_segment(text: str) -> list[str]:
-    if text in (".", ".."):
-        return [f"may not be '{text}'"]
-    return [f"may not contain '{sign}'" for sign in "/%" if sign in text]
-
-
 def annotations_are_too_large(annotations: Mapping[str, str]) -> bool:
     sizes = (len((key + value).encode(errors="replace")) for key, value in annotations.items())
     return sum(sizes) > ANNOTATION_BYTES

@@ -108,3 +108,10 @@ def merge_patch(target: Any, patch: Any) -> Any:
 def add_once(values: Object, field: str, item: Any) -> None:
     if item not in values.setdefault(field, []):
         values[field].append(item)
+
+
+def path_segment(text: str) -> list[str]:
+    """What is wrong with a name that has to be one step of a URL."""
+    if text in (".", ".."):
+        return [f"may not be '{text}'"]
+    return [f"may not contain '{sign}'" for sign in "/%" if sign in text]

@@ -7,14 +7,13 @@ import threading
 
 from informers._api.informer import Informer
 from informers._base.errors import ApiError, StoppedError, TransportError
-from informers._base.names import path_segment
 from informers._handlers.event import Event
 from informers._objects.resource import Resource
 from informers.testing._nodes.configuration import SOURCES
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.node_status import first_nodes
 from informers.testing._nodes.simulator import Bind, Create, Move, NodeSimulator, Patch, Record, Remove
-from informers.testing._plain import Object
+from informers.testing._plain import Object, path_segment
 from informers.testing._setup_client import MERGE_PATCH, SetupClient
 
 # A write that failed has no event to bring it back.

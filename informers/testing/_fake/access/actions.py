@@ -6,11 +6,10 @@ import contextlib
 from typing import NamedTuple
 
 from informers._base.errors import SelectorError
-from informers._base.names import path_segment
 from informers._selectors.fields import parse_fields
 from informers.testing._fake.messages import Request
 from informers.testing._fake.targets import Target
-from informers.testing._plain import Object
+from informers.testing._plain import Object, path_segment
 
 
 class Action(NamedTuple):

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from informers._base.names import path_segment
 from informers.testing._fake.errors import FieldErrors, bad_value, required
 from informers.testing._fake.kinds.metadata import immutable
 from informers.testing._fake.kinds.rules import Rules
-from informers.testing._plain import Object, value_at
+from informers.testing._plain import Object, path_segment, value_at
 
 _REFERENCE_FIELDS = ("kind", "namespace", "name", "uid", "apiVersion", "resourceVersion", "fieldPath")
 

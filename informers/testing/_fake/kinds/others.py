@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from informers._base.names import dns_label, path_segment
+from informers._base.names import dns_label
 from informers.testing._fake.errors import FieldErrors, Subject, bad_value, not_allowed, required
 from informers.testing._fake.kinds.metadata import immutable, selector_problems
 from informers.testing._fake.kinds.names import syntax_problems
 from informers.testing._fake.kinds.rules import Rules
 from informers.testing._fake.storage import Storage
 from informers.testing._nodes.scheduling import NOT_READY_TAINT
-from informers.testing._plain import Object, add_once, value_at
+from informers.testing._plain import Object, add_once, path_segment, value_at
 
 
 class Namespaces(Rules):

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from informers._base.names import path_segment
 from informers.testing._fake.errors import FieldErrors, bad_value, not_among, required
 from informers.testing._fake.kinds.rules import Rules
-from informers.testing._plain import Object
+from informers.testing._plain import Object, path_segment
 
 
 class Reviews(Rules):
