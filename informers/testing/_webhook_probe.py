@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
-import secrets
-import time
 from collections.abc import Collection
 
 from informers._base.errors import ApiError
-from informers._runtime.clock import Deadline
 from informers.testing._loopback_proxy import REFUSAL
+from informers.testing._probing import poll, probe_name, refusal, stored
 from informers.testing._setup_client import SetupClient
 
 WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
@@ -18,9 +15,6 @@ WEBHOOK_KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration
 _FAILED_CALL = "failed calling webhook"
 _TO_A_SERVICE = re.compile(r'Post "https://[^/"]+\.svc:\d+')
 _NAMESPACE = "kube-system"
-_POLL_INTERVAL = 0.005
-# The probe shows nothing if a flag has turned webhooks off.
-_PATIENCE = 5.0
 
 
 def as_unsupported(error: ApiError) -> ApiError | None:
@@ -51,11 +45,7 @@ def await_webhooks(client: SetupClient, written_kinds: Collection[str]) -> None:
 
 
 def _probe(client: SetupClient, kind_name: str) -> None:
-    name = f"informers-probe-{secrets.token_hex(4)}"
-    kind, probed = (
-        client.kind(f"{kind_name.lower()}s.admissionregistration.k8s.io"),
-        client.kind("limitranges"),
-    )
+    name = probe_name()
     webhook = {
         "name": f"{name}.example.com",
         "admissionReviewVersions": ["v1"],
@@ -68,13 +58,6 @@ def _probe(client: SetupClient, kind_name: str) -> None:
         ],
     }
     body = {"metadata": {"name": name, "labels": {name: ""}}}
-    client.send("create", kind, body={"metadata": {"name": name}, "webhooks": [webhook]})
-    deadline = Deadline(_PATIENCE)
-    try:
+    with stored(client, f"{kind_name}.admissionregistration.k8s.io", None, name, webhooks=[webhook]):
         # Any refusal ends it, as behind a webhook that refuses everything ours would never show.
-        with contextlib.suppress(ApiError):
-            while not deadline.passed:
-                client.send("create", probed, _NAMESPACE, body=body, query={"dryRun": "All"})
-                time.sleep(_POLL_INTERVAL)
-    finally:
-        client.send("delete", kind, name=name)
+        poll(lambda: refusal(client, "limitranges", _NAMESPACE, body))

@@ -47,3 +47,26 @@ def test_the_probes_for_roles_webhooks_and_policies_leave_nothing_behind(server,
     server.delete(objects, namespace=cluster.namespace)
     kinds = ("roles", "rolebindings", "validatingwebhookconfigurations", "validatingadmissionpolicies")
     assert _probes(direct, *kinds, "validatingadmissionpolicybindings") == []
+
+
+@pytest.mark.needs_kubernetes(30)
+def test_a_probe_that_is_refused_halfway_leaves_nothing_behind(server, cluster, direct):
+    name, everywhere = cluster.namespace, {"apiGroups": ["*"], "apiVersions": ["*"]}
+    second_writes = [
+        everywhere | {"operations": ["UPDATE"], "resources": ["limitranges"]},
+        everywhere | {"operations": ["CREATE"], "resources": ["rolebindings"]},
+    ]
+    no_probes = [{"expression": "!object.metadata.name.contains('probe')"}]
+    policy = {"matchConstraints": {"resourceRules": second_writes}, "validations": no_probes}
+    binding = {"policyName": name, "validationActions": ["Deny"]}
+    rules = [
+        _named("ValidatingAdmissionPolicy", name, _ADMISSION, spec=policy),
+        _named("ValidatingAdmissionPolicyBinding", name, _ADMISSION, spec=binding),
+    ]
+    server.apply(rules)
+    try:
+        limits = _named("LimitRange", name, spec={"limits": []})
+        server.apply([limits, _named("Role", name, "rbac.authorization.k8s.io/v1")], namespace=name)
+    finally:
+        server.delete(rules)
+    assert _probes(direct, "limitranges", "roles") == []
