@@ -15,7 +15,7 @@ from informers._runtime.tuning import Limits, Timings
 from informers.testing import ControlPlane, FakeCluster
 from tests.support.cluster import Cluster, write_kubeconfig
 from tests.support.observe import Gate, MovableClock, eventually, open_sockets
-from tests.support.planes import kubernetes_minor
+from tests.support.planes import THRIFTY, kubernetes_minor
 from tests.support.proxy import Proxy
 
 settings.register_profile(
@@ -60,9 +60,9 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session")
 def start_control_plane():
-    def start(cls=ControlPlane, **options):
+    def start(cls=ControlPlane, flags=(), **options):
         try:
-            return cls(**options)
+            return cls(flags=[THRIFTY, *flags], **options)
         except ConfigError as missing:
             if os.environ.get("CI", "").lower() == "true":
                 raise

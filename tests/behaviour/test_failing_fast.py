@@ -156,7 +156,7 @@ def group(server):
     with contextlib.closing(Cluster(server)) as cluster:
         cluster.create_crd(group := f"{unique('g')}.example.com")
         cluster.create_crd(group, "Shop", "Cluster")
-    return group
+        yield group
 
 
 def test_a_custom_resource_fails_on_its_crashing_pod_and_shows_the_way(apply, cluster, group, factory):

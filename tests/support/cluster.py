@@ -21,7 +21,7 @@ def unique(prefix):
 class Cluster:
     def __init__(self, server, namespace=None):
         self.server = server
-        config = yaml.safe_load(server.kubeconfig.read_text())
+        config = json.loads(server.kubeconfig.read_text())
         self.url = server.url
         has_tls = "certificate-authority-data" in config["clusters"][0]["cluster"]
         self.ca = str(server.kubeconfig.parent / "certs/apiserver.crt") if has_tls else None
@@ -30,6 +30,7 @@ class Cluster:
             self.url, maxsize=8, **({"ca_certs": self.ca} if self.ca else {})
         )
         self._prefix = urllib3.util.parse_url(self.url).path or ""
+        self._definitions = []
         self.namespace = self.new_namespace(namespace)
 
     @contextlib.contextmanager
@@ -46,6 +47,9 @@ class Cluster:
             self.token, self._prefix = earlier
 
     def close(self):
+        # A real server outlives the test, and each CRD would slow it down for all that follow.
+        for name in self._definitions if self.ca else ():
+            self.request("DELETE", f"{CRDS}/{name}")
         self._http.close()
 
     def raw(self, method, path, data, headers, **options):
@@ -162,6 +166,7 @@ class Cluster:
             "versions": served,
         }
         self.call("POST", CRDS, {"metadata": {"name": f"{plural}.{group}"}, "spec": spec})
+        self._definitions.append(f"{plural}.{group}")
         with InformerFactory(kubeconfig=self.server.kubeconfig) as factory:
             crds = factory.informer("crds", field_selector=f"metadata.name={plural}.{group}")
             crds.wait_until(

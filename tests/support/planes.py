@@ -11,6 +11,7 @@ import socket
 from informers import ConfigError
 from informers.testing import ControlPlane
 from informers.testing._control_plane import _ETCD_SOCKET
+from informers.testing._fake.registry import BUILT_IN
 from informers.testing._programs import Program
 
 
@@ -24,6 +25,16 @@ def kubernetes_minor():
 
 # Without the watch cache the server streams lists, and a compaction shows at once.
 UNCACHED = ["--watch-cache=false", *["--feature-gates=WatchList=true"] * (kubernetes_minor() >= 27)]
+
+# A server spends CPU each second on every kind in its watch cache, so only those that informers follow in
+# the tests are left in there, and all custom ones.
+_CACHED = {
+    *("ConfigMap", "CustomResourceDefinition", "Lease", "Namespace", "Node", "Pod", "Secret", "Service"),
+    *("DaemonSet", "Deployment", "Job", "PersistentVolumeClaim", "ReplicaSet", "StatefulSet"),
+}
+THRIFTY = "--watch-cache-sizes=" + ",".join(
+    f"{served.kind.type}#0" for kind, served in BUILT_IN.items() if kind not in _CACHED
+)
 
 
 class OperatedPlane(ControlPlane):
