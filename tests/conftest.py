@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+import trustme
 from hypothesis import HealthCheck, settings
 
 from informers import ConfigError, InformerConfig, InformerFactory
@@ -72,9 +73,17 @@ def start_control_plane():
 
 
 @pytest.fixture(scope="session")
-def control_plane(start_control_plane):
+def client_ca():
+    return trustme.CA()
+
+
+@pytest.fixture(scope="session")
+def control_plane(start_control_plane, client_ca):
     """In place of the plugin's, which runs controllers."""
-    with start_control_plane() as server:
+    with (
+        client_ca.cert_pem.tempfile() as path,
+        start_control_plane(flags=[f"--client-ca-file={path}"]) as server,
+    ):
         yield server
 
 

@@ -17,18 +17,9 @@ from tests.support.cluster import write_kubeconfig
 from tests.support.tunnel import Tunnel
 
 
-@pytest.fixture(scope="package")
-def client_ca():
-    return trustme.CA()
-
-
-@pytest.fixture(scope="package")
-def server(start_control_plane, client_ca):
-    with (
-        client_ca.cert_pem.tempfile() as path,
-        start_control_plane(flags=[f"--client-ca-file={path}"]) as plane,
-    ):
-        yield plane
+@pytest.fixture
+def server(control_plane):
+    return control_plane
 
 
 @pytest.fixture
