@@ -17,8 +17,7 @@ def _plane(control_plane):
 
 @pytest.fixture
 def twins(_plane):
-    with FakeCluster() as fake, contextlib.closing(Twins(fake, _plane)) as twins:
-        fake.apply(DEFINITIONS)
+    with FakeCluster() as fake, contextlib.closing(Twins(fake, _plane, DEFINITIONS)) as twins:
         yield twins
 
 

@@ -227,7 +227,9 @@ def test_aggregated_and_plain_discovery_describe_the_same_kinds(twins):
             for entry in version["resources"]
         }
 
+    twins.get(twins.path("blobs", api=CUSTOM))  # This gives the fake its custom kinds.
     groups = twins.fake.cluster.call("GET", "/apis")["groups"]
+    assert GROUP in [group["name"] for group in groups]
     for path in [
         "/api/v1",
         *(f"/apis/{version['groupVersion']}" for group in groups for version in group["versions"]),

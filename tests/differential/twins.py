@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from tests.differential.samples import GROUP
 from tests.support.cluster import Cluster, unique
 
 JSON = "application/json"
@@ -145,13 +146,20 @@ def _differences(fake, real, path=""):
 
 
 class Twins:
-    def __init__(self, fake, real):
+    def __init__(self, fake, real, definitions=()):
+        """The real server has the `definitions` already. Most tests need none, so the fake gets them late."""
+        self._definitions = definitions
         self.namespace = unique("twins")
         self.fake, self.real = self.sides = Side(fake, self.namespace), Side(real, self.namespace)
 
     def close(self):
         for side in self.sides:
             side.cluster.close()
+
+    def _define_for(self, path):
+        if GROUP in path and self._definitions:
+            self.fake.cluster.server.apply(self._definitions)
+            self._definitions = ()
 
     def path(self, plural="configmaps", name=None, api="/api/v1"):
         return self.real.cluster.path(plural, name, api=api)
@@ -169,6 +177,7 @@ class Twins:
         headers=None,
         **query,
     ):
+        self._define_for(path)
         headers = {"Content-Type": content_type, "Accept": accept, **(headers or {})}
         fake, real = (side.reply(side.send(method, path, body, query, headers)) for side in self.sides)
         differences = "\n".join(_differences(_comparable(fake, compare), _comparable(real, compare)))
@@ -182,6 +191,7 @@ class Twins:
 
     def verdict(self, method, path, body=None, content_type=JSON, **query):
         """A reply's status, message and warnings, which must agree to the letter. It is a dry run."""
+        self._define_for(path)
         query, headers = {"dryRun": "All"} | query, {"Content-Type": content_type}
         fake, real = (
             (
