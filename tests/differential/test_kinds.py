@@ -12,8 +12,6 @@ from tests.differential.twins import APPLY, named
 from tests.support.cluster import unique
 
 NAMES = [each["metadata"]["name"] for each in SAMPLES]
-# The real API server writes the status of a FlowSchema itself, at a moment of its own.
-_UNTOUCHED = [name for name in NAMES if name != "flow"]
 _TYPES = {name: served.kind.type for name, served in BUILT_IN.items()}
 # The fake's controllers act on these, and this real server runs none.
 _CLEANED_UP = (
@@ -41,8 +39,16 @@ def test_every_built_in_kind_has_a_sample():
     assert _TYPES.keys() - {each["kind"] for each in SAMPLES} == {"APIService", "CustomResourceDefinition"}
 
 
-@pytest.mark.parametrize("name", _UNTOUCHED)
-def test_life(twins, name):
+@pytest.mark.parametrize("name", NAMES)
+def test_names_apply_and_life(twins, name):
+    compare_names(twins, name)
+    # The real API server writes the status of a FlowSchema itself, at a moment of its own.
+    if name != "flow":
+        compare_apply(twins, name)
+        compare_life(twins, name)
+
+
+def compare_life(twins, name):
     body, collection, path = placed(twins, name)
     selector = {"fieldSelector": f"metadata.name={body['metadata']['name']}"}
     created = twins.post(collection, body)
@@ -71,15 +77,15 @@ def test_life(twins, name):
         twins.get(path, expect=404)
 
 
-@pytest.mark.parametrize("name", _UNTOUCHED)
-def test_applied(twins, name):
-    body, _, path = placed(twins, name)
+def compare_apply(twins, name):
+    body, collection, _ = placed(twins, name)
+    body["metadata"]["name"] += "-2"
+    path = f"{collection}/{body['metadata']['name']}"
     twins.patch(path, body, APPLY, expect=201, fieldManager="one")
     twins.patch(path, body, APPLY, fieldManager="two", expect=None, compare="details")
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_names_that_it_takes(twins, name):
+def compare_names(twins, name):
     body, collection, _ = placed(twins, name)
     if body["kind"] != "Service":  # a dry run gives the real one an address that it does not hold
         for odd in ("a.b", "A", "a:b", "1a", "a" * 64, "a/b"):
