@@ -2,7 +2,7 @@
 
 import pytest
 
-from informers import InformerFactory
+from tests.support.cluster import unique
 from tests.support.observe import anything, eventually, in_background, names, record, versions
 from tests.support.planes import OperatedPlane
 
@@ -14,30 +14,25 @@ def server(start_control_plane):
 
 
 @pytest.mark.parametrize("kill", [False, True], ids=["SIGTERM", "SIGKILL"])
-@pytest.mark.parametrize("route", ["factory", "direct"])
-def test_handlers_and_waits_outlive_a_restart(request, server, cluster, quick_retries, route, kill):
-    cluster.create("stays"), cluster.create("goes")
-    maps = request.getfixturevalue(route).informer("configmaps", namespace=cluster.namespace)
-    recorder = record(maps)
-    recorder.take(2)
-    waiting = in_background(maps.wait_until, anything, name="comes", timeout=None)
+def test_handlers_and_waits_outlive_a_restart(server, cluster, factory, direct, quick_retries, kill):
+    cluster.create("stays"), cluster.create("goes"), cluster.create_crd(group := f"{unique('g')}.example.com")
+    (widgets := direct.informer(f"widgets.{group}")).wait_for_sync()
+    followers = []
+    for route in (factory, direct):
+        maps = route.informer("configmaps", namespace=cluster.namespace)
+        (recorder := record(maps)).take(2)
+        followers.append(
+            (maps, recorder, in_background(maps.wait_until, anything, name="comes", timeout=None))
+        )
     server.restart(kill=kill)
-    cluster.delete("goes"), cluster.create("comes")
-    assert recorder.next(2) == ["DELETED goes", "ADDED comes"]
-    assert waiting.result().metadata.name == "comes"
-    assert versions(maps.list()) == cluster.versions()
-    assert maps.status.errors
-    eventually(lambda: maps.status.last_error is None)
-
-
-def test_custom_resources_outlive_a_restart(server, cluster, quick_retries):
-    cluster.create_crd("restart.example.com")
-    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
-        widgets = factory.informer("widgets.restart.example.com")
-        widgets.wait_for_sync()
-        server.restart(kill=True)
-        cluster.create_custom("restart.example.com", "a")
-        assert widgets.wait_until(anything, name="a")
+    cluster.delete("goes"), cluster.create("comes"), cluster.create_custom(group, "a")
+    for maps, recorder, waiting in followers:
+        assert recorder.next(2) == ["DELETED goes", "ADDED comes"]
+        assert waiting.result().metadata.name == "comes"
+        assert versions(maps.list()) == cluster.versions()
+        assert maps.status.errors
+    eventually(lambda: all(maps.status.last_error is None for maps, *_ in followers))
+    assert widgets.wait_until(anything, name="a")
 
 
 @pytest.fixture
