@@ -7,9 +7,16 @@ import pytest
 
 from informers import ConfigError, CursorExpiredError, InformerFactory, NotSyncedError, Shard
 from informers.kinds import ConfigMap
-from tests.support.cluster import Cluster
-from tests.support.observe import Recorder, eventually, in_background, lines, on_a_loop, record, subscriptions
-from tests.support.planes import UNCACHED, OperatedPlane
+from tests.support.observe import (
+    Recorder,
+    eventually,
+    in_background,
+    lines,
+    on_a_loop,
+    record,
+    subscriptions,
+    synced_cursor,
+)
 from tests.support.proxy import PATIENCE, status_body
 
 fake_only = pytest.mark.parametrize("server", ["fake"], indirect=True)
@@ -17,12 +24,6 @@ fake_only = pytest.mark.parametrize("server", ["fake"], indirect=True)
 
 def take(events, count):
     return [next(events) for _ in range(count)]
-
-
-def synced_cursor(informer, **options):
-    with informer.add_handler(on_event=id, **options) as registration:
-        registration.wait_for_sync()
-        return registration.cursor
 
 
 @pytest.fixture
@@ -219,32 +220,6 @@ def test_expired_history_stops_a_handler_and_an_iterator_with_an_error(cluster, 
     assert (seen, type(maps.status.last_callback_error)) == ([], CursorExpiredError)
     assert "Cannot resume" in caplog.text
     eventually(lambda: subscriptions(maps) == 0)
-
-
-def test_a_real_compaction_and_a_real_restore_are_errors(start_control_plane):
-    with (
-        start_control_plane(OperatedPlane, flags=UNCACHED) as plane,
-        contextlib.closing(Cluster(plane)) as cluster,
-    ):
-
-        def with_informer(use):
-            with InformerFactory(kubeconfig=plane.kubeconfig) as factory:
-                return use(factory.informer("configmaps", namespace=cluster.namespace))
-
-        cluster.create("a")
-        early = with_informer(synced_cursor)
-        plane.back_up()
-        cluster.create("lost")
-        late = with_informer(synced_cursor)
-        plane.restore()
-        for number in range(50):
-            cluster.patch("a", n=str(number))
-        with pytest.raises(CursorExpiredError, match="as after a restore"):
-            with_informer(lambda maps: next(maps.events(since=late)))
-        assert with_informer(lambda maps: next(maps.events(since=early))).object.data == {"n": "0"}
-        plane.compact()
-        with pytest.raises(CursorExpiredError, match="no longer has the changes"):
-            with_informer(lambda maps: next(maps.events(since=early)))
 
 
 @fake_only

@@ -6,12 +6,10 @@ import json
 
 import pytest
 
-from informers.testing import FakeCluster
 from informers.testing._fake import lists
 from tests.differential.samples import CUSTOM, GROUP, widget
 from tests.differential.test_kinds import placed
-from tests.differential.twins import JSON, Twins, named
-from tests.support.planes import UNCACHED, OperatedPlane
+from tests.differential.twins import JSON, named
 
 FUTURE = 10**9
 
@@ -249,33 +247,3 @@ def test_aggregated_and_plain_discovery_describe_the_same_kinds(twins):
         )
         == 1
     )
-
-
-def test_streaming_lists_and_compaction(start_control_plane):
-    with (
-        start_control_plane(OperatedPlane, flags=UNCACHED) as plane,
-        FakeCluster() as fake,
-        contextlib.closing(Twins(fake, plane)) as twins,
-    ):
-        path, streaming = twins.path(), {"sendInitialEvents": "true", "resourceVersionMatch": "NotOlderThan"}
-        old, *_ = (create(twins, path, name).version for name in "bac")
-
-        def is_the_end(event):
-            # Its version is the whole server's, which the real one moves by itself.
-            return event["type"] == "BOOKMARK" and event["object"]["metadata"].pop("resourceVersion")
-
-        twins.watch(path, named("c"), **streaming)
-        twins.get(path, watch="true", sendInitialEvents="true", expect=422)
-        token = {"continue": twins.get(path, limit=1)["metadata"]["continue"]}
-        plane.compact(), fake.faults.compact()
-        twins.get(path, resourceVersion=old, resourceVersionMatch="Exact", expect=410)
-        twins.get(path, resourceVersion=old, resourceVersionMatch="NotOlderThan")
-        replacement = twins.get(path, expect=410, compare="details", **token)["metadata"]["continue"]
-        assert twins.get(path, **{"continue": replacement}).names == ["b", "c"]
-        twins.watch(
-            path,
-            lambda event: event["object"].pop("message") and event["type"] == "ERROR",
-            resourceVersion=old,
-        )
-        for query in (streaming, streaming | {"resourceVersion": old}, {}):
-            assert len(twins.watch(path, is_the_end, allowWatchBookmarks="true", **query)) == 4

@@ -1,12 +1,15 @@
 """Streaming lists and real compactions, on a server without a watch cache."""
 
+import contextlib
 import json
 
 import pytest
 
-from informers import InformerConfig, InformerFactory, ListSemantic
+from informers import CursorExpiredError, InformerConfig, InformerFactory, ListSemantic
 from informers._client import watch
-from tests.support.observe import anything, in_background, names, record, versions
+from informers.testing import FakeCluster
+from tests.differential.twins import Twins, named
+from tests.support.observe import anything, in_background, names, record, synced_cursor, versions
 from tests.support.planes import UNCACHED, OperatedPlane
 from tests.support.proxy import status_body
 
@@ -135,3 +138,56 @@ def test_a_real_compaction_between_pages(server, cluster, three, start, proxy):
     proxy.on("page", lambda e: (cluster.delete("a"), cluster.create("d"), server.compact(), e.forward()))
     assert names(start(page_size=1).inform_on_condition(anything, fresh=False).result(60)) == ["b", "c", "d"]
     assert len(proxy.seen("list")) == 2
+
+
+def test_a_cursor_from_before_a_compaction_or_a_restore_is_an_error(server, cluster):
+    def with_informer(use):
+        with InformerFactory(kubeconfig=server.kubeconfig) as factory:
+            return use(factory.informer("configmaps", namespace=cluster.namespace))
+
+    cluster.create("a")
+    early = with_informer(synced_cursor)
+    server.back_up()
+    cluster.create("lost")
+    late = with_informer(synced_cursor)
+    server.restore()
+    for number in range(50):
+        cluster.patch("a", n=str(number))
+    with pytest.raises(CursorExpiredError, match="as after a restore"):
+        with_informer(lambda maps: next(maps.events(since=late)))
+    assert with_informer(lambda maps: next(maps.events(since=early))).object.data == {"n": "0"}
+    server.compact()
+    with pytest.raises(CursorExpiredError, match="no longer has the changes"):
+        with_informer(lambda maps: next(maps.events(since=early)))
+
+
+@pytest.fixture
+def twins(server):
+    with FakeCluster() as fake, contextlib.closing(Twins(fake, server)) as twins:
+        yield twins
+
+
+@pytest.mark.needs_kubernetes(34)
+def test_the_fake_streams_and_compacts_alike(server, twins):
+    path, streaming = twins.path(), {"sendInitialEvents": "true", "resourceVersionMatch": "NotOlderThan"}
+    old, *_ = (twins.post(path, {"metadata": {"name": name}}).version for name in "bac")
+
+    def is_the_end(event):
+        # Its version is the whole server's, which the real one moves by itself.
+        return event["type"] == "BOOKMARK" and event["object"]["metadata"].pop("resourceVersion")
+
+    twins.watch(path, named("c"), **streaming)
+    twins.get(path, watch="true", sendInitialEvents="true", expect=422)
+    token = {"continue": twins.get(path, limit=1)["metadata"]["continue"]}
+    server.compact(), twins.fake.cluster.server.faults.compact()
+    twins.get(path, resourceVersion=old, resourceVersionMatch="Exact", expect=410)
+    twins.get(path, resourceVersion=old, resourceVersionMatch="NotOlderThan")
+    replacement = twins.get(path, expect=410, compare="details", **token)["metadata"]["continue"]
+    assert twins.get(path, **{"continue": replacement}).names == ["b", "c"]
+    twins.watch(
+        path,
+        lambda event: event["object"].pop("message") and event["type"] == "ERROR",
+        resourceVersion=old,
+    )
+    for query in (streaming, streaming | {"resourceVersion": old}, {}):
+        assert len(twins.watch(path, is_the_end, allowWatchBookmarks="true", **query)) == 4
