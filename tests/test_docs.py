@@ -14,6 +14,7 @@ PAGES = {
     page.name: page
     for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 }
+SELF_CONTAINED = "testing.md"
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -60,11 +61,21 @@ def test_test_files_pass(name, tmp_path):
         assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if not all(map(is_a_test_file, examples_in(name)))])
-def test_examples_run(name, shop, request):
+@pytest.mark.parametrize(
+    "name",
+    [name for name in PAGES if name != SELF_CONTAINED and not all(map(is_a_test_file, examples_in(name)))],
+)
+def test_examples_run(name, shop):
+    run_examples(name)
+
+
+@pytest.mark.usefixtures("control_plane")  # It skips where there is none.
+def test_examples_that_start_their_own_clusters_run():
+    run_examples(SELF_CONTAINED)
+
+
+def run_examples(name):
     scope = {"__name__": "__main__"}
-    if "ControlPlane()" in PAGES[name].read_text():
-        request.getfixturevalue("control_plane")  # skips where there is none
     for example in examples_in(name):
         exec(compile(example, str(PAGES[name]), "exec"), scope)
     if "api_client" in scope:
