@@ -47,6 +47,18 @@ def _no_leaks():
     assert open_sockets() <= sockets, "sockets leaked"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a server must share a worker too. Those are a file's, and all in `workloads`."""
+    for item in items:
+        group = (
+            "workloads"
+            if item.path.parent.name == "workloads"
+            else f"{item.path.parent.name}.{item.path.stem}"
+        )
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def pytest_collection_finish():
     gc.collect()
     gc.freeze()  # or every full collection would walk all modules and tests again

@@ -2,10 +2,8 @@ import contextlib
 
 import pytest
 
-from informers import InformerFactory
 from informers.testing import FakeCluster
 from tests.differential.samples import DEFINITIONS
-from tests.differential.scene import Scene
 from tests.differential.twins import Twins
 
 
@@ -19,9 +17,3 @@ def _plane(control_plane):
 def twins(_plane):
     with FakeCluster() as fake, contextlib.closing(Twins(fake, _plane, DEFINITIONS)) as twins:
         yield twins
-
-
-@pytest.fixture
-def scene(server, cluster):
-    with InformerFactory(kubeconfig=server.kubeconfig) as factory:
-        yield Scene(server, cluster, factory)

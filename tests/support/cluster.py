@@ -52,6 +52,18 @@ class Cluster:
             self.request("DELETE", f"{CRDS}/{name}")
         self._http.close()
 
+    def remove_workloads(self):
+        """From a real server, whose simulated kubelet would go on looking at their pods."""
+        owners = [
+            f"apps/v1/{plural}" for plural in ("deployments", "replicasets", "statefulsets", "daemonsets")
+        ]
+        if self.ca and self.call("GET", self.path("pods") + "?limit=1")["items"]:
+            for api, _, plural in (each.rpartition("/") for each in (*owners, "batch/v1/jobs")):
+                self.call(
+                    "DELETE", self.path(plural, api=f"/apis/{api}"), {"propagationPolicy": "Background"}
+                )
+            self.call("DELETE", self.path("pods"), {"gracePeriodSeconds": 0})
+
     def raw(self, method, path, data, headers, **options):
         login = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         return self._http.request(method, self._prefix + path, body=data, headers=login | headers, **options)

@@ -1,45 +1,14 @@
 """Quotas, and what controllers say of their work, beside kube-controller-manager."""
 
-import contextlib
-
 import pytest
 
 from informers.conditions import completed, has_condition, rolled_out
-from informers.testing import FakeCluster
 from informers.testing._plain import merge_patch
 from tests.differential.samples import sample
 from tests.differential.test_admission import LEVEL, pod, sized
-from tests.differential.twins import Twins
 from tests.support.observe import anything
 
-OPTIONS = {"workloads": True, "skip_webhooks": True}
 KINDS = ("deployment", "statefulset", "daemonset", "job")
-
-
-@pytest.fixture(scope="module")
-def _plane(start_control_plane):
-    with start_control_plane(**OPTIONS) as plane:
-        yield plane
-
-
-@pytest.fixture
-def _no_leaks():
-    """The plane's kubelet keeps threads and connections from one test to the next."""
-
-
-@pytest.fixture(params=["fake", "real"])
-def server(request):
-    if request.param == "real":
-        yield request.getfixturevalue("_plane")
-    else:
-        with FakeCluster(**OPTIONS) as fake:
-            yield fake
-
-
-@pytest.fixture
-def twins(_plane):
-    with FakeCluster(**OPTIONS) as fake, contextlib.closing(Twins(fake, _plane)) as twins:
-        yield twins
 
 
 def quota(hard, name="quota", **spec):

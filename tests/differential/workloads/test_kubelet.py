@@ -6,32 +6,9 @@ import pytest
 
 from informers import ConfigError, WaitTimeoutError
 from informers.conditions import crash_looping, image_pull_failed, phase, ready, unschedulable
-from informers.testing import FakeCluster
 from tests.differential.samples import sample
 
 MAIN, PROXY, SETUP = ({"name": name, "image": f"{name}:1"} for name in ("main", "proxy", "setup"))
-
-
-@pytest.fixture(scope="module")
-def _plane(start_control_plane):
-    with start_control_plane(workloads=True) as plane:
-        yield plane
-
-
-@pytest.fixture
-def _no_leaks():
-    """The plane's kubelet keeps threads and connections from one test to the next."""
-
-
-@pytest.fixture(params=["fake", "real"])
-def server(request):
-    if request.param == "real":
-        plane = request.getfixturevalue("_plane")
-        yield plane
-        plane.kubelet.clear()
-    else:
-        with FakeCluster(workloads=True) as fake:
-            yield fake
 
 
 def pod(name="a", containers=(MAIN,), **spec):

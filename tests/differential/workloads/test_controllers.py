@@ -13,28 +13,6 @@ from tests.support.observe import names
 HELD = ["example.com/hold"]
 
 
-@pytest.fixture(scope="module")
-def _workload_plane(start_control_plane):
-    with start_control_plane(workloads=True) as plane:
-        yield plane
-
-
-@pytest.fixture
-def _no_leaks():
-    """The plane's kubelet keeps threads and connections from one test to the next."""
-
-
-@pytest.fixture(params=["fake", "real"])
-def server(request):
-    if request.param == "real":
-        plane = request.getfixturevalue("_workload_plane")
-        yield plane
-        plane.kubelet.clear()
-    else:
-        with FakeCluster(workloads=True) as fake:
-            yield fake
-
-
 def is_terminating(item):
     return item.metadata.deletion_timestamp
 

@@ -1,7 +1,5 @@
 """infrastructure=True on the fake, on a real server, and beside the real controllers that do the same."""
 
-import contextlib
-
 import pytest
 
 from informers import ConfigError, InformerFactory
@@ -11,37 +9,8 @@ from informers.testing._plain import merge_patch
 from tests.differential.samples import sample
 from tests.support.cluster import unique
 
-OPTIONS = {"workloads": True}
 with_real_controllers = pytest.mark.parametrize("server", ["fake", "real", "real controllers"], indirect=True)
 on_the_fake = pytest.mark.parametrize("server", ["fake"], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def _planes(start_control_plane):
-    with contextlib.ExitStack() as running:
-        yield {
-            name: running.enter_context(start_control_plane(**OPTIONS, controllers=controllers))
-            for name, controllers in {
-                "real": [],
-                "real controllers": ["endpoint", "endpointslice", "disruption"],
-            }.items()
-        }
-
-
-@pytest.fixture
-def _no_leaks():
-    """The planes keep threads and connections from one test to the next."""
-
-
-@pytest.fixture(params=["fake", "real"])
-def server(request):
-    if request.param == "fake":
-        with FakeCluster(**OPTIONS) as fake:
-            yield fake
-    else:
-        plane = request.getfixturevalue("_planes")[request.param]
-        yield plane
-        plane._clear_faults()
 
 
 def service(name="web", **spec):
