@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from informers._schema.quantity import amount_of
-from informers.testing._fake.admission.amounts import Amounts, of_pod
+from informers.testing._amounts import Amounts, of_pod
 from informers.testing._fake.attempts import Attempt
 from informers.testing._plain import Object, containers_in, is_deleted
 
