@@ -7,6 +7,8 @@ import uuid
 from informers.testing._plain import Object, with_condition
 
 _SYSTEM, _ARCHITECTURE = "linux", "amd64"
+# There is room for any usual test, but not for a slip such as "cpu: 500" where 500m was meant.
+CAPACITY = {"cpu": "256", "memory": "2Ti", "ephemeral-storage": "16Ti", "pods": "100k"}
 
 
 def first_nodes(version: str) -> list[Object]:
@@ -29,7 +31,7 @@ def ready_status(status: Object, number: int, version: str) -> Object:
         # A real server prefers this type when it asks for logs, and so never looks beyond loopback.
         {"type": "InternalDNS", "address": "localhost"},
     ]
-    machine = uuid.uuid4()
+    machine, capacity = uuid.uuid4(), CAPACITY | status.get("capacity", {})
     info = {
         "machineID": machine.hex,
         "systemUUID": str(machine),
@@ -45,6 +47,8 @@ def ready_status(status: Object, number: int, version: str) -> Object:
         {"addresses": addresses}
         | status
         | {
+            "capacity": capacity,
+            "allocatable": capacity | status.get("allocatable", {}),
             "conditions": with_condition(status.get("conditions"), "Ready", True, reason="KubeletReady"),
             "nodeInfo": info | {field: value for field, value in status.get("nodeInfo", {}).items() if value},
         }

@@ -30,9 +30,7 @@ class RemoteNodes:
         self._lock = threading.Lock()
         self._nodes, self._pods = (setup_client.factory.informer(kind) for kind in ("nodes", "pods"))
         self._nodes.add_handler(on_event=self._on_node, resync=_RESYNC)
-        self._pods.add_handler(
-            on_event=lambda event: self._simulate(self._pods, event.object), resync=_RESYNC
-        )
+        self._pods.add_handler(on_event=self._on_pod, resync=_RESYNC)
         for plural in SOURCES:
             setup_client.factory.informer(plural, metadata_only=True).add_handler(on_event=self._on_source)
         for node in (nodes := first_nodes(version)):
@@ -60,6 +58,16 @@ class RemoteNodes:
         self._simulate(self._nodes, event.object)
         if event.old != event.object:
             self._look_at_pods()
+
+    def _on_pod(self, event: Event) -> None:
+        self._simulate(self._pods, event.object)
+        if not event.resync:
+            state = event.object.to_dict()
+            with self._lock:
+                may_fit = self._simulator.make_room(state, None if event.type == "DELETED" else state)
+            with contextlib.suppress(StoppedError):
+                for pod in filter(None, map(self._pods.get, may_fit)):
+                    self._simulate(self._pods, pod)
 
     def _on_source(self, event: Event) -> None:
         for pod in self._pods.list(

@@ -1,4 +1,4 @@
-"""Whether a pod may run on a node, by node selector, required node affinity and taints alone."""
+"""Whether a pod may run on a node, by its selector, required affinity and taints. See also `room`."""
 
 from __future__ import annotations
 
@@ -14,14 +14,17 @@ _CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 
 
 def fits(spec: Object, node: Object, *, is_there: bool = False) -> bool:
-    terms = value_at(spec, NODE_TERMS)
     taints = [*node["spec"].get("taints", ()), *[_CORDON] * bool(node["spec"].get("unschedulable"))]
     effects = ("NoExecute",) if is_there else ("NoExecute", "NoSchedule")
+    return selects(spec, node) and all(_tolerates(spec, each) for each in taints if each["effect"] in effects)
+
+
+def selects(spec: Object, node: Object) -> bool:
+    terms = value_at(spec, NODE_TERMS)
     return (
         spec.get("nodeName") in (None, node["metadata"]["name"])
         and spec.get("nodeSelector", {}).items() <= node["metadata"].get("labels", {}).items()
         and (not terms or any(_holds(term, node["metadata"]) for term in terms))
-        and all(_tolerates(spec, taint) for taint in taints if taint["effect"] in effects)
     )
 
 

@@ -5,18 +5,21 @@ from __future__ import annotations
 import copy
 import ipaddress
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from cachetools import LRUCache
 
+from informers._objects.identity import key_of
 from informers.testing._nodes.configuration import CLAIMS, Configuration, Find
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.node_status import ready_status
 from informers.testing._nodes.pod_events import Note, kubelet_notes, scheduled
-from informers.testing._nodes.pod_status import FINAL_PHASES, next_status
-from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits
+from informers.testing._nodes.pod_status import next_status
+from informers.testing._nodes.room import Room, has_ended
+from informers.testing._nodes.scheduling import NOT_READY_TAINT, fits, selects
 from informers.testing._plain import (
     Object,
     claim_in,
@@ -25,6 +28,7 @@ from informers.testing._plain import (
     holds,
     is_deleted,
     merge_patch,
+    owners_of,
     value_at,
     with_condition,
 )
@@ -71,6 +75,16 @@ class NodeSimulator:
         self._turn = itertools.count()
         self._addresses = itertools.count(1)
         self._recorded = LRUCache[str, set[Note]](_PODS_REMEMBERED)
+        self._room = Room()
+        self._short_of_room: dict[str, str] = {}
+        """By UID, the keys of the pods that only a shortage keeps from a node."""
+
+    def make_room(self, old: Object | None, new: Object | None) -> list[str]:
+        """Is told of each change to a pod. Returns the keys of the pods that may fit now."""
+        if old is None or (new and new["metadata"]["uid"] == old["metadata"]["uid"] and not has_ended(new)):
+            return []
+        self._short_of_room.pop(uid := old["metadata"]["uid"], None)
+        return list(self._short_of_room.values()) if self._room.give_back(uid) else []
 
     def moves_for(self, subject: Object, nodes: Mapping[str, Object]) -> Iterator[Move]:
         """To be made one by one, and no further than the first that fails."""
@@ -120,11 +134,21 @@ class NodeSimulator:
             or spec["schedulerName"] != "default-scheduler"
         ):
             return
-        obstacle = self._unbound_claim(pod)
-        if not obstacle and (fitting := sorted(name for name, node in nodes.items() if fits(spec, node))):
-            yield Bind(node := fitting[next(self._turn) % len(fitting)])
+        obstacle, metadata = self._unbound_claim(pod), pod["metadata"]
+        self._short_of_room.pop(metadata["uid"], None)
+        self._room.give_back(metadata["uid"])  # from a binding that was refused
+        candidates = {
+            name: self._room.shortages(pod, node) for name, node in nodes.items() if fits(spec, node)
+        }
+        if not obstacle and (fitting := sorted(name for name, lacks in candidates.items() if not lacks)):
+            self._room.take(pod, node := fitting[next(self._turn) % len(fitting)])
+            yield Bind(node)
             yield from self._record(pod, [scheduled(pod, node)])
             return
+        if not obstacle and candidates:
+            self._short_of_room[metadata["uid"]] = key_of(metadata["namespace"], metadata["name"])
+            reasons = Counter(each.for_the_scheduler() for lacks in candidates.values() for each in lacks)
+            obstacle = ", ".join(sorted(f"{count} {reason}" for reason, count in reasons.items()))
         obstacle = obstacle or "none fits its selector, affinity and tolerations"
         message = f"0/{len(nodes)} nodes are available: {obstacle}."
         if condition_of(pod, "PodScheduled").get("message") != message:
@@ -156,10 +180,14 @@ class NodeSimulator:
             yield Remove()
 
     def _run(self, pod: Object, node: Object) -> Iterator[Move]:
-        if pod["status"].get("phase") in FINAL_PHASES:
+        if has_ended(pod):
             if pod["metadata"].get("deletionGracePeriodSeconds"):
                 yield Remove()
             return
+        if rejection := self._rejection(pod, node):
+            yield from self._reject(pod, *rejection)
+            return
+        self._room.take(pod, node["metadata"]["name"])
         behavior = self._kubelet._behavior_of(pod)
         if behavior.hangs_at == "terminating":
             return
@@ -175,6 +203,30 @@ class NodeSimulator:
         self._kubelet._logs.note(pod, status, behavior.logs)
         # Before the status, so that whoever sees a state finds the Events that explain it.
         yield from self._record(pod, kubelet_notes(pod, status, configuration))
+        if pod["status"] | status != pod["status"]:
+            yield Patch({"status": status}, "status")
+
+    def _rejection(self, pod: Object, node: Object) -> tuple[str, str] | None:
+        """A kubelet's reason and message for a pod that named its node, and so met no scheduler."""
+        if self._room.has(pod) or is_deleted(pod) or "startTime" in pod["status"]:
+            return None
+        # A kubelet pays no heed to an extended resource that its node does not have at all.
+        shortages = [
+            each for each in self._room.shortages(pod, node) if each.capacity or "/" not in each.resource
+        ]
+        if shortages:
+            return f"OutOf{shortages[0].resource}", shortages[0].for_the_kubelet()
+        return None if selects(pod["spec"], node) else ("NodeAffinity", "Predicate NodeAffinity failed")
+
+    def _reject(self, pod: Object, reason: str, message: str) -> Iterator[Move]:
+        yield from self._record(pod, [Note("Warning", reason, message)])
+        status: Object = {"phase": "Failed", "reason": reason, "message": f"Pod was rejected: {message}"}
+        if any(owner.get("controller") and owner["kind"] != "Job" for owner in owners_of(pod)):
+            # Its controller would replace a failed one at once and without end, so it stays pending.
+            conditions = pod["status"].get("conditions")
+            status = {
+                "conditions": with_condition(conditions, "Ready", False, reason=reason, message=message)
+            }
         if pod["status"] | status != pod["status"]:
             yield Patch({"status": status}, "status")
 

@@ -24,7 +24,9 @@ class Nodes(Controller):
     def concerned(self, write: Write) -> Iterator[Place]:
         if write.resource in ("pods", "nodes"):
             yield write.resource, write.key
-        if write.resource == "nodes":
+        if write.resource == "pods":
+            yield from (("pods", key) for key in self._simulator.make_room(write.old, write.new))
+        elif write.resource == "nodes":
             yield from (("pods", key) for key in self.client.storage.kind_stores["pods"].objects)
         elif write.resource in SOURCES and write.new:
             namespace = write.new["metadata"]["namespace"]
