@@ -112,6 +112,12 @@ import os
 def test_the_plane_alone(control_plane):
     assert os.environ["KUBECONFIG"] == str(control_plane.kubeconfig)
 
+@pytest.mark.kube_cluster(**ALL_OPTIONS)
+def test_controllers_and_flags(kube_cluster, informer_factory):
+    informer_factory.wait_until(conditions.exists, "configmap/kube-root-ca.crt")
+    body = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}}
+    assert kube_cluster.apply(body | {"spec": {"ports": [{"port": 1}]}}).spec.cluster_ip.startswith("10.9.0.")
+
 def test_is_denied(kube_cluster):
     with InformerFactory(kubeconfig=kube_cluster.kubeconfig_for("jane")) as factory:
         factory.list_once("pods")
@@ -120,8 +126,11 @@ def test_closes_it(kube_cluster):
     kube_cluster.close()
     kube_cluster.faults
 """
-    output = run(PORTABLE + FAILING + last, "--informers-cluster=control-plane")
-    assert "3 failed, 4 passed" in output
+    flags = ["--service-cluster-ip-range=10.9.0.0/24"]
+    options = {"workloads": True, "controllers": ["root-ca-cert-publisher"], "flags": flags}
+    source = (PORTABLE + FAILING + last).replace("workloads=True", "**ALL_OPTIONS")
+    output = run(f"ALL_OPTIONS = {options}\n{source}", "--informers-cluster=control-plane")
+    assert "3 failed, 5 passed" in output
     assert re.search('Denied Kubernetes requests.*\npods is forbidden: User "jane" cannot list', output)
     assert "use the fake_cluster fixture" in output
     assert "Kubernetes requests, the last 1 of 1" in output
@@ -135,7 +144,10 @@ def test_a_failure_shows_the_last_requests(run):
 def test_mistakes(run):
     assert "takes fake, control-plane or context:NAME" in run(FAILING, "--informers-cluster=staging")
     marked = "import pytest\n@pytest.mark.kube_cluster(workload=True)" + FAILING
-    assert "takes only these keywords: workloads" in run(marked)
+    unfit = "\n@pytest.mark.kube_cluster(controllers=True)\ndef test_skipped(kube_cluster): pass"
+    output = run(marked + unfit, "-rs")
+    assert "takes only these keywords: workloads" in output
+    assert "controllers needs --informers-cluster=control-plane" in output
 
 
 def test_a_run_that_needs_no_cluster_imports_nothing_of_it(run):
@@ -233,21 +245,6 @@ def test_an_operator_is_installed_once_and_tests_clean_up_after_themselves(run, 
     output = run(OPERATOR, f"--informers-cluster={target}", PYTHONPATH=str(Path(__file__).parents[2]))
     assert "3 passed, 1 error" in output
     assert "Put it in the fixture session_kube_cluster_options" in output
-
-
-def test_the_mark_passes_controllers_and_flags(run, control_plane):
-    source = """
-import pytest
-from informers import conditions
-
-@pytest.mark.kube_cluster(controllers=["serviceaccount"], flags=["--service-cluster-ip-range=10.9.0.0/24"])
-def test_both(kube_cluster, informer_factory):
-    informer_factory.wait_until(conditions.exists, "serviceaccount/default")
-    body = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}}
-    assert kube_cluster.apply(body | {"spec": {"ports": [{"port": 1}]}}).spec.cluster_ip.startswith("10.9.0.")
-"""
-    assert "1 passed" in run(source, "--informers-cluster=control-plane")
-    assert "controllers needs --informers-cluster=control-plane" in run(source, "-rs")
 
 
 def test_a_failure_shows_unready_objects_and_warnings_and_a_crashed_controller_is_one(run):
