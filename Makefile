@@ -17,9 +17,9 @@ export PYRIGHT := $(CURDIR)/.pyright/bin/pyright
 CHECKERS := .pyright/.installed
 endif
 FROM_CONDA_FORGE = "$(CONDA)" create --yes --quiet --override-channels --channel conda-forge --prefix
-# One worker more than two cores, as the tests often wait for a server.
+# Four workers for two cores, as the tests often wait for a server.
 # Files go in the order of their names, or slow ones with few tests would come last and run alone.
-PYTEST = pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
+PYTEST = pytest --numprocesses 4 --dist loadgroup --no-loadscope-reorder $(ARGS)
 # The tests start many interpreters, and each would compile the library anew.
 unexport PYTHONDONTWRITEBYTECODE
 
