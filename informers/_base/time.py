@@ -14,7 +14,7 @@ from informers._base.text import quoted
 
 Duration: TypeAlias = float | timedelta
 _UNITS = {"h": 3600.0, "m": 60.0, "s": 1.0, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
-_PART = r"(\d+\.?\d*|\.\d+)([muµn]?s|m|h)"
+_PART = r"(\d++\.?\d*+|\.\d++)([muµn]?s|m|h)"
 
 
 class _Default(enum.Enum):
