@@ -50,5 +50,5 @@ def or_default(timeout: SyncTimeout, sync_timeout: float) -> Duration | None:
 def go_duration(text: str) -> float:
     """The seconds in a text like 1m30s. Raises ValueError."""
     if not re.fullmatch(f"({_PART})+", text):
-        raise ValueError(f"{quoted(text)} is not a duration like 90s, 5m or 1m30s")
+        raise ValueError("It is not a duration.")
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from informers import ConfigError, __version__
+from informers._base.text import quoted
 from informers._base.time import go_duration
 from informers._manifests.yaml_files import read_bounded
 
@@ -22,8 +23,8 @@ _FOR = (
 def duration(text: str) -> float:
     try:
         return go_duration(f"{text}s" if re.fullmatch(r"[\d.]+", text) else text)
-    except ValueError as problem:
-        raise argparse.ArgumentTypeError(str(problem)) from None
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a duration like 90s, 5m or 1m30s") from None
 
 
 def timeout(text: str) -> float | None:
