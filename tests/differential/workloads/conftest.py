@@ -51,3 +51,4 @@ def scene(server, cluster):
     with InformerFactory(kubeconfig=server.kubeconfig) as factory:
         yield Scene(server, cluster, factory)
     cluster.remove_workloads()
+    cluster.call("DELETE", "/api/v1/nodes?fieldSelector=metadata.name!=worker-1,metadata.name!=worker-2")
