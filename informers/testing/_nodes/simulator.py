@@ -12,7 +12,6 @@ from typing import TypeAlias
 
 from cachetools import LRUCache
 
-from informers._objects.identity import key_of
 from informers.testing._nodes.configuration import CLAIMS, Configuration, Find
 from informers.testing._nodes.kubelet import Kubelet
 from informers.testing._nodes.node_status import ready_status
@@ -76,15 +75,12 @@ class NodeSimulator:
         self._addresses = itertools.count(1)
         self._recorded = LRUCache[str, set[Note]](_PODS_REMEMBERED)
         self._room = Room()
-        self._short_of_room: dict[str, str] = {}
-        """By UID, the keys of the pods that only a shortage keeps from a node."""
 
     def make_room(self, old: Object | None, new: Object | None) -> list[str]:
-        """Is told of each change to a pod. Returns the keys of the pods that may fit now."""
-        if old is None or (new and new["metadata"]["uid"] == old["metadata"]["uid"] and not has_ended(new)):
-            return []
-        self._short_of_room.pop(uid := old["metadata"]["uid"], None)
-        return list(self._short_of_room.values()) if self._room.give_back(uid) else []
+        """Is told of each change to a pod. Returns the keys of the waiting pods that may fit now."""
+        if old and (not new or new["metadata"]["uid"] != old["metadata"]["uid"] or has_ended(new)):
+            self._room.forget(old)
+        return self._room.may_fit()
 
     def moves_for(self, subject: Object, nodes: Mapping[str, Object]) -> Iterator[Move]:
         """To be made one by one, and no further than the first that fails."""
@@ -127,26 +123,26 @@ class NodeSimulator:
             yield Patch({"spec": {"taints": wanted}}, "")
 
     def _schedule(self, pod: Object, nodes: Mapping[str, Object]) -> Iterator[Move]:
-        spec = pod["spec"]
+        # A cache may show a pod as unbound just after its binding, so it gets the same node again.
+        spec, promised = pod["spec"], self._room.forget(pod)
         if (
             "deletionTimestamp" in pod["metadata"]
             or "schedulingGates" in spec
             or spec["schedulerName"] != "default-scheduler"
         ):
             return
-        obstacle, metadata = self._unbound_claim(pod), pod["metadata"]
-        self._short_of_room.pop(metadata["uid"], None)
-        self._room.give_back(metadata["uid"])  # from a binding that was refused
+        obstacle = self._unbound_claim(pod)
         candidates = {
             name: self._room.shortages(pod, node) for name, node in nodes.items() if fits(spec, node)
         }
         if not obstacle and (fitting := sorted(name for name, lacks in candidates.items() if not lacks)):
-            self._room.take(pod, node := fitting[next(self._turn) % len(fitting)])
+            node = promised if promised in fitting else fitting[next(self._turn) % len(fitting)]
+            self._room.take(pod, node)
             yield Bind(node)
             yield from self._record(pod, [scheduled(pod, node)])
             return
         if not obstacle and candidates:
-            self._short_of_room[metadata["uid"]] = key_of(metadata["namespace"], metadata["name"])
+            self._room.wait(pod, candidates)
             reasons = Counter(each.for_the_scheduler() for lacks in candidates.values() for each in lacks)
             obstacle = ", ".join(sorted(f"{count} {reason}" for reason, count in reasons.items()))
         obstacle = obstacle or "none fits its selector, affinity and tolerations"
@@ -187,7 +183,10 @@ class NodeSimulator:
         if rejection := self._rejection(pod, node):
             yield from self._reject(pod, *rejection)
             return
-        self._room.take(pod, node["metadata"]["name"])
+        if self._room.has(pod) or not is_deleted(pod):
+            self._room.take(pod, node["metadata"]["name"])
+        else:
+            self._room.forget(pod)
         behavior = self._kubelet._behavior_of(pod)
         if behavior.hangs_at == "terminating":
             return
@@ -210,11 +209,13 @@ class NodeSimulator:
         """A kubelet's reason and message for a pod that named its node, and so met no scheduler."""
         if self._room.has(pod) or is_deleted(pod) or "startTime" in pod["status"]:
             return None
+        self._room.forget(pod)
         # A kubelet pays no heed to an extended resource that its node does not have at all.
         shortages = [
             each for each in self._room.shortages(pod, node) if each.capacity or "/" not in each.resource
         ]
         if shortages:
+            self._room.wait(pod, [node["metadata"]["name"]])
             return f"OutOf{shortages[0].resource}", shortages[0].for_the_kubelet()
         return None if selects(pod["spec"], node) else ("NodeAffinity", "Predicate NodeAffinity failed")
 

@@ -4,6 +4,7 @@ import pytest
 
 from informers import ConditionFailedError
 from informers.conditions import has_condition, ready, unschedulable
+from informers.testing._nodes.simulator import NodeSimulator
 from tests.differential.samples import sample
 from tests.support.cluster import unique
 
@@ -90,3 +91,53 @@ def test_a_workload_whose_pods_are_rejected_does_not_make_them_without_end(scene
     deployment["spec"]["template"]["spec"] |= {"nodeName": "worker-1", "nodeSelector": {"disk": "ssd"}}
     scene.apply(deployment)
     scene.pods.wait_until(has_condition("Ready", False, "NodeAffinity"), count=1, stable_for=0.1)
+
+
+def test_a_workload_whose_pod_was_rejected_starts_once_there_is_room(scene, small_node):
+    filler = scene.until(ready, scene.apply(pod("filler", {"cpu": "2"}, **small_node)))
+    deployment = sample("deployment") | {"status": None}
+    deployment["spec"]["replicas"] = 1
+    deployment["spec"]["template"]["spec"] = pod("", {"cpu": "1"}, nodeName=filler.spec.node_name)["spec"]
+    scene.apply(deployment)
+    scene.pods.wait_until(has_condition("Ready", False, "OutOfcpu"), at_least=1)
+    scene.server.delete(filler)
+    scene.until(ready, deployment)
+
+
+def test_a_pod_that_goes_before_it_was_admitted_takes_no_room(scene, small_node):
+    node = small_node["nodeSelector"]["small"]
+    scene.kubelet.hang(at="terminating", name="huge")
+    huge = pod("huge", {"cpu": "500"}, nodeName=node)
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "a", "controller": True}
+    huge["metadata"]["ownerReferences"] = [owner | {"uid": scene.map("a").metadata.uid}]
+    scene.until(has_condition("Ready", False, "OutOfcpu"), scene.apply(huge))
+    scene.cluster.call("DELETE", scene.cluster.path("pods", "huge"))
+    scene.until(ready, scene.apply(pod("modest", {"cpu": "1"}, **small_node)))
+
+
+def test_a_device_is_added_to_a_node_by_its_capacity(scene, small_node):
+    waiting = scene.until(unschedulable, scene.apply(pod("a", {"example.com/dongle": "1"}, **small_node)))
+    scene.server.set_status(
+        f"node/{small_node['nodeSelector']['small']}", capacity={"example.com/dongle": "1"}
+    )
+    scene.until(ready, waiting)
+
+
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_pods_that_take_turns_are_each_looked_at_only_a_few_times(scene, small_node, monkeypatch):
+    looks, schedule = [], NodeSimulator._schedule
+    monkeypatch.setattr(NodeSimulator, "_schedule", lambda *given: looks.append(1) or schedule(*given))
+    job = sample("job") | {"status": None}
+    template = {"spec": pod("", {"cpu": "2"}, restartPolicy="Never", **small_node)["spec"]}
+    job["spec"] = {"completions": 30, "parallelism": 30, "template": template}
+    scene.until(ready, scene.apply(job))
+    assert 30 <= len(looks) < 5 * 30
+
+
+@pytest.mark.parametrize("server", ["fake"], indirect=True)
+def test_a_pod_that_is_seen_unbound_once_more_keeps_its_node(scene):
+    nodes = {each.metadata.name: each.to_dict() for each in scene.factory.list_once("nodes")}
+    stale = scene.apply(pod("a", {"cpu": "200"}, schedulerName="none")).to_dict()
+    stale["spec"]["schedulerName"] = "default-scheduler"
+    simulator = NodeSimulator(scene.kubelet, lambda *_: None, "v1")
+    assert next(simulator.moves_for(stale, nodes)) == next(simulator.moves_for(stale, nodes))
