@@ -136,9 +136,14 @@ class ControlPlane(Cluster):
 
     def restart(self, *, kill: bool = False) -> None:
         """Stop kube-apiserver, gracefully or by SIGKILL, and start it again on the same port and data."""
-        self._require_running()
+        super()._require_running()  # a server that has crashed can be restarted too
         self._server.stop(kill=kill)
         self._start_server()
+
+    def _require_running(self) -> None:
+        super()._require_running()
+        self._etcd.check()
+        self._server.check()
 
     def _take_effect(self, written: list[Object]) -> None:
         if quotas := [

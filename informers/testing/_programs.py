@@ -81,7 +81,7 @@ def _environment() -> dict[str, str]:
 
 class Process:
     def __init__(self, log: Path) -> None:
-        self._log = log
+        self._log, self._parent = log, os.getpid()
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self, command: Sequence[str], folder: Path | None = None) -> None:
@@ -91,7 +91,8 @@ class Process:
             )
 
     def stop(self, *, kill: bool = True) -> None:
-        if process := self._process:
+        process, self._process = self._process, None
+        if process:
             try:
                 if not kill:
                     process.terminate()
@@ -102,13 +103,19 @@ class Process:
                 process.wait()
 
     def check(self) -> None:
-        if self._process and self._process.poll() is not None:
-            raise self.failure(f"exited with {self._process.returncode}")
+        """Raises if the program has ended without being stopped."""
+        # A forked child cannot ask after its parent's programs, and Popen would tell it that they have ended.
+        process = self._process if os.getpid() == self._parent else None
+        if process and process.poll() is not None and process is self._process:
+            raise self.failure(f"exited with {process.returncode}")
 
     def has_logged(self, text: str) -> bool:
         return text in self._log.read_text(errors="replace")
 
     def failure(self, what: str) -> InformerError:
-        tail = "\n".join(line[:400] for line in self._log.read_text(errors="replace").splitlines()[-8:])
+        lines = self._log.read_text(errors="replace").splitlines()
+        # Go names the cause of a crash above the stack, which is longer than what is shown.
+        causes = [line for line in lines[:-8] if line.startswith(("panic:", "fatal error:"))]
+        tail = "\n".join(line[:400] for line in causes[:1] + lines[-8:])
         error = PortTaken if "address already in use" in tail else InformerError
         return error(f"{self._log.stem} {what}. Its log ends:\n{tail}")

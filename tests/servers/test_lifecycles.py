@@ -1,5 +1,7 @@
 """Starting and stopping the test servers, and the demo."""
 
+import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,9 +13,10 @@ import urllib3
 
 from informers import ApiError, ConfigError, InformerError, InformerFactory, StoppedError
 from informers.testing import ControlPlane, FakeCluster
-from informers.testing._programs import Program
+from informers.testing._programs import Process, Program
 from tests.differential.samples import sample
 from tests.support.cluster import Cluster
+from tests.support.observe import eventually
 
 NO_SECRETS = {"hard": {"secrets": "0", "count/serviceaccounts": "5", "count/jobs.batch": "1", "cpu": "1"}}
 
@@ -38,6 +41,11 @@ def test_a_control_plane_is_closed_to_other_users_and_keeps_its_data_over_a_rest
     before = set(psutil.Process().children())
     with start_control_plane() as plane, InformerFactory(plane.api_client) as factory:
         uid = factory.list_once("namespaces")[0].metadata.uid
+        (apiserver,) = (each for each in set(psutil.Process().children()) - before if "apis" in each.name())
+        apiserver.kill()
+        eventually(lambda: os.waitid(os.P_PID, apiserver.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+        with pytest.raises(InformerError, match=r"kube-apiserver exited with -9\. Its log ends"):
+            plane.get("ns/default")
         plane.restart()
         assert factory.list_once("namespaces")[0].metadata.uid == uid
         # These need the keeper, and a controller that starts only for a quota.
@@ -80,6 +88,22 @@ def test_a_control_plane_that_cannot_start_shows_its_log(start_control_plane):
     with pytest.raises(InformerError, match=r"(?s)kube-apiserver exited.*unknown flag: --nonsense"):
         start_control_plane(flags=["--nonsense"])
     assert psutil.Process().children() == before
+
+
+@pytest.mark.parametrize("cause", ["panic: nil map", "fatal error: concurrent map writes"])
+def test_a_crash_is_shown_by_its_cause_although_a_long_stack_follows(tmp_path, cause):
+    (process := Process(tmp_path / "server.log")).start(["sh", "-c", f"echo '{cause}'; seq 100; exit 2"])
+    with pytest.raises(InformerError, match=f"(?s)server exited with 2.*{cause}.*100$"):
+        eventually(process.check)
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_a_forked_child_does_not_take_a_running_program_for_crashed(tmp_path):
+    (process := Process(tmp_path / "server.log")).start(["tail", "-f", os.devnull])
+    (child := multiprocessing.get_context("fork").Process(target=process.check)).start()
+    child.join()
+    process.stop()
+    assert child.exitcode == 0
 
 
 def test_missing_programs_come_with_instructions(monkeypatch, tmp_path):
