@@ -34,7 +34,9 @@ class Spoiler(http.server.BaseHTTPRequestHandler):
         reply = review | {"response": response}
         if is_upward:
             self.server.spoil(reply, response, converted)
-            self.server.last = self.path, review, response["convertedObjects"]
+            # By object, as the real server's watch cache also asks for conversions, at times of its own.
+            uid = original["metadata"].get("uid")
+            self.server.last[uid] = self.path, review, response["convertedObjects"]
         self.send_response(reply.pop("code", 200))
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
@@ -78,7 +80,7 @@ def spoiling(certificate):
     context.load_cert_chain(certificate.file)
     with http.server.HTTPServer(("127.0.0.1", 0), Spoiler) as webhook:
         webhook.socket, webhook.spoil = context.wrap_socket(webhook.socket, server_side=True), lambda *_: None
-        webhook.specs = []
+        webhook.specs, webhook.last = [], {}
         threading.Thread(target=webhook.serve_forever, args=[0.01]).start()
         try:
             yield webhook
@@ -120,8 +122,7 @@ def test_the_request_is_the_same(twins, dials):
     twins.post(dials.at("v1"), dials.body("v1", "a", 1))
     requests = []
     for side in twins.sides:
-        side.cluster.call("GET", dials.at("v2", "a"))
-        path, review, _ = dials.last
+        path, review, _ = dials.last[side.cluster.call("GET", dials.at("v2", "a"))["metadata"]["uid"]]
         requests.append((path, side.renamed(review | {"request": review["request"] | {"uid": ""}})))
     assert requests[0] == requests[1]
 
@@ -161,13 +162,14 @@ WORDED_OTHERWISE = ("label", "list of labels", "annotation", "large annotation",
 
 def test_spoilt_replies(twins, dials):
     twins.post(dials.at("v1"), dials.body("v1", "a", 1))
+    uid = twins.real.cluster.call("GET", dials.at("v1", "a"))["metadata"]["uid"]
     for name, (status, dials.spoil) in (
         OBJECTS | {name: (500, spoil) for name, spoil in REPLIES.items()}
     ).items():
         compare = "status" if name in WORDED_OTHERWISE else "all"
         twins.get(dials.at("v2", "a"), expect=status, compare=compare)
         if name in OBJECTS:
-            _, review, objects = dials.last
+            _, review, objects = dials.last[uid]
             is_refused = status == 500 or name == "reverted"
             with pytest.raises(ConversionError) if is_refused else contextlib.nullcontext():
                 ConversionResponse.success(ConversionReview.from_dict(review).request, objects)
